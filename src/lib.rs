@@ -1,1 +1,11 @@
-//! x
+//! space: a coding agent for the terminal. Rust does mechanism, Lua does behaviour.
+
+mod event;
+mod gate;
+mod net;
+mod process;
+mod setup;
+mod store;
+mod text;
+mod tui;
+mod workspace;

@@ -1,0 +1,247 @@
+//! The one stream that every front end consumes, and the effects that the gate asks about.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+/// Serialised, these are the lines of `ask --json`.
+#[derive(Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Session {
+        id: String,
+    },
+    /// What the current wait is for.
+    Status {
+        text: String,
+    },
+    /// A piece of the reply.
+    Text {
+        text: String,
+    },
+    Thinking {
+        text: String,
+    },
+    /// The reply so far is void, and another follows.
+    Retry {
+        reason: String,
+    },
+    ToolCall {
+        id: String,
+        name: String,
+        arguments: Value,
+    },
+    /// A process is starting.
+    Command {
+        line: String,
+        sandboxed: bool,
+    },
+    /// Files were just written.
+    Changed {
+        changes: Vec<Change>,
+    },
+    ToolResult {
+        id: String,
+        name: String,
+        ok: bool,
+        output: String,
+    },
+    /// What the whole turn really changed, commands included.
+    TurnChanges {
+        changes: Vec<Change>,
+    },
+    /// The approved plan, each time a step is done.
+    Plan {
+        steps: Vec<Step>,
+    },
+    Notice {
+        text: String,
+    },
+    Usage {
+        input_tokens: u64,
+        output_tokens: u64,
+        window: u64,
+        tokens_per_second: Option<f64>,
+    },
+    Error {
+        message: String,
+    },
+    /// Sent only to a front end that has a person to ask.
+    #[serde(skip)]
+    Question(Question),
+    Done {
+        reason: Reason,
+    },
+}
+
+/// Why a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Done,
+    Failed,
+    Denied,
+    Limit,
+    Interrupted,
+}
+
+impl Reason {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Self::Done => 0,
+            Self::Failed => 1,
+            Self::Denied | Self::Limit => 3,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub text: String,
+    pub done: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// Relative to the project root, with forward slashes.
+    pub path: String,
+    pub kind: ChangeKind,
+    /// Unified. Empty where there is none to show.
+    pub diff: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Created,
+    Modified,
+    Deleted,
+}
+
+/// What is about to happen, described by the host and never by the module that wants it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    ReadSecret {
+        path: String,
+    },
+    /// `protected`: a change lies in `.git/`, `.space/` or space's own folders.
+    Write {
+        changes: Vec<Change>,
+        protected: bool,
+    },
+    Command {
+        line: String,
+        cwd: PathBuf,
+        class: CommandClass,
+        access: Access,
+    },
+    Network {
+        url: String,
+        host: String,
+    },
+    Port {
+        port: u16,
+        direction: Direction,
+    },
+    /// A program outside the sandbox.
+    External {
+        line: String,
+    },
+    Plan {
+        text: String,
+    },
+}
+
+/// What a command line turned out to be, part by part.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommandClass {
+    pub kind: CommandKind,
+    /// The words of every part, for `deny` rules.
+    pub parts: Vec<Vec<String>>,
+    /// The words of each part that needs a yes, for `allow` rules. `None` where no rule may vouch for the line.
+    pub unapproved: Option<Vec<Vec<String>>>,
+    /// The rules that "always" would add, such as `npm run build`.
+    pub prefixes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CommandKind {
+    ReadOnly,
+    /// The project's tests and linters.
+    Check,
+    /// Changes only git's index; judged like an edit.
+    Stage,
+    /// Needs a yes for a secret file that it names.
+    Secret,
+    #[default]
+    Other,
+}
+
+/// How far a command is confined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Sandbox,
+    /// The sandbox, as far as it goes without namespaces.
+    PartialSandbox,
+    /// The sandbox, with the network.
+    Network,
+    /// The command asks to leave the sandbox.
+    Unconfined,
+    /// This machine has no sandbox.
+    NoSandbox,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// The user's programs may reach a server in the sandbox.
+    In,
+    /// Commands may reach a server on the user's machine.
+    Out,
+}
+
+/// Dropping it answers no.
+#[derive(Debug)]
+pub struct Question {
+    pub effect: Effect,
+    /// What answering "always" would allow, in words; `None` where that isn't on offer.
+    pub always: Option<String>,
+    pub reply: oneshot::Sender<Answer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Once,
+    Always,
+    /// A plan, approved as the user rewrote it.
+    Edited(String),
+    /// With a reason for the model, which may be empty.
+    Deny(String),
+}
+
+/// The sending end. A front end that has gone away is no error.
+#[derive(Clone)]
+pub struct Events(mpsc::UnboundedSender<Event>);
+
+pub type EventReceiver = mpsc::UnboundedReceiver<Event>;
+
+impl Events {
+    pub fn channel() -> (Self, EventReceiver) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self(sender), receiver)
+    }
+
+    pub fn send(&self, event: Event) {
+        let _ = self.0.send(event);
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        self.send(Event::Notice { text: text.into() });
+    }
+
+    pub fn status(&self, text: impl Into<String>) {
+        self.send(Event::Status { text: text.into() });
+    }
+}

@@ -1,0 +1,1 @@
+//! Decides whether an effect may happen.

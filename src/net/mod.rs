@@ -1,0 +1,1 @@
+//! HTTP: streaming, retries and the proxy rule.

@@ -1,0 +1,1 @@
+//! Gets a user from nothing to a running model.

@@ -1,0 +1,112 @@
+//! `config.toml`: the user's, then a trusted project's on top of it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use super::{Places, read_text, write_private};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    version: Option<u32>,
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    pub preset: Option<String>,
+    pub personality: Option<String>,
+    pub workflow: Option<String>,
+    pub tool_protocol: Option<String>,
+    pub max_steps: Option<std::num::NonZeroU32>,
+    /// Lets a local Ollama pass requests on to a cloud model.
+    pub allow_cloud: bool,
+    /// Removes the web tools and refuses the network.
+    pub offline: bool,
+    pub allow: Rules,
+    pub deny: Rules,
+    pub sandbox: Sandbox,
+    /// Overrides of the built-in model profiles, by model name or family.
+    pub profiles: BTreeMap<String, Table>,
+    /// Each module's own settings, by its name.
+    pub modules: BTreeMap<String, Table>,
+}
+
+/// Standing answers to the gate's questions.
+#[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    /// The first words of commands, such as `make` or `npm run build`.
+    pub commands: Vec<String>,
+    /// Like `commands`, for those that may use the network.
+    pub network_commands: Vec<String>,
+    /// Like `commands`, for those that may leave the sandbox.
+    pub unsandboxed_commands: Vec<String>,
+    /// Globs of files to change.
+    pub edits: Vec<String>,
+    /// Globs of secret files to read.
+    pub secrets: Vec<String>,
+    pub hosts: Vec<String>,
+    pub ports: Vec<u16>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    /// More folders that commands may write.
+    pub writable: Vec<String>,
+    /// More paths that commands may not read.
+    pub hidden: Vec<String>,
+    /// Variables to keep although they look like secrets.
+    pub keep_env: Vec<String>,
+}
+
+impl Config {
+    pub fn load(places: &Places, project_is_trusted: bool) -> Result<Self> {
+        let mut settings = read(&places.config.join("config.toml"))?;
+        if project_is_trusted {
+            merge(&mut settings, read(&places.project_config().join("config.toml"))?);
+        }
+        Ok(settings.try_into()?)
+    }
+
+    /// Sets one top-level value in the user's file, and keeps their comments and a link to the file.
+    pub fn save_setting(places: &Places, name: &str, value: &str) -> Result<()> {
+        let path = places.config.join("config.toml");
+        let path = path.canonicalize().unwrap_or(path);
+        let text = if path.exists() { read_text(&path)? } else { String::new() };
+        let mut document: toml_edit::DocumentMut = text.parse().with_context(|| path.display().to_string())?;
+        document[name] = toml_edit::value(value);
+        write_private(&path, document.to_string().as_bytes())
+    }
+}
+
+/// Checks one file on its own, so that an error can name its line.
+fn read(path: &Path) -> Result<Table> {
+    if !path.exists() {
+        return Ok(Table::new());
+    }
+    let text = read_text(path)?;
+    let explain = |error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        anyhow!("{}:{line}: {}. Fix or remove that line.", path.display(), error.message().trim_end())
+    };
+    let version = toml::from_str::<Config>(&text).map_err(explain)?.version.unwrap_or(VERSION);
+    ensure!(version <= VERSION, "{} has version {version}, from a newer space; update space", path.display());
+    text.parse().map_err(explain)
+}
+
+/// Lists add up, so that a project can't drop the user's `deny` rules.
+fn merge(base: &mut Table, over: Table) {
+    for (name, value) in over {
+        match (base.get_mut(&name), value) {
+            (Some(Value::Table(base)), Value::Table(over)) => merge(base, over),
+            (Some(Value::Array(base)), Value::Array(over)) => base.extend(over),
+            (_, value) => drop(base.insert(name, value)),
+        }
+    }
+}

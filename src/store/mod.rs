@@ -1,0 +1,11 @@
+//! What space reads and keeps outside a project: the environment, settings and conversation logs.
+
+mod config;
+mod env;
+mod files;
+mod places;
+
+pub use config::{Config, Rules};
+pub use env::Env;
+pub use files::{create_private_dir, decode_text, hex_digest, read_text, write_private};
+pub use places::Places;

@@ -1,0 +1,55 @@
+//! Where things are: the project, the user's modules and space's data.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Env, hex_digest};
+
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub home: PathBuf,
+    /// The user's modules and `config.toml`.
+    pub config: PathBuf,
+    /// Logs, checkpoints and everything else that space stores.
+    pub data: PathBuf,
+    /// The enclosing git work tree, else the folder that space started in. Canonical.
+    pub root: PathBuf,
+    /// The folder that space started in. Canonical.
+    pub cwd: PathBuf,
+}
+
+impl Places {
+    pub fn find(env: &Env, folder: &Path) -> Result<Self> {
+        let cwd = folder.canonicalize().with_context(|| format!("cannot open the folder {}", folder.display()))?;
+        ensure!(cwd.is_dir(), "{} is a file; name the project's folder", folder.display());
+        let is_work_tree = |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
+        let root = cwd.ancestors().find(is_work_tree).unwrap_or(&cwd).to_owned();
+        let home = (env.get_os("HOME").map(PathBuf::from))
+            .or_else(|| Some(directories::BaseDirs::new()?.home_dir().to_owned()))
+            .context("cannot find your home folder; set HOME")?;
+        let xdg = |name: &str, default: &str| {
+            let set = env.get_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+            set.unwrap_or_else(|| home.join(default)).join("space")
+        };
+        Ok(Self {
+            config: xdg("XDG_CONFIG_HOME", ".config"),
+            data: xdg("XDG_DATA_HOME", ".local/share"),
+            home,
+            root,
+            cwd,
+        })
+    }
+
+    /// The project's own modules and settings.
+    pub fn project_config(&self) -> PathBuf {
+        self.root.join(".space")
+    }
+
+    /// What space keeps about this project. The folder may not exist yet.
+    pub fn project_data(&self) -> PathBuf {
+        let name: String = self.root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
+        let digest = hex_digest(self.root.as_os_str().as_encoded_bytes());
+        self.data.join("projects").join(format!("{name}-{}", &digest[..12]))
+    }
+}

@@ -1,0 +1,36 @@
+//! Small operations on text that never split a character.
+
+use std::borrow::Cow;
+
+/// Makes control characters visible, so that text from a model or a file can't drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    // The bidirectional overrides could make a command or a diff read as something else.
+    let is_unsafe = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let show = |c: char| match c {
+        c if !is_unsafe(c) => c,
+        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('\u{fffd}'),
+        _ => '\u{fffd}',
+    };
+    text.replace("\r\n", "\n").chars().map(show).collect::<String>().into()
+}
+
+/// At most `bytes` of the start.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most `bytes` of the end.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distances = candidates.into_iter().map(|candidate| (strsim::damerau_levenshtein(word, candidate), candidate));
+    distances.min().filter(|(distance, _)| *distance <= 1 + word.len() / 5).map(|(_, candidate)| candidate)
+}
