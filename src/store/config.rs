@@ -26,6 +26,10 @@ pub struct Config {
     pub allow_cloud: bool,
     /// Removes the web tools and refuses the network.
     pub offline: bool,
+    /// Whether the TUI rings when it needs the user back. On unless set.
+    pub bell: Option<bool>,
+    /// The keys of the TUI, by action.
+    pub keys: Table,
     pub allow: Rules,
     pub deny: Rules,
     pub sandbox: Sandbox,
