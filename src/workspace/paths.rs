@@ -1,0 +1,175 @@
+//! Turns a path from a model or a user into a place inside the project, and knows which places need care.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Workspace;
+use crate::store::Places;
+
+/// As many links as Linux follows in one path.
+const MAX_LINKS: usize = 40;
+const MAX_PATH_BYTES: usize = 4096;
+
+const SECRET_NAMES: &[&str] = &[
+    ".envrc",
+    ".git-credentials",
+    ".htpasswd",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    "_netrc",
+    "credentials.json",
+    "credentials.toml",
+    "secrets.json",
+    "secrets.toml",
+    "secrets.yaml",
+    "secrets.yml",
+];
+const SECRET_EXTENSIONS: &[&str] = &["env", "jks", "kdbx", "key", "keystore", "p12", "p8", "pfx", "ppk", "tfstate"];
+const SECRET_FOLDERS: &[&str] = &[".aws", ".gnupg", ".kube", ".ssh"];
+const KEY_PREFIXES: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
+/// A part of a name that marks a file as meant for sharing, as in `.env.example` and `id_rsa.pub`.
+const PUBLIC_PARTS: &[&str] = &["dist", "example", "pub", "sample", "template"];
+
+/// Whether the path's name marks a file of keys or tokens. [`Workspace::locate`] also looks behind links.
+pub fn is_secret(path: &Path) -> bool {
+    let Some(name) = path.file_name() else { return false };
+    let name = name.to_string_lossy().to_ascii_lowercase();
+    // An editor's backup holds the same secrets.
+    let name = name.trim_end_matches('~').trim_end_matches(".bak");
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_certificate = || !name.contains("key") && ["cert", "chain", "bundle"].iter().any(|word| name.contains(word));
+    let looks_secret = name.starts_with(".env.")
+        || SECRET_NAMES.contains(&name)
+        || SECRET_EXTENSIONS.contains(&extension)
+        || (extension == "pem" && !is_certificate())
+        || KEY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder));
+    // `example.com.key` is a real key, so the mark has to come last, or lead an `.env` name.
+    let is_public = PUBLIC_PARTS.contains(&extension)
+        || (extension == "env" && name.split('.').any(|part| PUBLIC_PARTS.contains(&part)));
+    looks_secret && !is_public
+}
+
+/// A place in the project, which may not exist yet. No folder on the way to it is a link.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub absolute: PathBuf,
+    /// Empty for the root.
+    pub relative: PathBuf,
+    /// Reading it needs approval, by its own name or by the name that it was reached through.
+    pub secret: bool,
+}
+
+impl Location {
+    /// The path as tools show it.
+    pub fn name(&self) -> String {
+        display(&self.relative)
+    }
+}
+
+/// A relative path with forward slashes.
+pub fn display(relative: &Path) -> String {
+    match relative.to_string_lossy() {
+        name if name.is_empty() => ".".to_owned(),
+        name if cfg!(windows) => name.replace('\\', "/"),
+        name => name.into_owned(),
+    }
+}
+
+impl Workspace {
+    /// Where `path` leads, with every link followed. Fails outside the project.
+    pub fn locate(&self, path: impl AsRef<Path>) -> Result<Location> {
+        let path = path.as_ref();
+        self.confine(path, follow_links(&self.start(path)?)?)
+    }
+
+    /// Like [`Self::locate`], but a link at the end stands for itself, as in deleting or moving it.
+    pub fn locate_entry(&self, path: impl AsRef<Path>) -> Result<Location> {
+        let path = path.as_ref();
+        let start = self.start(path)?;
+        match (start.parent(), start.file_name()) {
+            (Some(folder), Some(name)) => self.confine(path, follow_links(folder)?.join(name)),
+            _ => self.locate(path),
+        }
+    }
+
+    /// Whether a write there could change what git or space runs next.
+    pub fn is_protected(&self, absolute: &Path) -> bool {
+        let relative = absolute.strip_prefix(self.root()).unwrap_or(absolute);
+        let is_special =
+            |part: &std::ffi::OsStr| part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case(".space");
+        // These may be links to ordinary-looking folders of the project.
+        let linked = [".git", ".git/hooks", ".space"].map(|name| self.root().join(name));
+        let mut folders = linked.iter().chain([&self.places.config, &self.places.data]);
+        relative.iter().any(is_special)
+            || folders.any(|folder| follow_links(folder).is_ok_and(|real| absolute.starts_with(real)))
+    }
+
+    fn start(&self, path: &Path) -> Result<PathBuf> {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        ensure!(bytes.len() <= MAX_PATH_BYTES, "the path is longer than {MAX_PATH_BYTES} bytes; send a file's name");
+        ensure!(!bytes.contains(&0), "the path holds a NUL character; send a file's name");
+        Ok(match path.strip_prefix("~") {
+            Ok(rest) => self.places.home.join(rest),
+            Err(_) => self.root().join(path),
+        })
+    }
+
+    fn confine(&self, given: &Path, absolute: PathBuf) -> Result<Location> {
+        let Ok(relative) = absolute.strip_prefix(self.root()).map(Path::to_owned) else {
+            bail!("{} is outside the project; use a path relative to the project's root", given.display());
+        };
+        let is_stored = data_inside(&self.places).is_some_and(|data| absolute.starts_with(data));
+        let secret = is_stored || ((is_secret(given) || is_secret(&relative)) && !absolute.is_dir());
+        Ok(Location { absolute, relative, secret })
+    }
+}
+
+/// space's data folder, where the project contains it, as the home folder does.
+pub fn data_inside(places: &Places) -> Option<PathBuf> {
+    follow_links(&places.data).ok().filter(|data| data.starts_with(&places.root))
+}
+
+/// Like `canonicalize`, but the path need not exist, and neither need a link's target.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    let mut pending = path.to_owned();
+    'links: for _ in 0..=MAX_LINKS {
+        let mut real = PathBuf::new();
+        let mut parts = pending.components();
+        while let Some(part) = parts.next() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => drop(real.pop()),
+                _ => real.push(part),
+            }
+            if real.is_symlink() {
+                let target = real.read_link().with_context(|| format!("cannot follow the link {}", real.display()))?;
+                real.pop();
+                pending = real.join(target).join(parts.as_path());
+                continue 'links;
+            }
+        }
+        return Ok(real);
+    }
+    bail!("{} leads through a loop of links", path.display())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_told_from_their_lookalikes() {
+        let secrets = ".env a/.ENV .env.local .env~ prod.env id_rsa example.com.key privkey.pem a.pem .ssh/config";
+        for path in secrets.split(' ') {
+            assert!(is_secret(Path::new(path)), "{path}");
+        }
+        let others = ".env.example .env.local.sample example.env id_rsa.pub cacert.pem env.py key.rs .env/bin/python";
+        for path in others.split(' ') {
+            assert!(!is_secret(Path::new(path)), "{path}");
+        }
+    }
+}

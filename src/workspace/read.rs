@@ -1,0 +1,180 @@
+//! Reads a file as UTF-8 text: whole up to a limit, or a window of lines from a file of any size.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::encoding::{decode, detect};
+use super::{Location, Workspace};
+
+/// The largest file that is read whole, edited, or kept for undo.
+pub const MAX_TEXT_BYTES: u64 = 32 << 20;
+const CHUNK_BYTES: u64 = 256 << 10;
+
+/// Which lines to read. Lines count from 1.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub first: usize,
+    pub lines: usize,
+    pub bytes: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Excerpt {
+    pub text: String,
+    /// The last line in `text`; less than the window's first when there is none.
+    pub last: usize,
+    /// Lines follow.
+    pub more: bool,
+    /// The only line was too long, and `text` is its start.
+    pub cut: bool,
+    /// Unknown for a huge file that wasn't read to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<usize>,
+}
+
+impl Workspace {
+    /// The whole text, whatever its encoding. The caller sees to approval where `file.secret` is set.
+    pub fn read_text(&self, file: &Location, max_bytes: u64) -> Result<String> {
+        Ok(decode(&read_bytes(file, max_bytes)?).ok_or_else(|| not_text(file))?.0)
+    }
+
+    /// Some lines, in bounded memory. With `shown`, they count as seen by the model.
+    pub fn read_lines(
+        &self,
+        file: &Location,
+        window: Window,
+        shown: bool,
+        stop: &CancellationToken,
+    ) -> Result<Excerpt> {
+        let mut reader = open(file)?;
+        let mut lines = Collector::new(window);
+        if reader.metadata()?.len() <= MAX_TEXT_BYTES {
+            let bytes = read_bytes(file, MAX_TEXT_BYTES)?;
+            let (text, _) = decode(&bytes).ok_or_else(|| not_text(file))?;
+            lines.feed(&text);
+            let excerpt = Excerpt { total: Some(text.lines().count()), ..lines.finish() };
+            if shown && !excerpt.cut {
+                self.seen.add_lines(&file.relative, &bytes, window.first..=excerpt.last, !excerpt.more);
+            }
+            return Ok(excerpt);
+        }
+        let mut decoder = None;
+        while !lines.excerpt.more {
+            ensure!(!stop.is_cancelled(), "the read was interrupted");
+            let mut chunk = Vec::new();
+            (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk).with_context(|| cannot_read(file))?;
+            let decoder = match &mut decoder {
+                Some(decoder) => decoder,
+                None => decoder.insert(detect(&chunk).ok_or_else(|| not_text(file))?.0.charset.new_decoder()),
+            };
+            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
+            let _ = decoder.decode_to_string(&chunk, &mut text, chunk.is_empty());
+            lines.feed(&text);
+            if chunk.is_empty() {
+                break;
+            }
+        }
+        Ok(lines.finish())
+    }
+}
+
+pub(super) fn read_bytes(file: &Location, max_bytes: u64) -> Result<Vec<u8>> {
+    let reader = open(file)?;
+    let size = reader.metadata()?.len();
+    let mut bytes = Vec::new();
+    if size <= max_bytes {
+        reader.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes).with_context(|| cannot_read(file))?;
+    }
+    ensure!(
+        size.max(bytes.len() as u64) <= max_bytes,
+        "{} has {size} bytes, over the limit of {max_bytes}; read or search a part of it, or change it with a command",
+        file.name()
+    );
+    Ok(bytes)
+}
+
+/// Opens only a regular file: opening a pipe would wait for ever.
+pub(super) fn open(file: &Location) -> Result<File> {
+    match file.absolute.metadata() {
+        Ok(found) if found.is_file() => File::open(&file.absolute).with_context(|| cannot_read(file)),
+        Ok(found) if found.is_dir() => bail!("{} is a folder; name a file in it", file.name()),
+        Ok(_) => bail!("{} is a pipe, socket or device, not a file", file.name()),
+        Err(error) if is_absent(&error) => Err(missing(&file.relative)),
+        Err(error) => Err(error).with_context(|| cannot_read(file)),
+    }
+}
+
+pub(super) fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+pub(super) fn missing(relative: &Path) -> anyhow::Error {
+    anyhow!("{} does not exist; list the files to find the right path", super::paths::display(relative))
+}
+
+pub(super) fn not_text(file: &Location) -> anyhow::Error {
+    anyhow!("{} is binary, or text in UTF-32 or damaged UTF-16; use a command that knows its format", file.name())
+}
+
+fn cannot_read(file: &Location) -> String {
+    format!("cannot read {}", file.name())
+}
+
+/// Keeps a window's lines from text that arrives in pieces.
+struct Collector {
+    window: Window,
+    excerpt: Excerpt,
+    /// The line that the next piece continues, and where it starts in the excerpt.
+    line: usize,
+    line_start: usize,
+}
+
+impl Collector {
+    fn new(window: Window) -> Self {
+        let excerpt = Excerpt { last: window.first.saturating_sub(1), ..Excerpt::default() };
+        Self { window, excerpt, line: 1, line_start: 0 }
+    }
+
+    fn feed(&mut self, text: &str) {
+        for piece in text.split_inclusive('\n') {
+            if self.line >= self.window.first {
+                self.keep(piece);
+            }
+            if self.excerpt.more {
+                return;
+            }
+            if piece.ends_with('\n') {
+                self.line += 1;
+                self.line_start = self.excerpt.text.len();
+            }
+        }
+    }
+
+    fn keep(&mut self, piece: &str) {
+        let Self { window, excerpt, .. } = self;
+        let room = window.bytes.saturating_sub(excerpt.text.len());
+        let is_first = self.line == window.first;
+        if is_first && (excerpt.cut || piece.len() > room) {
+            if !excerpt.cut {
+                excerpt.text.push_str(&piece[..piece.floor_char_boundary(room)]);
+            }
+            (excerpt.cut, excerpt.last) = (true, self.line);
+        } else if excerpt.cut || piece.len() > room || self.line - window.first >= window.lines {
+            excerpt.text.truncate(self.line_start);
+            (excerpt.more, excerpt.last) = (true, self.line - 1);
+        } else {
+            excerpt.text.push_str(piece);
+            excerpt.last = self.line;
+        }
+    }
+
+    fn finish(self) -> Excerpt {
+        let ended_here = !self.excerpt.more && self.excerpt.last >= self.window.first;
+        Excerpt { total: ended_here.then_some(self.excerpt.last), ..self.excerpt }
+    }
+}
