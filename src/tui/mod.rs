@@ -1,1 +1,13 @@
 //! The terminal UI.
+
+mod app;
+mod approval;
+mod external;
+mod input;
+mod pager;
+mod render;
+mod screen;
+mod signals;
+mod status;
+mod terminal;
+mod transcript;

@@ -1,0 +1,316 @@
+//! Everything on screen, and what each key and event does to it. It does no I/O of its own:
+//! what needs the agent or the terminal comes back as an `Order`.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+
+use super::approval::{self, Approval, Outcome};
+use super::input::{Action, Composer, History, Input, Item, Keys, Kind, Picker};
+use super::pager::Pager;
+use super::render::{ACCENT, BOLD, DIM, Row, span};
+use super::screen::Live;
+use super::status::{Footer, SPINNER_STEP, Wait};
+use super::transcript::Transcript;
+use crate::event::{Answer, Event, Question, Reason};
+use crate::text::head;
+
+const MAX_DRAFT_BYTES: usize = 4 << 20;
+const MAX_DRAFT_ROWS: usize = 10;
+const MAX_UNFINISHED_ROWS: usize = 12;
+const SHOWN_QUEUED: usize = 3;
+/// With no key pressed for this long, the user is taken to be looking elsewhere.
+const AWAY_AFTER: Duration = Duration::from_secs(10);
+
+pub enum Order {
+    Send(String),
+    Interrupt,
+    TogglePlan,
+    EditDraft,
+    EditPlan(String),
+    List(Kind),
+    Suspend,
+    Quit(u8),
+}
+
+pub struct App {
+    pub keys: Keys,
+    pub composer: Composer,
+    pub transcript: Transcript,
+    pub footer: Footer,
+    /// Set while a turn or a command runs.
+    pub wait: Option<Wait>,
+    /// Sent during a turn, and not yet taken up.
+    pub queued: Vec<String>,
+    pub pager: Option<Pager>,
+    pub orders: VecDeque<Order>,
+    pub wants_bell: bool,
+    /// Without a sender, it searches the history.
+    picker: Option<(Picker, Option<oneshot::Sender<usize>>)>,
+    approval: Option<Approval>,
+    questions: VecDeque<Question>,
+    last_key: Instant,
+    /// The last key was a Ctrl-C that had something else to do.
+    quits_on_cancel: bool,
+}
+
+impl App {
+    pub fn new(keys: Keys, history: History, width: usize) -> Self {
+        Self {
+            transcript: Transcript::new(keys.name(Action::Expand), width),
+            keys,
+            composer: Composer::new(history),
+            footer: Footer::default(),
+            wait: None,
+            queued: Vec::new(),
+            pager: None,
+            orders: VecDeque::new(),
+            wants_bell: false,
+            picker: None,
+            approval: None,
+            questions: VecDeque::new(),
+            last_key: Instant::now(),
+            quits_on_cancel: false,
+        }
+    }
+
+    pub fn event(&mut self, event: Event) {
+        let transcript = &mut self.transcript;
+        match event {
+            Event::Session { .. } => {}
+            Event::Status { text } if self.wait.is_none() => self.footer.background = Some(text),
+            Event::Status { text } => self.wait_for(&text),
+            Event::Text { text } => {
+                transcript.stream(&text, false);
+                self.wait_for("Writing");
+            }
+            Event::Thinking { text } => {
+                transcript.stream(&text, true);
+                self.wait_for("Thinking");
+            }
+            Event::Retry { reason } => {
+                transcript.end_reply();
+                transcript.notice(&format!("Starting the reply again: {reason}"));
+            }
+            Event::ToolCall { id, name, arguments } => {
+                transcript.call(id, &name, &arguments);
+                self.wait_for("Running");
+            }
+            Event::Command { line, .. } => transcript.command(&line, false),
+            Event::Changed { changes } => transcript.changes(&changes, false),
+            Event::ToolResult { id, ok, output, .. } => {
+                transcript.result(&id, ok, &output);
+                self.wait_for("Working");
+            }
+            Event::TurnChanges { changes } if changes.is_empty() => {}
+            Event::TurnChanges { changes } => transcript.turn_changes(&changes),
+            Event::Plan { steps } => transcript.plan(&steps),
+            Event::Notice { text } => transcript.notice(&text),
+            Event::Usage { input_tokens, output_tokens, window, tokens_per_second } => {
+                transcript.end_reply();
+                self.footer.tokens = input_tokens.saturating_add(output_tokens);
+                self.footer.window = window;
+                self.footer.tokens_per_second = tokens_per_second.or(self.footer.tokens_per_second);
+            }
+            Event::Error { message } => transcript.error(&message),
+            Event::Question(question) => {
+                self.questions.push_back(question);
+                self.next_question();
+            }
+            Event::Done { reason } => {
+                transcript.end_turn();
+                if reason == Reason::Interrupted {
+                    transcript.notice("Interrupted.");
+                }
+            }
+        }
+    }
+
+    /// The turn or command is over, and with it whatever it was asking.
+    pub fn become_idle(&mut self) {
+        self.transcript.end_turn();
+        self.picker.take_if(|(_, reply)| reply.is_some());
+        (self.wait, self.approval) = (None, None);
+        self.questions.clear();
+        self.call_user();
+    }
+
+    pub fn pick(&mut self, picker: Picker, reply: oneshot::Sender<usize>) {
+        self.picker = Some((picker, Some(reply)));
+    }
+
+    pub fn answer(&mut self, answer: Answer) {
+        if let Some(approval) = self.approval.take() {
+            approval::record(&answer, &mut self.transcript);
+            let _ = approval.question.reply.send(answer);
+            self.transcript.restart_clocks();
+            self.wait = self.wait.take().map(|_| Wait::new("Running"));
+            self.next_question();
+        }
+    }
+
+    pub fn input(&mut self, input: Input, height: usize) {
+        let quiet = std::mem::replace(&mut self.last_key, Instant::now()).elapsed();
+        self.quits_on_cancel &= input == Input::Action(Action::Cancel);
+        if input == Input::Action(Action::Suspend) {
+            self.orders.push_back(Order::Suspend);
+        } else if matches!(&input, Input::Paste(text) if text.len() + self.composer.editor.text().len() > MAX_DRAFT_BYTES)
+        {
+            self.transcript.error("That paste would make the draft over 4 MB. Save it to a file and name it with @.");
+        } else if let Some(pager) = &mut self.pager {
+            if !pager.handle(&input, height) {
+                self.pager = None;
+            }
+        } else if let Some((picker, _)) = &mut self.picker {
+            if let Some(choice) = picker.handle(&input) {
+                self.close_picker(choice);
+            }
+        } else if let Some(approval) = &mut self.approval {
+            let outcome = approval.handle(input, quiet);
+            self.resolve(outcome);
+        } else {
+            self.compose(&input);
+        }
+    }
+
+    /// When `tick` is next due. An idle UI has no timer at all.
+    pub fn deadline(&self) -> Option<Instant> {
+        match &self.approval {
+            Some(approval) => approval.deadline(),
+            None => self.is_spinning().then(|| Instant::now() + SPINNER_STEP),
+        }
+    }
+
+    pub fn tick(&mut self) {
+        if let Some(outcome) = self.approval.as_mut().and_then(Approval::expire) {
+            self.resolve(outcome);
+        }
+    }
+
+    pub fn live(&self, (width, height): (usize, usize)) -> Live {
+        if let Some((picker, _)) = &self.picker {
+            return picker.view(width, height.saturating_sub(1)).below(vec![Row::default()]);
+        }
+        let mut above = self.transcript.unfinished();
+        above.drain(..above.len().saturating_sub(MAX_UNFINISHED_ROWS.min(height / 4)));
+        if let Some(approval) = &self.approval {
+            let question = approval.view(&self.keys, width).below(vec![Row::default()]);
+            if question.cursor.is_some() || self.composer.editor.text().is_empty() {
+                return question;
+            }
+            above = question.rows;
+        } else if let Some(wait) = &self.wait {
+            let is_in_panel = self.transcript.is_in_call();
+            above.extend((!is_in_panel).then(Row::default));
+            above.push(wait.row(is_in_panel, self.keys.name(Action::Interrupt)));
+        }
+        let queued = self.queued.iter().rev().take(SHOWN_QUEUED).rev();
+        above.extend(queued.map(|text| Row::from(span(format!("  queued: {}", head(text, width * 4)), DIM))));
+        above.push(Row::default());
+
+        let room = height.saturating_sub(above.len() + 1);
+        let placeholder = if self.wait.is_some() { "Type to steer" } else { "Ask, or describe a change" };
+        let prompt = span("› ", ACCENT.patch(BOLD));
+        let mut live = self.composer.editor.view(prompt, placeholder, width, room.min(MAX_DRAFT_ROWS));
+        match self.composer.menu_rows(width, room.saturating_sub(live.rows.len())) {
+            menu if !menu.is_empty() => live.rows.extend(menu),
+            _ if self.quits_on_cancel => {
+                live.rows.push(span(format!("  {} again quits", self.keys.name(Action::Cancel)), DIM).into())
+            }
+            _ => live.rows.push(self.footer.row()),
+        }
+        if self.wait.is_some() {
+            live.park_cursor();
+        }
+        live.below(above)
+    }
+
+    fn is_spinning(&self) -> bool {
+        self.wait.is_some() && self.picker.is_none() && self.pager.is_none()
+    }
+
+    fn wait_for(&mut self, text: &str) {
+        if let Some(wait) = &mut self.wait {
+            wait.set(text);
+        }
+    }
+
+    fn call_user(&mut self) {
+        self.wants_bell |= self.last_key.elapsed() >= AWAY_AFTER;
+    }
+
+    fn next_question(&mut self) {
+        if self.approval.is_none()
+            && let Some(question) = self.questions.pop_front()
+        {
+            self.approval = Some(Approval::show(question, &mut self.transcript));
+            self.call_user();
+        }
+    }
+
+    fn resolve(&mut self, outcome: Outcome) {
+        match outcome {
+            Outcome::Typed(inputs) => inputs.iter().for_each(|input| self.compose(input)),
+            Outcome::Answered(answer) => self.answer(answer),
+            Outcome::EditPlan(plan) => self.orders.push_back(Order::EditPlan(plan)),
+        }
+    }
+
+    fn close_picker(&mut self, choice: Option<usize>) {
+        match (self.picker.take(), choice) {
+            (Some((_, Some(reply))), Some(index)) => drop(reply.send(index)),
+            (Some((picker, None)), Some(index)) => drop(self.composer.editor.set(picker.label(index))),
+            _ => {}
+        }
+    }
+
+    fn compose(&mut self, input: &Input) {
+        let was_completing = self.composer.completing();
+        if self.composer.handle(input) {
+            let begun = self.composer.completing().filter(|kind| was_completing != Some(*kind));
+            return self.orders.extend(begun.map(Order::List));
+        }
+        let Input::Action(action) = *input else { return };
+        let has_draft = !self.composer.editor.text().is_empty();
+        match action {
+            Action::Submit => self.submit(),
+            Action::Interrupt => self.orders.push_back(Order::Interrupt),
+            Action::Cancel if self.quits_on_cancel || (self.wait.is_none() && !has_draft) => {
+                self.orders.push_back(Order::Quit(130));
+            }
+            Action::Cancel => {
+                self.quits_on_cancel = true;
+                match self.wait {
+                    Some(_) => self.orders.push_back(Order::Interrupt),
+                    None => drop(self.composer.take()),
+                }
+            }
+            Action::Quit if has_draft => self.compose(&Input::Action(Action::DeleteRight)),
+            Action::Quit => self.orders.push_back(Order::Quit(0)),
+            Action::TogglePlan => self.orders.push_back(Order::TogglePlan),
+            Action::ExternalEditor => self.orders.push_back(Order::EditDraft),
+            Action::Expand | Action::PageUp if !self.transcript.pages.is_empty() => {
+                self.pager = Some(Pager::new(self.transcript.pages.iter().cloned().collect()));
+            }
+            Action::SearchHistory => {
+                let items = self.composer.history.entries().iter().rev().cloned().map(Item::from).collect();
+                self.picker = Some((Picker::new("History".into(), items, 0), None));
+            }
+            _ => {}
+        }
+    }
+
+    fn submit(&mut self) {
+        let draft = self.composer.take();
+        let text = draft.trim_end().trim_start_matches('\n');
+        if matches!(text.trim(), "exit" | "quit" | "/exit" | "/quit") {
+            self.orders.push_back(Order::Quit(0));
+        } else if !text.is_empty() {
+            if let Err(error) = self.composer.history.add(text) {
+                self.transcript.notice(&format!("The prompt history wasn't saved: {error:#}"));
+            }
+            self.orders.push_back(Order::Send(text.into()));
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The user's own editor.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::store::{Env, read_text};
+
+/// The terminal must be handed back first.
+pub async fn edit_file(env: &Env, path: &Path) -> Result<()> {
+    let fallback = if cfg!(windows) { "notepad" } else { "vi" };
+    let editor = env.get("VISUAL").or(env.get("EDITOR")).unwrap_or(fallback);
+    let words = shlex::split(editor).unwrap_or_default();
+    let (program, arguments) =
+        words.split_first().with_context(|| format!("cannot read {editor:?} as a command; fix EDITOR"))?;
+    let status = tokio::process::Command::new(program).args(arguments).arg(path).kill_on_drop(true).status().await;
+    let status = status.with_context(|| format!("cannot start {program}; set EDITOR to your editor"))?;
+    ensure!(status.success(), "{program} ended with {status}, so its text wasn't taken");
+    Ok(())
+}
+
+pub async fn edit_text(env: &Env, text: &str) -> Result<String> {
+    let file =
+        tempfile::Builder::new().prefix("space-").suffix(".md").tempfile().context("cannot create a file to edit")?;
+    std::fs::write(&file, text)?;
+    edit_file(env, file.path()).await?;
+    Ok(read_text(file.path())?.trim_end().into())
+}

@@ -1,0 +1,106 @@
+//! The draft: an editor, with the history behind it and completions under it.
+
+use super::complete::{self, Kind};
+use super::picker::Matches;
+use super::{Action, Editor, History, Input, Item};
+use crate::tui::render::Row;
+
+pub struct Composer {
+    pub editor: Editor,
+    pub history: History,
+    /// While browsing the history: the entry shown, and the draft to come back to.
+    browsing: Option<(usize, String)>,
+    commands: Vec<Item>,
+    files: Vec<Item>,
+    menu: Option<(Kind, Matches)>,
+}
+
+impl Composer {
+    pub fn new(history: History) -> Self {
+        Self { editor: Editor::default(), history, browsing: None, commands: Vec::new(), files: Vec::new(), menu: None }
+    }
+
+    /// The kind of word being completed. Its candidates are fetched afresh each time one begins.
+    pub fn completing(&self) -> Option<Kind> {
+        self.menu.as_ref().map(|(kind, _)| *kind)
+    }
+
+    pub fn offer(&mut self, kind: Kind, items: Vec<Item>) {
+        *(if kind == Kind::Command { &mut self.commands } else { &mut self.files }) = items;
+        if self.menu.is_some() {
+            self.match_word();
+        }
+    }
+
+    pub fn take(&mut self) -> String {
+        (self.browsing, self.menu) = (None, None);
+        self.editor.set("")
+    }
+
+    /// Returns false for what is left to the caller, such as sending the draft.
+    pub fn handle(&mut self, input: &Input) -> bool {
+        if let Input::Action(action) = input
+            && let Some(is_handled) = self.use_menu(*action)
+        {
+            return is_handled;
+        }
+        if self.editor.handle(input) {
+            self.match_word();
+            return true;
+        }
+        match input {
+            Input::Action(Action::Up) => self.browse(-1),
+            Input::Action(Action::Down) => self.browse(1),
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn menu_rows(&self, width: usize, height: usize) -> Vec<Row> {
+        self.menu.as_ref().map(|(kind, matches)| matches.rows(self.items(*kind), width, height)).unwrap_or_default()
+    }
+
+    fn items(&self, kind: Kind) -> &[Item] {
+        if kind == Kind::Command { &self.commands } else { &self.files }
+    }
+
+    fn match_word(&mut self) {
+        let word = complete::word(self.editor.before_cursor());
+        self.menu = word.map(|(kind, typed)| (kind, Matches::find(self.items(kind), typed)));
+    }
+
+    fn use_menu(&mut self, action: Action) -> Option<bool> {
+        let (kind, matches) = self.menu.as_mut()?;
+        let (kind, index) = (*kind, matches.selected()?);
+        if matches.handle(action) {
+            return Some(true);
+        }
+        let label = self.items(kind)[index].label.clone();
+        let before = self.editor.before_cursor();
+        let typed = complete::word(before)?.1;
+        let sends = match action {
+            Action::Interrupt => false,
+            // A word that is whole already is sent as it stands.
+            Action::Submit if typed == label => true,
+            Action::Submit | Action::Complete => {
+                // A loose match is only filled in: a slip of the finger must not run /clear.
+                let sends = action == Action::Submit && kind == Kind::Command && label.starts_with(typed);
+                let word = if label.contains(char::is_whitespace) { format!("\"{label}\" ") } else { label + " " };
+                self.editor.replace(before.len() - typed.len()..before.len(), &word);
+                sends
+            }
+            _ => return None,
+        };
+        self.menu = None;
+        Some(!sends)
+    }
+
+    fn browse(&mut self, step: isize) {
+        let entries = self.history.entries();
+        let (shown, draft) = self.browsing.take().unwrap_or_else(|| (entries.len(), self.editor.text().into()));
+        let next = shown.saturating_add_signed(step);
+        self.editor.set(entries.get(next).unwrap_or(&draft));
+        self.browsing = (next < entries.len()).then_some((next, draft));
+        self.menu = None;
+    }
+}

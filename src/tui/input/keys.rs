@@ -1,0 +1,160 @@
+//! Which key does what: the defaults, and the `[keys]` table of `config.toml`.
+
+use anyhow::{Context, Result, bail};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::text::nearest;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Submit,
+    Newline,
+    Interrupt,
+    Cancel,
+    Quit,
+    Suspend,
+    Complete,
+    TogglePlan,
+    Expand,
+    ExternalEditor,
+    SearchHistory,
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    Left,
+    Right,
+    WordLeft,
+    WordRight,
+    LineStart,
+    LineEnd,
+    DeleteLeft,
+    DeleteRight,
+    DeleteWordLeft,
+    DeleteWordRight,
+    DeleteToStart,
+    DeleteToEnd,
+    Yank,
+    Undo,
+}
+
+const DEFAULTS: &[(Action, &str, &[&str])] = &[
+    (Action::Submit, "submit", &["enter"]),
+    (Action::Newline, "newline", &["ctrl+j", "shift+enter", "alt+enter"]),
+    (Action::Interrupt, "interrupt", &["esc"]),
+    (Action::Cancel, "cancel", &["ctrl+c"]),
+    (Action::Quit, "quit", &["ctrl+d"]),
+    (Action::Suspend, "suspend", &["ctrl+z"]),
+    (Action::Complete, "complete", &["tab"]),
+    (Action::TogglePlan, "toggle_plan", &["shift+tab"]),
+    (Action::Expand, "expand", &["ctrl+o"]),
+    (Action::ExternalEditor, "external_editor", &["ctrl+g"]),
+    (Action::SearchHistory, "search_history", &["ctrl+r"]),
+    (Action::Up, "up", &["up", "ctrl+p"]),
+    (Action::Down, "down", &["down", "ctrl+n"]),
+    (Action::PageUp, "page_up", &["pageup"]),
+    (Action::PageDown, "page_down", &["pagedown"]),
+    (Action::Left, "left", &["left", "ctrl+b"]),
+    (Action::Right, "right", &["right", "ctrl+f"]),
+    (Action::WordLeft, "word_left", &["alt+b", "ctrl+left", "alt+left"]),
+    (Action::WordRight, "word_right", &["alt+f", "ctrl+right", "alt+right"]),
+    (Action::LineStart, "line_start", &["ctrl+a", "home"]),
+    (Action::LineEnd, "line_end", &["ctrl+e", "end"]),
+    (Action::DeleteLeft, "delete_left", &["backspace", "ctrl+h", "shift+backspace"]),
+    (Action::DeleteRight, "delete_right", &["delete"]),
+    (Action::DeleteWordLeft, "delete_word_left", &["ctrl+w", "alt+backspace", "ctrl+backspace"]),
+    (Action::DeleteWordRight, "delete_word_right", &["alt+d"]),
+    (Action::DeleteToStart, "delete_to_start", &["ctrl+u"]),
+    (Action::DeleteToEnd, "delete_to_end", &["ctrl+k"]),
+    (Action::Yank, "yank", &["ctrl+y"]),
+    // Most terminals send Ctrl+_ as Ctrl+7.
+    (Action::Undo, "undo", &["ctrl+_", "ctrl+7", "ctrl+shift+-"]),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Action(Action),
+    Character(char),
+    Paste(String),
+}
+
+struct Binding {
+    key: (KeyCode, KeyModifiers),
+    name: String,
+    action: Action,
+}
+
+/// The user's bindings come first, so they win over a default on the same key.
+pub struct Keys(Vec<Binding>);
+
+impl Keys {
+    pub fn new(settings: &toml::Table) -> Result<Self> {
+        let mut bindings = Vec::new();
+        for (setting, value) in settings {
+            let Some((action, ..)) = DEFAULTS.iter().find(|(_, name, _)| name == setting) else {
+                let names = || DEFAULTS.iter().map(|(_, name, _)| *name);
+                let choices =
+                    nearest(setting, names()).map_or_else(|| names().collect::<Vec<_>>().join(", "), Into::into);
+                bail!("config.toml: [keys] has no action named {setting:?}. Try {choices}.");
+            };
+            for name in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+                bindings.push(name.as_str().and_then(|name| bind(name, *action)).with_context(|| {
+                    format!("config.toml: keys.{setting} = {name} is not a key. Write it like \"ctrl+j\" or \"f2\".")
+                })?);
+            }
+        }
+        for (action, _, names) in DEFAULTS.iter().filter(|(_, name, _)| !settings.contains_key(*name)) {
+            bindings.extend(names.iter().filter_map(|name| bind(name, *action)));
+        }
+        Ok(Self(bindings))
+    }
+
+    pub fn input(&self, key: KeyEvent) -> Option<Input> {
+        let pressed = match key.code {
+            KeyCode::BackTab => (KeyCode::Tab, key.modifiers | KeyModifiers::SHIFT),
+            KeyCode::Char(character) => (KeyCode::Char(character.to_ascii_lowercase()), key.modifiers),
+            code => (code, key.modifiers),
+        };
+        if let Some(binding) = self.0.iter().find(|binding| binding.key == pressed) {
+            return Some(Input::Action(binding.action));
+        }
+        // Windows reports AltGr as Ctrl+Alt.
+        let held = key.modifiers - KeyModifiers::SHIFT;
+        let is_text = held.is_empty() || (cfg!(windows) && held == KeyModifiers::CONTROL | KeyModifiers::ALT);
+        key.code.as_char().filter(|_| is_text).map(Input::Character)
+    }
+
+    /// The key to name in a hint.
+    pub fn name(&self, action: Action) -> &str {
+        self.0.iter().find(|binding| binding.action == action).map_or("(no key)", |binding| &binding.name)
+    }
+}
+
+fn bind(name: &str, action: Action) -> Option<Binding> {
+    let name = name.to_lowercase();
+    let mut parts = name.rsplit('+');
+    let code = match parts.next()? {
+        "enter" => KeyCode::Enter,
+        "esc" => KeyCode::Esc,
+        "tab" => KeyCode::Tab,
+        "space" => KeyCode::Char(' '),
+        "backspace" => KeyCode::Backspace,
+        "delete" => KeyCode::Delete,
+        "up" => KeyCode::Up,
+        "down" => KeyCode::Down,
+        "left" => KeyCode::Left,
+        "right" => KeyCode::Right,
+        "home" => KeyCode::Home,
+        "end" => KeyCode::End,
+        "pageup" => KeyCode::PageUp,
+        "pagedown" => KeyCode::PageDown,
+        key => key.parse().map(KeyCode::Char).ok().or_else(|| key.strip_prefix('f')?.parse().ok().map(KeyCode::F))?,
+    };
+    let modifiers = parts.try_fold(KeyModifiers::NONE, |held, part| match part {
+        "ctrl" => Some(held | KeyModifiers::CONTROL),
+        "alt" => Some(held | KeyModifiers::ALT),
+        "shift" => Some(held | KeyModifiers::SHIFT),
+        _ => None,
+    })?;
+    Some(Binding { key: (code, modifiers), name, action })
+}

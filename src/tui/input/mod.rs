@@ -1,0 +1,15 @@
+//! What the user types: keys, the draft, its history and completion, and lists to pick from.
+
+mod complete;
+mod composer;
+mod editor;
+mod history;
+mod keys;
+mod picker;
+
+pub use complete::{Kind, list_files};
+pub use composer::Composer;
+pub use editor::Editor;
+pub use history::History;
+pub use keys::{Action, Input, Keys};
+pub use picker::{Item, Picker};
