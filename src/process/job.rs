@@ -1,0 +1,168 @@
+//! One running command: its output as it arrives, its end, and a way to stop it.
+
+use std::io::{ErrorKind, Read, Write};
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::blocked::Limits;
+use super::capture::Capture;
+use super::environment::Variables;
+use super::platform::{Launch, Lifeline};
+use super::protected::{Tampering, Watch};
+use super::{Request, lock};
+
+/// How often a wait looks for a cancellation.
+const POLL: Duration = Duration::from_millis(20);
+/// How long the pipes may stay open after the command's end, where a process could get away.
+const DRAIN: Duration = Duration::from_millis(500);
+/// How long a stop waits. Only a process stuck in the kernel takes this long.
+const STOP: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// As a shell reports it: 128 plus the number of a fatal signal. `None` while the command runs.
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Bytes left out of the two streams.
+    pub omitted: u64,
+    pub timed_out: bool,
+    /// What the sandbox seems to have stopped, and the way forward.
+    pub blocked: Option<String>,
+    pub tampering: Vec<Tampering>,
+}
+
+/// Dropping it ends the command.
+pub struct Job {
+    pub line: String,
+    shared: Arc<Shared>,
+    lifeline: Option<Lifeline>,
+    watch: Mutex<Watch>,
+    limits: Option<Limits>,
+}
+
+struct Shared {
+    streams: [Mutex<Capture>; 2],
+    code: Mutex<Option<i32>>,
+    ended: Condvar,
+}
+
+impl Job {
+    pub(super) fn spawn(
+        mut launch: Launch,
+        env: Variables,
+        request: Request,
+        watch: Watch,
+        limits: Option<Limits>,
+    ) -> Result<Self> {
+        let program = launch.command.get_program().to_owned();
+        let stdin = if request.stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
+        launch.command.env_clear().envs(env).current_dir(&request.cwd);
+        launch.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let streams = [(); 2].map(|()| Mutex::new(Capture::new(request.max_output)));
+        let shared = Arc::new(Shared { streams, code: Mutex::new(None), ended: Condvar::new() });
+        let line = request.program.line();
+        let mut job = Self { line, shared, lifeline: None, watch: Mutex::new(watch), limits };
+        match launch.spawn() {
+            Ok((child, lifeline)) => {
+                job.lifeline = Some(lifeline);
+                follow(child, request.stdin, &job.shared)?;
+            }
+            // A program that can't be run fails as it would in a shell.
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+                let is_missing = error.kind() == ErrorKind::NotFound;
+                let (code, cause) = if is_missing { (127, "command not found") } else { (126, "not executable") };
+                lock(&job.shared.streams[1]).push(format!("{}: {cause}\n", program.display()).as_bytes());
+                *lock(&job.shared.code) = Some(code);
+            }
+            Err(error) => anyhow::bail!("cannot start {}: {error}", program.display()),
+        }
+        Ok(job)
+    }
+
+    pub fn code(&self) -> Option<i32> {
+        *lock(&self.shared.code)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.code().is_none()
+    }
+
+    /// Returns whether the command has ended.
+    pub fn wait(&self, timeout: Duration, cancel: &CancellationToken) -> bool {
+        let began = Instant::now();
+        let mut code = lock(&self.shared.code);
+        while code.is_none() && !cancel.is_cancelled() && began.elapsed() < timeout {
+            let pause = POLL.min(timeout.saturating_sub(began.elapsed()));
+            code = self.shared.ended.wait_timeout(code, pause).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        code.is_some()
+    }
+
+    /// Ends the command and everything that it started, and waits for that.
+    pub fn stop(&self) {
+        self.ask_to_stop();
+        self.wait(STOP, &CancellationToken::new());
+    }
+
+    pub(super) fn ask_to_stop(&self) {
+        if let Some(lifeline) = &self.lifeline {
+            lifeline.cut();
+        }
+    }
+
+    /// The output since the last read.
+    pub fn read(&self) -> Outcome {
+        let code = self.code();
+        let [(stdout, out_omitted), (stderr, err_omitted)] = self.shared.streams.each_ref().map(|it| lock(it).take());
+        let failed = code.is_some_and(|code| code != 0);
+        let blocked = self.limits.as_ref().and_then(|limits| limits.explain(&stdout, &stderr, failed));
+        Outcome { code, stdout, stderr, omitted: out_omitted + err_omitted, blocked, ..Outcome::default() }
+    }
+
+    pub(super) fn watch<T>(&self, look: impl FnOnce(&mut Watch) -> T) -> T {
+        look(&mut lock(&self.watch))
+    }
+}
+
+/// Feeds the child, collects its output and records its end, each on a thread of its own.
+fn follow(mut child: Child, input: Vec<u8>, shared: &Arc<Shared>) -> std::io::Result<()> {
+    if let Some(mut stdin) = child.stdin.take() {
+        // A program may well exit without reading it all.
+        thread::Builder::new().spawn(move || drop(stdin.write_all(&input)))?;
+    }
+    let (reading, all_read) = mpsc::channel::<()>();
+    let stdout = child.stdout.take().map(|pipe| Box::new(pipe) as Box<dyn Read + Send>);
+    let stderr = child.stderr.take().map(|pipe| Box::new(pipe) as Box<dyn Read + Send>);
+    for (index, pipe) in stdout.into_iter().chain(stderr).enumerate() {
+        let (shared, reading) = (shared.clone(), reading.clone());
+        thread::Builder::new().spawn(move || {
+            collect(pipe, &shared.streams[index]);
+            drop(reading);
+        })?;
+    }
+    let shared = shared.clone();
+    thread::Builder::new().spawn(move || {
+        let code = child.wait().ok().and_then(|status| status.code()).unwrap_or(128 + 9);
+        let _ = all_read.recv_timeout(DRAIN);
+        *lock(&shared.code) = Some(code);
+        shared.ended.notify_all();
+    })?;
+    Ok(())
+}
+
+fn collect(mut pipe: impl Read, capture: &Mutex<Capture>) {
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        match pipe.read(&mut buffer) {
+            Ok(size @ 1..) => lock(capture).push(&buffer[..size]),
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => return,
+        }
+    }
+}

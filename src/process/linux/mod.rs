@@ -1,0 +1,127 @@
+//! The Linux sandbox: namespaces with a read-only view of the files, then Landlock and seccomp.
+//!
+//! Where namespaces are forbidden the last two work alone. Landlock can only grant, never take back, so there the
+//! protected paths are as writable as the rest of the project.
+
+mod mounts;
+mod namespaces;
+mod ports;
+mod restrict;
+
+use std::ffi::OsString;
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, bail};
+
+use super::environment::Variables;
+use super::policy::Policy;
+use super::supervisor::{self, Confinement};
+pub use super::supervisor::{Launch, Lifeline, unconfined};
+use super::{Protection, lock};
+use crate::event::Direction;
+use mounts::Mounts;
+use namespaces::Namespaces;
+use ports::Forward;
+use restrict::Restrictions;
+
+pub struct Sandbox {
+    namespaces: Option<Arc<Namespaces>>,
+    protection: Protection,
+    ports: Mutex<Vec<Forward>>,
+}
+
+impl Sandbox {
+    pub fn probe() -> Self {
+        let without = |protection| Self { namespaces: None, protection, ports: Mutex::default() };
+        if !restrict::has_seccomp() {
+            return without(Protection::None("this kernel has no seccomp filters".into()));
+        }
+        match Namespaces::create() {
+            Ok(namespaces) => Self { namespaces: Some(Arc::new(namespaces)), ..without(Protection::Full) },
+            Err(error) if restrict::landlock_version() > 0 => without(Protection::Partial(format!(
+                "user namespaces are not available here ({error}), so commands have no network at all, and nothing \
+                 keeps them from changing .git/hooks, .git/config, .space/ or the modes of your files"
+            ))),
+            Err(error) => {
+                without(Protection::None(format!("this system has neither Landlock nor user namespaces ({error})")))
+            }
+        }
+    }
+
+    pub fn protection(&self) -> Protection {
+        self.protection.clone()
+    }
+
+    pub fn confine(&self, argv: &[OsString], policy: &Policy, env: &mut Variables) -> Result<Launch> {
+        let isolation = match &self.namespaces {
+            Some(namespaces) => Some((namespaces.clone(), Mounts::plan(policy, env)?)),
+            None => None,
+        };
+        let temporary = if isolation.is_some() { "/tmp".into() } else { policy.scratch.join("tmp") };
+        for name in ["TMPDIR", "TMP", "TEMP"] {
+            if name == "TMPDIR" || env.contains_key(&OsString::from(name)) {
+                env.insert(name.into(), temporary.clone().into());
+            }
+        }
+        let restrictions = Restrictions::new(policy, isolation.is_some())?;
+        let steps = Steps { isolation, restrictions, network: policy.network };
+        Ok(Launch { confinement: Some(Box::new(steps)), ..unconfined(argv) })
+    }
+
+    pub fn open_port(&self, port: u16, direction: Direction) -> Result<()> {
+        let Some(namespaces) = &self.namespaces else {
+            bail!("commands have no loopback of their own on this machine; run the command with network=true instead");
+        };
+        let mut ports = lock(&self.ports);
+        match ports.iter().find(|forward| forward.port == port) {
+            Some(open) if open.direction == direction => {}
+            Some(_) => bail!("port {port} is already open in the other direction; use another port"),
+            None => ports.push(Forward::open(namespaces, port, direction)?),
+        }
+        Ok(())
+    }
+}
+
+struct Steps {
+    isolation: Option<(Arc<Namespaces>, Mounts)>,
+    restrictions: Restrictions,
+    network: bool,
+}
+
+impl Confinement for Steps {
+    fn before_fork(&mut self) -> io::Result<()> {
+        // The supervisor and init are copies of space, with its keys in their memory and environment.
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+        let Some((namespaces, _)) = &self.isolation else { return Ok(()) };
+        namespaces.enter(!self.network)?;
+        namespaces::unshare(libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC)
+    }
+
+    fn after_fork(&mut self) -> io::Result<()> {
+        if let Some((_, mounts)) = &mut self.isolation {
+            mounts.apply()?;
+            if let command @ 1.. = supervisor::fork()? {
+                be_init(command);
+            }
+        }
+        self.restrictions.apply()
+    }
+}
+
+/// The first process of a namespace takes all the others with it when it exits.
+fn be_init(command: libc::pid_t) -> ! {
+    supervisor::close_from(0);
+    loop {
+        match supervisor::reap(-1, 0) {
+            Some((child, code)) if child == command => supervisor::exit(code),
+            Some(_) => {}
+            None => supervisor::exit(1),
+        }
+    }
+}
+
+/// Turns the result of a raw system call into an error.
+fn checked(result: impl Into<i64>) -> io::Result<()> {
+    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
