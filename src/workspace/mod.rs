@@ -3,12 +3,14 @@
 //! Nothing here asks for approval: a [`Location`] and a [`Plan`] say what the gate needs to know.
 
 mod encoding;
+pub mod git;
 mod node;
 mod paths;
 mod platform;
 mod read;
 mod search;
 mod seen;
+pub mod symbols;
 mod walk;
 
 use std::path::Path;

@@ -1,0 +1,166 @@
+//! Reads source text with tree-sitter: its syntax errors, its definitions and the uses of a name.
+//!
+//! Everything works on text, never on paths, so a change can be checked before it is written.
+//! Lines and columns count from 1. Trees are walked without recursion, since nesting is unbounded.
+
+mod errors;
+mod outline;
+mod python;
+
+use std::ops::{ControlFlow, Range};
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use tokio_util::sync::CancellationToken;
+use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
+
+pub(crate) use errors::syntax_errors;
+
+/// The largest text that is parsed. A tree takes some thirty times the text's size.
+const MAX_TEXT_BYTES: usize = 4 << 20;
+/// Error recovery can take quadratic time on text that is not code at all.
+const MAX_PARSE_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grammar {
+    Python,
+    Rust,
+    JavaScript,
+    TypeScript,
+    Tsx,
+    Go,
+    Lua,
+}
+
+impl FromStr for Grammar {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name {
+            "python" => Self::Python,
+            "rust" => Self::Rust,
+            "javascript" => Self::JavaScript,
+            "typescript" => Self::TypeScript,
+            "tsx" => Self::Tsx,
+            "go" => Self::Go,
+            "lua" => Self::Lua,
+            _ => bail!(
+                "There is no grammar {name:?}. Use python, rust, javascript, typescript, tsx, go or lua \
+                 (or, for syntax errors alone, json or toml)."
+            ),
+        })
+    }
+}
+
+impl Grammar {
+    fn language(self) -> Language {
+        Language::new(match self {
+            Self::Python => tree_sitter_python::LANGUAGE,
+            Self::Rust => tree_sitter_rust::LANGUAGE,
+            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
+            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
+            Self::Go => tree_sitter_go::LANGUAGE,
+            Self::Lua => tree_sitter_lua::LANGUAGE,
+        })
+    }
+}
+
+/// One place where an identifier appears in code.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Occurrence {
+    pub line: usize,
+    pub bytes: Range<usize>,
+    /// The outline has a definition with its name here.
+    pub definition: bool,
+    /// It names a part of something else: `x.name`, a key, a keyword argument.
+    pub member: bool,
+}
+
+/// A text with its syntax tree.
+pub(crate) struct Source<'a> {
+    text: &'a str,
+    grammar: Grammar,
+    tree: Tree,
+}
+
+impl<'a> Source<'a> {
+    pub fn parse(text: &'a str, grammar: Grammar, cancel: &CancellationToken) -> Result<Self> {
+        check_size(text)?;
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.language())?;
+        let deadline = Instant::now() + MAX_PARSE_TIME;
+        let mut progress = |_: &ParseState| match cancel.is_cancelled() || Instant::now() > deadline {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        };
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        let tree = parser
+            .parse_with_options(&mut |offset, _| text.as_bytes().get(offset..).unwrap_or_default(), None, Some(options))
+            .ok_or_else(|| anyhow!("Parsing was interrupted, or took over {} s.", MAX_PARSE_TIME.as_secs()))?;
+        Ok(Self { text, grammar, tree })
+    }
+
+    /// Every identifier that is exactly `name`. Comments and strings hold no identifiers, but for interpolations.
+    pub fn occurrences(&self, name: &str) -> Vec<Occurrence> {
+        let definitions = self.outline();
+        let mut defined: Vec<usize> = definitions.iter().map(|definition| definition.name_start).collect();
+        defined.sort_unstable();
+        let mut found = Vec::new();
+        self.walk(|node, ancestors| {
+            if node.child_count() == 0 && node.kind().contains("identifier") && self.text_of(node) == name {
+                found.push(Occurrence {
+                    line: node.start_position().row + 1,
+                    bytes: node.byte_range(),
+                    definition: defined.binary_search(&node.start_byte()).is_ok(),
+                    member: ancestors.last().is_some_and(|parent| is_member(node, *parent)),
+                });
+            }
+            true
+        });
+        found
+    }
+
+    /// Visits nodes in source order, each with its ancestors, root first. `visit` says whether to go inside.
+    fn walk<'tree>(&'tree self, mut visit: impl FnMut(Node<'tree>, &[Node<'tree>]) -> bool) {
+        let mut cursor = self.tree.walk();
+        let mut ancestors = Vec::new();
+        loop {
+            let node = cursor.node();
+            if visit(node, &ancestors) && cursor.goto_first_child() {
+                ancestors.push(node);
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                ancestors.pop();
+            }
+        }
+    }
+
+    fn text_of(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+}
+
+fn check_size(text: &str) -> Result<()> {
+    ensure!(text.len() <= MAX_TEXT_BYTES, "The text is over {} MB, too large to parse.", MAX_TEXT_BYTES >> 20);
+    Ok(())
+}
+
+fn is_member(node: Node, parent: Node) -> bool {
+    let field = match parent.kind() {
+        "attribute" => "attribute",
+        "dot_index_expression" => "field",
+        "method_index_expression" => "method",
+        "keyword_argument" | "field" => "name",
+        _ => return matches!(node.kind(), "field_identifier" | "property_identifier" | "private_property_identifier"),
+    };
+    parent.child_by_field_name(field) == Some(node)
+}
+
+#[cfg(test)]
+mod tests;
