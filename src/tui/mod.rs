@@ -7,6 +7,8 @@ mod input;
 mod pager;
 mod render;
 mod screen;
+#[cfg(test)]
+mod screens;
 mod signals;
 mod status;
 mod terminal;
