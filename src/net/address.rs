@@ -1,0 +1,55 @@
+//! `OLLAMA_HOST`, read as Ollama's own client reads it.
+
+use std::net::IpAddr;
+
+use anyhow::{Context, Result};
+use url::Url;
+
+use crate::store::Env;
+
+pub fn ollama_address(env: &Env) -> Result<Url> {
+    let text = env.get("OLLAMA_HOST").unwrap_or_default();
+    parse(text).with_context(|| format!("OLLAMA_HOST={text:?} is not an address; write it like 127.0.0.1:11434"))
+}
+
+fn parse(text: &str) -> Option<Url> {
+    let text = text.trim().trim_matches(['"', '\'']).trim();
+    let (scheme, default_port, rest) = match text.split_once("://") {
+        None if text == "ollama.com" => ("https", 443, text),
+        None => ("http", 11434, text),
+        Some(("http", rest)) => ("http", 80, rest),
+        Some(("https", rest)) => ("https", 443, rest),
+        Some(_) => return None,
+    };
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let (host, port) = match authority.rsplit_once(':') {
+        Some((host, port)) if !host.contains(':') || host.ends_with(']') => (host, port.parse().ok()),
+        _ => (authority, None::<u16>),
+    };
+    let host = match host.trim_matches(['[', ']']).parse() {
+        Ok(IpAddr::V6(address)) if address.is_unspecified() => "[::1]".to_owned(),
+        Ok(IpAddr::V6(address)) => format!("[{address}]"),
+        _ if host.is_empty() || host == "0.0.0.0" => "127.0.0.1".to_owned(),
+        _ => host.to_owned(),
+    };
+    Url::parse(&format!("{scheme}://{host}:{}/{path}", port.unwrap_or(default_port))).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[rstest::rstest]
+    #[case("", "http://127.0.0.1:11434/")]
+    #[case("0.0.0.0", "http://127.0.0.1:11434/")]
+    #[case(" \":11500\" ", "http://127.0.0.1:11500/")]
+    #[case("box", "http://box:11434/")]
+    #[case("box:99999", "http://box:11434/")]
+    #[case("http://box", "http://box/")]
+    #[case("https://box/llm", "https://box/llm")]
+    #[case("::1", "http://[::1]:11434/")]
+    #[case("[::1]", "http://[::1]:11434/")]
+    #[case("[::]:1", "http://[::1]:1/")]
+    #[case("ollama.com", "https://ollama.com/")]
+    fn fills_in_what_is_missing(#[case] text: &str, #[case] address: &str) {
+        assert_eq!(super::parse(text).unwrap().as_str(), address);
+    }
+}
