@@ -6,6 +6,7 @@ mod net;
 mod process;
 mod setup;
 mod store;
+mod sync;
 mod text;
 mod tui;
 mod workspace;

@@ -1,1 +1,146 @@
-//! Decides whether an effect may happen.
+//! The one door: every write, process and request passes here, whoever asks for it.
+//!
+//! `policy` decides without I/O. This file asks the user, and remembers their lasting answers.
+
+mod policy;
+mod trust;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+
+use crate::event::{Answer, Effect, Event, Events, Question};
+use crate::store::{Config, Places, Rules, read_text, write_private};
+use crate::sync::Locked;
+pub use policy::{Grants, host_matches};
+use policy::{Policy, Verdict};
+pub use trust::Trust;
+
+/// The gate's refusal, worded for the model.
+#[derive(Debug)]
+pub struct Denied(pub String);
+
+impl std::fmt::Display for Denied {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Denied {}
+
+/// `approvals.json`: what the user answered "always" to in this project.
+#[derive(Default, Serialize, Deserialize)]
+struct Approvals {
+    version: u32,
+    allow: Rules,
+}
+
+pub struct Gate {
+    pub trust: Trust,
+    policy: Mutex<Policy>,
+    approvals: PathBuf,
+    approvals_loaded: OnceLock<()>,
+    denied: AtomicBool,
+    events: Events,
+}
+
+impl Gate {
+    pub fn new(places: &Places, config: &Config, grants: Grants, trust: Trust, events: Events) -> Result<Self> {
+        Ok(Self {
+            trust,
+            policy: Mutex::new(Policy::new(config, grants)?),
+            approvals: places.project_data().join("approvals.json"),
+            approvals_loaded: OnceLock::new(),
+            denied: AtomicBool::new(false),
+            events,
+        })
+    }
+
+    pub fn grants(&self) -> Grants {
+        self.policy.locked().grants
+    }
+
+    pub fn planning(&self) -> bool {
+        self.policy.locked().planning
+    }
+
+    pub fn set_planning(&self, planning: bool) {
+        self.policy.locked().planning = planning;
+    }
+
+    /// Whether an approval was denied since this was last asked.
+    pub fn take_denied(&self) -> bool {
+        self.denied.swap(false, Relaxed)
+    }
+
+    /// Whether the effect would go ahead with no question.
+    pub fn allows(&self, effect: &Effect) -> bool {
+        self.judge(effect) == Verdict::Allow
+    }
+
+    /// Lets an effect through or refuses it. `consented` says that the user typed the very thing.
+    pub async fn check(&self, effect: Effect, consented: bool) -> Result<Answer, Denied> {
+        let refusal = match self.judge(&effect) {
+            Verdict::Allow => return Ok(Answer::Once),
+            Verdict::Ask(_) if consented => return Ok(Answer::Once),
+            Verdict::NotWhilePlanning => {
+                return Err(Denied(
+                    "Nothing may change while planning. Describe this step in the plan instead.".into(),
+                ));
+            }
+            Verdict::Deny(reason) => reason,
+            Verdict::Ask(cure) if !self.grants().interactive => {
+                format!("Denied: this needs approval and nobody is here to give it. The user can allow it with {cure}.")
+            }
+            Verdict::Ask(_) => match self.ask(effect).await {
+                Answer::Deny(reason) if reason.trim().is_empty() => "The user said no. Don't try this again.".into(),
+                Answer::Deny(reason) => format!("The user said no: {reason}"),
+                answer => return Ok(answer),
+            },
+        };
+        self.denied.store(true, Relaxed);
+        Err(Denied(refusal))
+    }
+
+    fn judge(&self, effect: &Effect) -> Verdict {
+        self.approvals_loaded.get_or_init(|| match self.read_approvals() {
+            Ok(approvals) => self.policy.locked().allow.extend(approvals.allow),
+            Err(error) => self.events.notice(format!("{error:#}. Delete the file to start afresh.")),
+        });
+        self.policy.locked().judge(effect)
+    }
+
+    async fn ask(&self, effect: Effect) -> Answer {
+        let lasting = policy::lasting_rule(&effect);
+        let edits = matches!(effect, Effect::Write { protected: false, .. });
+        let always = if edits { Some("edits, until space quits".into()) } else { lasting.clone().map(|rule| rule.0) };
+        let (reply, answer) = oneshot::channel();
+        self.events.send(Event::Question(Question { effect, always, reply }));
+        let answer = answer.await.unwrap_or(Answer::Deny(String::new()));
+        if answer == Answer::Always {
+            self.policy.locked().grants.edit |= edits;
+            if let Some(Err(error)) = lasting.map(|(_, rules)| self.remember(rules)) {
+                self.events.notice(format!("{error:#}. The approval lasts only until space quits."));
+            }
+        }
+        answer
+    }
+
+    fn read_approvals(&self) -> Result<Approvals> {
+        if !self.approvals.exists() {
+            return Ok(Approvals { version: 1, allow: Rules::default() });
+        }
+        serde_json::from_str(&read_text(&self.approvals)?).with_context(|| self.approvals.display().to_string())
+    }
+
+    fn remember(&self, rules: Rules) -> Result<()> {
+        self.policy.locked().allow.extend(rules.clone());
+        let mut approvals = self.read_approvals()?;
+        approvals.allow.extend(rules);
+        write_private(&self.approvals, &serde_json::to_vec_pretty(&approvals)?)
+    }
+}

@@ -57,6 +57,18 @@ pub struct Rules {
     pub ports: Vec<u16>,
 }
 
+impl Rules {
+    pub fn extend(&mut self, more: Self) {
+        self.commands.extend(more.commands);
+        self.network_commands.extend(more.network_commands);
+        self.unsandboxed_commands.extend(more.unsandboxed_commands);
+        self.edits.extend(more.edits);
+        self.secrets.extend(more.secrets);
+        self.hosts.extend(more.hosts);
+        self.ports.extend(more.ports);
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {

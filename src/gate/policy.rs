@@ -1,0 +1,168 @@
+//! Decides whether an effect may happen. Asking and confining happen elsewhere.
+
+use anyhow::{Context, Result};
+use globset::{Glob, GlobBuilder};
+
+use crate::event::{Access, CommandClass, CommandKind, Effect};
+use crate::store::{Config, Rules};
+
+/// What the user agreed to when starting space.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Grants {
+    pub edit: bool,
+    pub run: bool,
+    pub yes: bool,
+    /// A person is there to be asked.
+    pub interactive: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Allow,
+    /// With what would allow it unasked.
+    Ask(&'static str),
+    Deny(String),
+    NotWhilePlanning,
+}
+
+pub struct Policy {
+    pub grants: Grants,
+    pub planning: bool,
+    pub allow: Rules,
+    deny: Rules,
+    offline: bool,
+}
+
+impl Policy {
+    pub fn new(config: &Config, grants: Grants) -> Result<Self> {
+        let Config { allow, deny, .. } = config;
+        for glob in [&allow.edits, &allow.secrets, &deny.edits, &deny.secrets].into_iter().flatten() {
+            Glob::new(glob).context("config.toml has a rule that is not a valid glob")?;
+        }
+        let grants = Grants { edit: grants.edit || grants.yes, run: grants.run || grants.yes, ..grants };
+        Ok(Self { grants, planning: false, allow: allow.clone(), deny: deny.clone(), offline: config.offline })
+    }
+
+    /// A `deny` rule outranks plan mode, which outranks every approval.
+    pub fn judge(&self, effect: &Effect) -> Verdict {
+        if let Some(reason) = self.refusal(effect) {
+            return Verdict::Deny(format!("Denied by {reason} in config.toml. Find another way, or tell the user."));
+        }
+        let (Grants { edit, yes, .. }, allow) = (self.grants, &self.allow);
+        match effect {
+            Effect::Write { .. } | Effect::External { .. } if self.planning => Verdict::NotWhilePlanning,
+            Effect::Write { changes, protected: false } => {
+                unless(edit || changes.iter().all(|change| any_glob(&allow.edits, &change.path)), "--allow-edit")
+            }
+            Effect::Write { changes, protected: true } => {
+                // `**` must not reach into these folders by accident: the rule has to name them.
+                let names_it = |rule: &&String| [".git/", ".space/", "/"].iter().any(|start| rule.starts_with(start));
+                let rules: Vec<_> = allow.edits.iter().filter(names_it).cloned().collect();
+                unless(changes.iter().all(|change| any_glob(&rules, &change.path)), "an `edits` rule in config.toml")
+            }
+            Effect::Command { class, access, .. } => self.judge_command(class, *access),
+            Effect::ReadSecret { path } => unless(yes || any_glob(&allow.secrets, path), "--yes"),
+            Effect::Network { host, .. } => {
+                unless(yes || allow.hosts.iter().any(|rule| host_matches(rule, host)), "--yes")
+            }
+            Effect::Port { port, .. } => unless(yes || allow.ports.contains(port), "--yes"),
+            Effect::External { line } => {
+                let ruled = shlex::split(line).is_some_and(|words| any_prefix(&allow.unsandboxed_commands, &words));
+                unless(ruled, UNSANDBOXED)
+            }
+            Effect::Plan { .. } => unless(edit, "--allow-edit"),
+        }
+    }
+
+    fn judge_command(&self, class: &CommandClass, access: Access) -> Verdict {
+        let (Grants { edit, run, yes, .. }, allow) = (self.grants, &self.allow);
+        let unapproved = class.unapproved.as_deref();
+        let ruled = |rules: &[String]| unapproved.is_some_and(|parts| parts.iter().all(|part| any_prefix(rules, part)));
+        // Where confinement is less than usual, the parts that are harmless inside it need a rule too.
+        let wholly_ruled = |rules: &[String]| {
+            unapproved.is_some() && !class.parts.is_empty() && class.parts.iter().all(|part| any_prefix(rules, part))
+        };
+        match (access, class.kind) {
+            (Access::Sandbox, CommandKind::ReadOnly | CommandKind::Check)
+            | (Access::PartialSandbox, CommandKind::ReadOnly) => Verdict::Allow,
+            (Access::NoSandbox, CommandKind::ReadOnly) => unless(yes || wholly_ruled(&allow.commands), "--yes"),
+            _ if self.planning => Verdict::NotWhilePlanning,
+            (Access::Unconfined, _) => unless(wholly_ruled(&allow.unsandboxed_commands), UNSANDBOXED),
+            (Access::Network, _) => unless(yes || wholly_ruled(&allow.network_commands), "--yes"),
+            (_, CommandKind::Secret) => unless(yes, "--yes"),
+            (Access::NoSandbox, _) => unless(yes || wholly_ruled(&allow.commands), "--yes"),
+            (_, CommandKind::Stage) => unless(edit || run || wholly_ruled(&allow.commands), "--allow-edit"),
+            (_, CommandKind::Check) => unless(run || wholly_ruled(&allow.commands), "--allow-run"),
+            _ => unless(run || ruled(&allow.commands), "--allow-run"),
+        }
+    }
+
+    fn refusal(&self, effect: &Effect) -> Option<&'static str> {
+        let deny = &self.deny;
+        let denied = match effect {
+            Effect::Network { .. } | Effect::Command { access: Access::Network, .. } if self.offline => {
+                return Some("`offline = true`");
+            }
+            Effect::ReadSecret { path } => any_glob(&deny.secrets, path),
+            Effect::Write { changes, .. } => changes.iter().any(|change| any_glob(&deny.edits, &change.path)),
+            Effect::Command { class, access, .. } => class.parts.iter().any(|part| {
+                any_prefix(&deny.commands, part)
+                    || (*access == Access::Network && any_prefix(&deny.network_commands, part))
+                    || (*access == Access::Unconfined && any_prefix(&deny.unsandboxed_commands, part))
+            }),
+            Effect::Network { host, .. } => deny.hosts.iter().any(|rule| host_matches(rule, host)),
+            Effect::Port { port, .. } => deny.ports.contains(port),
+            Effect::External { line } => shlex::split(line).is_some_and(|words| {
+                any_prefix(&deny.commands, &words) || any_prefix(&deny.unsandboxed_commands, &words)
+            }),
+            Effect::Plan { .. } => false,
+        };
+        denied.then_some("a `deny` rule")
+    }
+}
+
+const UNSANDBOXED: &str = "an `unsandboxed_commands` rule in config.toml";
+
+fn unless(allowed: bool, cure: &'static str) -> Verdict {
+    if allowed { Verdict::Allow } else { Verdict::Ask(cure) }
+}
+
+fn any_glob(rules: &[String], path: &str) -> bool {
+    let globs = rules.iter().filter_map(|rule| GlobBuilder::new(rule).literal_separator(true).build().ok());
+    globs.map(|glob| glob.compile_matcher()).any(|glob| glob.is_match(path))
+}
+
+fn any_prefix(rules: &[String], words: &[String]) -> bool {
+    rules.iter().filter_map(|rule| shlex::split(rule)).any(|prefix| !prefix.is_empty() && words.starts_with(&prefix))
+}
+
+/// A rule is a host's name, or `*.name` for the hosts below it.
+pub fn host_matches(rule: &str, host: &str) -> bool {
+    let (rule, host) = (rule.to_ascii_lowercase(), host.trim_end_matches('.').to_ascii_lowercase());
+    rule.strip_prefix('*')
+        .filter(|suffix| suffix.starts_with('.'))
+        .map_or(rule == host, |suffix| host.ends_with(suffix))
+}
+
+/// What "always" would store for this effect, in words and as rules.
+pub fn lasting_rule(effect: &Effect) -> Option<(String, Rules)> {
+    let mut rules = Rules::default();
+    let words = match effect {
+        Effect::Command { class, access: Access::Sandbox | Access::PartialSandbox, .. }
+            if class.unapproved.is_some() && !class.prefixes.is_empty() && class.kind != CommandKind::Secret =>
+        {
+            rules.commands.clone_from(&class.prefixes);
+            format!("`{}`", class.prefixes.join("`, `"))
+        }
+        Effect::Network { host, .. } => {
+            rules.hosts.push(host.clone());
+            host.clone()
+        }
+        Effect::Port { port, .. } => {
+            rules.ports.push(*port);
+            format!("port {port}")
+        }
+        _ => return None,
+    };
+    Some((format!("{words} in this project"), rules))
+}
