@@ -1,12 +1,18 @@
 //! space: a coding agent for the terminal. Rust does mechanism, Lua does behaviour.
 
+mod cli;
 mod event;
 mod gate;
+mod lenient;
 mod net;
 mod process;
+mod script;
 mod setup;
 mod store;
 mod sync;
 mod text;
 mod tui;
 mod workspace;
+
+#[doc(hidden)]
+pub use cli::run_command_line;

@@ -1,0 +1,93 @@
+---@meta
+-- The core of the host API. The other files in this folder describe one `space.*` table each.
+
+---@class space
+space = {}
+
+---Shows a line to the user. `print` does the same.
+---@param text string
+function space.notice(text) end
+
+---Says what the current wait is for, in the status line.
+---@param text string
+function space.status(text) end
+
+---@param seconds number # up to 3600
+function space.sleep(seconds) end
+
+---This module's own `[modules.NAME]` table of `config.toml`, or an empty table.
+---@return table<string, any>
+function space.settings() end
+
+---An environment variable. One that looks like a secret must be listed in the module's `secrets`.
+---@param name string
+---@return string?
+function space.env(name) end
+
+---@alias space.Risk
+---| "normal" # compute
+---| "filesystem-read" # read and search in the project, read git
+---| "filesystem-write" # also create and change files, and stage
+---| "destructive" # also delete, move over a file, restore a checkpoint, and commit
+---| "shell" # read, and start processes in the sandbox
+---| "network" # make HTTP requests
+---| "external" # run a program outside the sandbox
+
+---@class space.Module
+---@field description? string
+---@field risk? space.Risk|space.Risk[] # the ceiling on what the module may try
+---@field timeout? number # seconds, less those spent waiting for the user
+---@field hosts? string[] # with `network`: the only hosts it may reach; `*.name` covers those below a name
+---@field secrets? string[] # the secret variables that `space.env` may read
+
+---@class space.Parameter
+---@field name string
+---@field type? "string"|"integer"|"number"|"boolean"|"array"|"object"
+---@field description? string
+---@field default? any
+---@field optional? boolean
+---@field enum? any[]
+---@field items? string|table # an array's type of item, or its JSON Schema
+---@field aliases? string[] # other names that models use for it
+
+---@class space.Tool: space.Module
+---@field description string
+---@field parameters? space.Parameter[]|table # a list, or a JSON Schema
+---@field aliases? string[] # other names that models use for it
+---@field body? string # the parameter that the body of a fenced call fills
+---@field run fun(args: table): string|table|nil, string?
+
+---@class space.ModuleSummary
+---@field name string
+---@field description string
+---@field risk space.Risk|space.Risk[]
+---@field source string # "built-in", "user" or "project"
+---@field path string
+
+---@class space.ToolSummary: space.ModuleSummary
+---@field parameters table # JSON Schema
+---@field signature string # such as "path, limit?"
+
+space.tools = {}
+
+---@return space.ToolSummary[]
+function space.tools.list() end
+
+---Calls a tool, which may do only what both its ceiling and the caller's allow.
+---@param name string
+---@param args? table
+---@return string? output
+---@return string? reason # why it failed
+function space.tools.call(name, args) end
+
+space.modules = {}
+
+---@param kind string # such as "tool" or "preset"
+---@return space.ModuleSummary[]
+function space.modules.list(kind) end
+
+---Copies a module to the user's folder, unless it is theirs already. Only for built-in commands.
+---@param kind string
+---@param name string
+---@return string path
+function space.modules.eject(kind, name) end

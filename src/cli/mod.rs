@@ -1,0 +1,202 @@
+//! The command line: its arguments, and one file for each command.
+
+mod approve;
+mod report;
+mod tools;
+
+use std::io::{Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use tokio_util::sync::CancellationToken;
+
+use crate::event::{EventReceiver, Events};
+use crate::gate::{Grants, Trust};
+use crate::script::Host;
+use crate::store::{Env, Places, decode_text};
+use crate::text::printable;
+
+/// A coding agent for the terminal that keeps your code on your machine.
+#[derive(Parser)]
+#[command(name = "space", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the tools, or run one without a model
+    #[command(subcommand)]
+    Tools(tools::Command),
+    /// Load this project's .space/ as it is now
+    Trust,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Options for every command")]
+struct Flags {
+    /// The model, such as qwen3:4b
+    #[arg(long, global = true, value_name = "NAME")]
+    model: Option<String>,
+    /// Who serves the model [default: ollama]
+    #[arg(long, global = true, value_name = "NAME")]
+    provider: Option<String>,
+    /// Which tools the model is shown: default, all, or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    preset: Option<String>,
+    /// The tone of the answers
+    #[arg(long, global = true, value_name = "NAME")]
+    personality: Option<String>,
+    /// Who steers a turn: auto, agent, guided, or one of your own
+    #[arg(long, global = true, value_name = "NAME")]
+    workflow: Option<String>,
+    /// How the model calls tools
+    #[arg(long, global = true, value_name = "NAME", value_parser = ["auto", "native", "fence", "constrained"])]
+    tool_protocol: Option<String>,
+    /// Attach a file to the prompt
+    #[arg(long, global = true, value_name = "PATH")]
+    file: Vec<PathBuf>,
+    /// Attach the unstaged changes
+    #[arg(long, global = true)]
+    diff: bool,
+    /// Attach the staged changes
+    #[arg(long, global = true)]
+    staged: bool,
+    /// Only read and plan; change nothing
+    #[arg(long, global = true)]
+    plan: bool,
+    /// Go on with this project's latest conversation
+    #[arg(long = "continue", global = true, conflicts_with = "resume")]
+    latest: bool,
+    /// Go on with a conversation, by its id or the start of it
+    #[arg(long, global = true, value_name = "ID")]
+    resume: Option<String>,
+    /// Stop a turn after this many requests to the model [default: 50]
+    #[arg(long, global = true, value_name = "N")]
+    max_steps: Option<std::num::NonZeroU32>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Work in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// Change files without asking
+    #[arg(long, global = true)]
+    allow_edit: bool,
+    /// Run commands in the sandbox without asking
+    #[arg(long, global = true)]
+    allow_run: bool,
+    /// Answer yes to questions; the sandbox stays
+    #[arg(long, global = true)]
+    yes: bool,
+}
+
+/// What every command starts from.
+struct Context {
+    env: Env,
+    flags: Flags,
+    /// Fires on Ctrl-C and on being told to end, once `catch_signals` was called.
+    cancel: CancellationToken,
+}
+
+/// A mistake in the command line that only shows after parsing.
+#[derive(Debug)]
+struct WrongUsage(String);
+
+impl std::fmt::Display for WrongUsage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+impl Context {
+    fn folder(&self) -> PathBuf {
+        self.flags.folder.clone().unwrap_or_else(|| ".".into())
+    }
+
+    fn places(&self) -> Result<Places> {
+        Places::find(&self.env, &self.folder())
+    }
+
+    fn host(&self) -> Result<(Arc<Host>, EventReceiver)> {
+        let Flags { allow_edit: edit, allow_run: run, yes, plan, .. } = self.flags;
+        let (grants, (events, receiver)) =
+            (Grants { edit, run, yes, interactive: approve::has_terminal() }, Events::channel());
+        let host = Host::open(self.env.clone(), &self.folder(), grants, events)?;
+        host.gate.set_planning(plan);
+        Ok((host, receiver))
+    }
+
+    /// From here on a signal cancels the work instead of killing space, so that it can close its records.
+    fn catch_signals(&self) -> Result<()> {
+        #[cfg(unix)]
+        for kind in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+            let (mut signal, cancel) = (tokio::signal::unix::signal(kind.into())?, self.cancel.clone());
+            tokio::spawn(async move { signal.recv().await.map(|()| cancel.cancel()) });
+        }
+        #[cfg(not(unix))]
+        {
+            let cancel = self.cancel.clone();
+            tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| cancel.cancel()) });
+        }
+        Ok(())
+    }
+}
+
+/// Prints a line of a command's result. Unlike `println!`, a closed pipe is an error and no panic.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", printable(&text.to_string()))?)
+}
+
+/// Prints a line that isn't part of the result.
+fn tell(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
+}
+
+fn read_piped() -> Result<String> {
+    const MAX_BYTES: u64 = 64 << 20;
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    anyhow::ensure!(bytes.len() as u64 <= MAX_BYTES, "the piped input is over the limit of 64 MB; send a part of it");
+    Ok(decode_text(&bytes))
+}
+
+/// Runs the `space` program.
+pub fn run_command_line() -> ExitCode {
+    let Cli { command, flags } = Cli::parse();
+    let context = Context { env: Env::current(), flags, cancel: CancellationToken::new() };
+    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+        let outcome = runtime.block_on(dispatch(command, &context));
+        // Don't wait for a thread that is still reading the terminal.
+        runtime.shutdown_background();
+        outcome
+    });
+    ExitCode::from(outcome.unwrap_or_else(|error| Err(error.into())).unwrap_or_else(|error| {
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return 0;
+        }
+        tell(format!("space: {error:#}"));
+        if error.is::<WrongUsage>() { 2 } else { 1 }
+    }))
+}
+
+/// Gives the exit status.
+async fn dispatch(command: Command, context: &Context) -> Result<u8> {
+    match command {
+        Command::Tools(command) => tools::run(command, context).await,
+        Command::Trust => {
+            let places = context.places()?;
+            Trust::new(&places).grant()?;
+            tell(format!("Trusted {} as it is now.", places.project_config().display()));
+            Ok(0)
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Shows events without the TUI: the answer on standard output, and all else on standard error.
+
+use std::io::{IsTerminal, Write};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{approve, tell};
+use crate::event::{ChangeKind, Event, EventReceiver};
+use crate::text::{head, printable};
+
+pub struct Report {
+    json: bool,
+    /// A terminal sees text as it comes. A pipe gets only the reply that turns out to be the answer.
+    live: bool,
+    reply: String,
+    /// Fired when nobody reads the output any more.
+    cancel: CancellationToken,
+}
+
+impl Report {
+    pub fn new(json: bool, cancel: &CancellationToken) -> Self {
+        Self { json, live: std::io::stdout().is_terminal(), reply: String::new(), cancel: cancel.clone() }
+    }
+
+    /// Shows events until `work` is done.
+    pub async fn during<T>(&mut self, events: &mut EventReceiver, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        let outcome = loop {
+            tokio::select! {
+                Some(event) = events.recv() => self.show(event),
+                outcome = &mut work => break outcome,
+            }
+        };
+        while let Ok(event) = events.try_recv() {
+            self.show(event);
+        }
+        outcome
+    }
+
+    pub fn show(&mut self, event: Event) {
+        match event {
+            Event::Question(question) => {
+                self.end_reply(false);
+                approve::ask(question);
+            }
+            event if self.json => self.write(&(serde_json::to_string(&event).unwrap_or_default() + "\n")),
+            Event::Text { text } => {
+                if self.live {
+                    self.write(&printable(&text));
+                }
+                self.reply.push_str(&text);
+            }
+            Event::Retry { reason } => self.aside(format!("{reason}; trying again")),
+            Event::ToolCall { name, arguments, .. } => {
+                self.aside(format!("> {name} {}", head(&arguments.to_string(), 160)))
+            }
+            Event::Command { line, sandboxed: true } => self.aside(format!("$ {line}")),
+            Event::Command { line, sandboxed: false } => self.aside(format!("$ {line}   (no sandbox)")),
+            Event::Changed { changes } => changes.iter().for_each(|change| self.aside(change.diff.trim_end().into())),
+            Event::ToolResult { ok: false, output, .. } => self.aside(format!("  failed: {}", head(&output, 500))),
+            Event::TurnChanges { changes } => {
+                self.end_reply(true);
+                for change in changes {
+                    let verb = match change.kind {
+                        ChangeKind::Created => "Created",
+                        ChangeKind::Modified => "Changed",
+                        ChangeKind::Deleted => "Deleted",
+                    };
+                    tell(format!("{verb} {}", change.path));
+                }
+            }
+            Event::Plan { steps } => {
+                let done = steps.iter().filter(|step| step.done).count();
+                let next = steps.get(done).map_or("finished", |step| &step.text);
+                self.aside(format!("Plan, {done} of {} done: {next}", steps.len()));
+            }
+            Event::Notice { text } => {
+                if self.live {
+                    self.end_reply(false);
+                }
+                tell(text);
+            }
+            Event::Error { message } => self.aside(format!("space: {message}")),
+            Event::Done { .. } => self.end_reply(true),
+            _ => {}
+        }
+    }
+
+    fn aside(&mut self, line: String) {
+        self.end_reply(false);
+        tell(line);
+    }
+
+    fn end_reply(&mut self, is_answer: bool) {
+        let reply = std::mem::take(&mut self.reply);
+        match reply.trim() {
+            "" => {}
+            _ if self.live => self.write(if reply.ends_with('\n') { "" } else { "\n" }),
+            _ if is_answer => self.write(&format!("{}\n", printable(reply.trim_end()))),
+            text => tell(text),
+        }
+    }
+
+    fn write(&self, text: &str) {
+        let mut out = std::io::stdout();
+        if out.write_all(text.as_bytes()).and_then(|()| out.flush()).is_err() {
+            self.cancel.cancel();
+        }
+    }
+}

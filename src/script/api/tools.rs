@@ -1,0 +1,23 @@
+//! `space.tools`: listing tools and calling one from another module.
+
+use super::Api;
+use crate::script::json;
+
+pub fn install(api: &Api) -> mlua::Result<()> {
+    api.function("list", |lua, call, ()| {
+        let describe = |tool: &std::sync::Arc<crate::script::Module>| {
+            let mut summary = tool.summary();
+            summary.insert("parameters", tool.schema.json.clone());
+            summary.insert("signature", tool.schema.signature().into());
+            summary
+        };
+        json::give(lua, call.host.tools().iter().map(describe).collect::<Vec<_>>())
+    })?;
+    api.function("call", |lua, call, (name, arguments): (String, mlua::Value)| {
+        let (tool, arguments) = (call.host.find_tool(&name)?, json::from_lua(lua, &arguments)?);
+        Ok(match call.finish(call.host.run_tool(&tool, &arguments, call.nested())) {
+            Ok(output) => (Some(output), None),
+            Err(error) => (None, Some(format!("{error:#}"))),
+        })
+    })
+}

@@ -1,0 +1,66 @@
+//! Everything that a module's call can act on, for one project.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::{Kind, Layer, Registry};
+use crate::event::Events;
+use crate::gate::{Gate, Grants, Trust};
+use crate::net::Net;
+use crate::store::{Config, Env, Places};
+use crate::workspace::Workspace;
+
+pub struct Host {
+    pub env: Env,
+    pub places: Places,
+    pub config: Config,
+    pub events: Events,
+    pub gate: Arc<Gate>,
+    pub net: Net,
+    pub registry: Arc<Registry>,
+    pub workspace: Workspace,
+}
+
+impl Host {
+    /// Reads the settings and nothing else.
+    pub fn open(env: Env, folder: &Path, grants: Grants, events: Events) -> Result<Arc<Self>> {
+        let places = Places::find(&env, folder)?;
+        let trust = Trust::new(&places);
+        let config = Config::load(&places, trust.holds())?;
+        let gate = Arc::new(Gate::new(&places, &config, grants, trust, events.clone())?);
+        Ok(Arc::new(Self {
+            registry: Arc::new(Registry::new(&places, gate.clone(), events.clone())),
+            workspace: Workspace::new(&places),
+            net: Net::default(),
+            env,
+            places,
+            config,
+            events,
+            gate,
+        }))
+    }
+
+    /// Brings in saved modules without holding up the front end.
+    pub async fn refresh(&self) {
+        let registry = self.registry.clone();
+        let _ = tokio::task::spawn_blocking(move || registry.refresh()).await;
+    }
+
+    /// The file to edit in order to change a module: its own, or a new copy in the user's folder.
+    pub fn eject(&self, kind: Kind, name: &str) -> Result<PathBuf> {
+        let module = self.registry.find(kind, name)?;
+        if matches!(module.layer, Layer::User | Layer::Project) {
+            return Ok(module.source.path.clone().into());
+        }
+        let folder = self.places.config.join(kind.folder());
+        let path = folder.join(name).with_added_extension(if module.source.is_markdown() { "md" } else { "lua" });
+        // A file that is there already is the user's own attempt, which doesn't load yet.
+        if !path.exists() {
+            let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, &*module.source.text));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(path)
+    }
+}

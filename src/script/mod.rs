@@ -1,0 +1,24 @@
+//! Lua modules: finding them, keeping them current, and running them within their ceilings.
+//!
+//! Each call gets a fresh VM on a thread of its own, with its authority bound in at creation. So no module
+//! can reach another's state, a call ends on the code it began with, and a stuck one can be abandoned.
+
+pub mod api;
+mod call;
+mod clock;
+mod host;
+pub mod json;
+mod module;
+mod registry;
+mod risk;
+pub mod schema;
+mod sources;
+pub mod tools;
+mod vm;
+mod watch;
+
+pub use call::{Call, Endpoint, Returned, Scope};
+pub use host::Host;
+pub use module::{Kind, Layer, Module};
+pub use registry::Registry;
+pub use risk::Risk;

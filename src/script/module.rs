@@ -1,0 +1,167 @@
+//! One loaded module: its code, and what its top level declares.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::schema::Schema;
+use super::sources::{Libs, Source};
+use super::{Risk, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Tool,
+    Provider,
+    Prompt,
+    Personality,
+    Preset,
+    Profile,
+    Command,
+    Hook,
+    Workflow,
+    Speech,
+}
+
+impl Kind {
+    /// Each kind with its name, its folder, and the function that its modules must have.
+    const TABLE: [(Self, &str, &str, Option<&str>); 10] = [
+        (Self::Tool, "tool", "tools", Some("run")),
+        (Self::Provider, "provider", "providers", Some("chat")),
+        (Self::Prompt, "prompt", "prompts", None),
+        (Self::Personality, "personality", "personalities", None),
+        (Self::Preset, "preset", "presets", None),
+        (Self::Profile, "profile", "profiles", None),
+        (Self::Command, "command", "commands", Some("run")),
+        (Self::Hook, "hook", "hooks", None),
+        (Self::Workflow, "workflow", "workflows", Some("run")),
+        (Self::Speech, "speech", "speech", None),
+    ];
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::TABLE.into_iter().map(|row| row.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::TABLE[self as usize].1
+    }
+
+    pub fn folder(self) -> &'static str {
+        Self::TABLE[self as usize].2
+    }
+
+    /// Takes the kind's name or its folder's.
+    pub fn parse(word: &str) -> Result<Self> {
+        Self::all().find(|kind| kind.name() == word || kind.folder() == word).with_context(|| {
+            format!("{word:?} is no kind of module; use one of {}", Self::TABLE.map(|row| row.1).join(", "))
+        })
+    }
+
+    /// Whether a module of this kind may be plain text: a Markdown file, or a Lua string.
+    pub fn may_be_text(self) -> bool {
+        matches!(self, Self::Prompt | Self::Personality)
+    }
+}
+
+/// Where a module comes from. A later layer replaces an earlier one's module of the same name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    BuiltIn,
+    Pack(String),
+    User,
+    Project,
+}
+
+impl std::fmt::Display for Layer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::BuiltIn => f.write_str("built-in"),
+            Self::Pack(name) => write!(f, "pack {name}"),
+            Self::User => f.write_str("user"),
+            Self::Project => f.write_str("project"),
+        }
+    }
+}
+
+pub struct Module {
+    pub kind: Kind,
+    pub name: String,
+    pub layer: Layer,
+    pub source: Source,
+    /// The libraries as they were when this version loaded.
+    pub libs: Arc<Libs>,
+    /// What the file returns, with `json::FUNCTION` in place of each function.
+    pub declared: Value,
+    pub risks: Vec<Risk>,
+    pub timeout: Option<Duration>,
+    pub schema: Schema,
+}
+
+impl Module {
+    /// Checks the shape of what a file returned.
+    pub fn new(kind: Kind, name: &str, layer: Layer, source: Source, libs: Arc<Libs>, declared: Value) -> Result<Self> {
+        let at = |field: &str| format!("{}:{}", source.path, source.line_of(field));
+        check_shape(kind, name, &declared).with_context(|| at("return"))?;
+        let risks = Risk::parse(&declared["risk"]).with_context(|| at("risk"))?;
+        let schema = Schema::parse(&declared["parameters"]).with_context(|| at("parameters"))?;
+        let timeout = parse_timeout(&declared["timeout"]).with_context(|| at("timeout"))?;
+        for field in ["hosts", "aliases", "secrets"] {
+            let is_list = json::as_list(&declared[field]).is_some_and(|list| list.iter().all(Value::is_string));
+            ensure!(is_list || declared[field].is_null(), "{}: `{field}` must be a list of strings", at(field));
+        }
+        Ok(Self { kind, name: name.into(), layer, source, libs, declared, risks, timeout, schema })
+    }
+
+    pub fn description(&self) -> &str {
+        self.declared["description"].as_str().unwrap_or_default()
+    }
+
+    pub fn has_function(&self, name: &str) -> bool {
+        self.declared[name] == json::FUNCTION
+    }
+
+    /// The strings of a declared list.
+    pub fn list(&self, field: &str) -> impl Iterator<Item = &str> {
+        self.declared[field].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// The module as listings show it.
+    pub fn summary(&self) -> BTreeMap<&'static str, Value> {
+        let risks: Vec<_> = self.risks.iter().map(|risk| risk.name()).collect();
+        let risk = if let [only] = risks[..] { only.into() } else { risks.into() };
+        BTreeMap::from([
+            ("name", self.name.as_str().into()),
+            ("description", self.description().into()),
+            ("risk", risk),
+            ("source", self.layer.to_string().into()),
+            ("path", self.source.path.as_str().into()),
+        ])
+    }
+}
+
+fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
+    if kind.may_be_text() {
+        ensure!(declared.is_string(), "a {} must return a string, or a function that returns one", kind.name());
+        return Ok(());
+    }
+    ensure!(declared.is_object(), "the file must end with `return {{ ... }}`, a table of named fields");
+    if let Some(function) = Kind::TABLE[kind as usize].3 {
+        ensure!(declared[function] == json::FUNCTION, "a {} needs `{function} = function(...) ... end`", kind.name());
+    }
+    if kind == Kind::Tool {
+        let is_plain = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        ensure!(is_plain, "models can only call names of up to 64 ASCII letters, digits, _ and -; rename the file");
+        ensure!(declared["description"].is_string(), "a tool needs a `description`, which the model reads");
+    }
+    Ok(())
+}
+
+fn parse_timeout(declared: &Value) -> Result<Option<Duration>> {
+    match declared.as_f64().filter(|seconds| (0.001..=1e7).contains(seconds)) {
+        Some(seconds) => Ok(Some(Duration::from_secs_f64(seconds))),
+        None if declared.is_null() => Ok(None),
+        None => bail!("`timeout` must be a number of seconds, above 0 and at most 10,000,000"),
+    }
+}

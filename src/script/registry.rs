@@ -1,0 +1,222 @@
+//! The current version of every module. Load, check, then swap: a broken file keeps its last good version.
+//!
+//! `refresh` compares contents, so it needs no watcher to be right. Built-in modules load on first use.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::sources::{Libs, Listing, Source};
+use super::{Kind, Layer, Module, vm};
+use crate::event::Events;
+use crate::gate::Gate;
+use crate::store::Places;
+use crate::sync::Locked;
+use crate::text::nearest;
+
+/// Editors that save by renaming leave no file for a moment.
+const SAVE_GAP: Duration = Duration::from_millis(60);
+
+type Key = (Kind, String, Layer);
+
+#[derive(Default)]
+struct Loaded {
+    /// The last good version of each file.
+    modules: BTreeMap<Key, Arc<Module>>,
+    /// What was last tried, so that a broken file isn't run again until something changes.
+    broken: BTreeMap<Key, (Source, String)>,
+    libs: Arc<Libs>,
+    /// Each is reported once, when it appears.
+    problems: BTreeSet<String>,
+}
+
+pub struct Registry {
+    places: Places,
+    gate: Arc<Gate>,
+    events: Events,
+    loaded: Mutex<Option<Arc<Loaded>>>,
+    built_in: Mutex<BTreeMap<(Kind, String), Arc<Module>>>,
+    refreshing: Mutex<()>,
+}
+
+impl Registry {
+    pub fn new(places: &Places, gate: Arc<Gate>, events: Events) -> Self {
+        let (loaded, built_in, refreshing) = Default::default();
+        Self { places: places.clone(), gate, events, loaded, built_in, refreshing }
+    }
+
+    pub fn get(&self, kind: Kind, name: &str) -> Option<Arc<Module>> {
+        let loaded = self.loaded();
+        let layers = (kind, name.to_owned(), Layer::BuiltIn)..=(kind, name.to_owned(), Layer::Project);
+        let added = loaded.modules.range(layers).next_back().map(|(_, module)| module.clone());
+        added.or_else(|| self.built_in(kind, name, &loaded.libs))
+    }
+
+    /// Like `get`, with an error that lists the choices.
+    pub fn find(&self, kind: Kind, name: &str) -> Result<Arc<Module>> {
+        self.get(kind, name).with_context(|| {
+            let (loaded, names) = (self.loaded(), self.names(kind));
+            let broken = loaded.broken.iter().find(|(key, _)| key.0 == kind && key.1 == name);
+            match (broken, nearest(name, names.iter().map(String::as_str))) {
+                (Some((_, (_, error))), _) => format!("the {} {name} doesn't load: {error}", kind.name()),
+                (None, Some(near)) => format!("no {} is named {name:?}; did you mean {near}?", kind.name()),
+                (None, None) => {
+                    format!("no {} is named {name:?}; there are: {}", kind.name(), Vec::from_iter(names).join(", "))
+                }
+            }
+        })
+    }
+
+    pub fn names(&self, kind: Kind) -> BTreeSet<String> {
+        let added = self.added(kind).into_iter().map(|module| module.name.clone());
+        Source::built_in_names(kind).chain(added).collect()
+    }
+
+    /// Sorted by name.
+    pub fn list(&self, kind: Kind) -> Vec<Arc<Module>> {
+        self.names(kind).iter().filter_map(|name| self.get(kind, name)).collect()
+    }
+
+    /// The modules in force that aren't built in, sorted by name.
+    pub fn added(&self, kind: Kind) -> Vec<Arc<Module>> {
+        let loaded = self.loaded();
+        let modules = loaded.modules.values().filter(|module| module.kind == kind);
+        BTreeMap::from_iter(modules.map(|module| (&module.name, module.clone()))).into_values().collect()
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.loaded().problems.iter().cloned().collect()
+    }
+
+    /// The folders that modules may come from, trusted or not.
+    pub fn folders(&self) -> [PathBuf; 2] {
+        [self.places.config.clone(), self.places.project_config()]
+    }
+
+    /// Brings in what was saved since the last time. Blocks while the changed files load.
+    pub fn refresh(&self) {
+        let _one_at_a_time = self.refreshing.locked();
+        let before = self.loaded.locked().clone();
+        let old = before.clone().unwrap_or_default();
+        let mut new = self.load(&old);
+        let vanished = old.modules.keys().any(|key| !new.modules.contains_key(key))
+            || old.libs.0.keys().any(|name| !new.libs.0.contains_key(name));
+        if before.is_some() && (vanished || !new.problems.is_subset(&old.problems)) {
+            std::thread::sleep(SAVE_GAP);
+            new = self.load(&old);
+        }
+        new.problems.difference(&old.problems).for_each(|problem| self.events.notice(problem));
+        if let Some(notice) = before.and_then(|old| what_changed(&old, &new)) {
+            self.events.notice(notice);
+        }
+        *self.loaded.locked() = Some(Arc::new(new));
+    }
+
+    fn loaded(&self) -> Arc<Loaded> {
+        if self.loaded.locked().is_none() {
+            self.refresh();
+        }
+        self.loaded.locked().clone().unwrap_or_default()
+    }
+
+    fn load(&self, old: &Loaded) -> Loaded {
+        let mut new = Loaded::default();
+        let mut layers = vec![(Layer::User, Listing::read(&self.places.config))];
+        let project = self.places.project_config();
+        if self.gate.trust.holds() {
+            layers.push((Layer::Project, Listing::read(&project)));
+        } else if project.is_dir() {
+            new.problems.insert("This project's .space/ is ignored. Read it, then run `space trust` to use it.".into());
+        }
+        let libs = load_libs(layers.iter().flat_map(|(_, listing)| &listing.libs), &old.libs, &mut new.problems);
+        new.libs = if libs == *old.libs { old.libs.clone() } else { Arc::new(libs) };
+        for (layer, listing) in layers {
+            for ((kind, name), source) in listing.modules {
+                load_module((kind, name, layer.clone()), source, old, &mut new);
+            }
+        }
+        new
+    }
+
+    fn built_in(&self, kind: Kind, name: &str, libs: &Arc<Libs>) -> Option<Arc<Module>> {
+        let key = (kind, name.to_owned());
+        let last = self.built_in.locked().get(&key).cloned();
+        if last.as_ref().is_some_and(|module| Arc::ptr_eq(&module.libs, libs)) {
+            return last;
+        }
+        let source = Source::built_in_module(kind, name)?;
+        let key_in_layer = (kind, name.to_owned(), Layer::BuiltIn);
+        // Only a library of the user's can break a built-in module, so fall back to the built-in ones.
+        let module = describe(&key_in_layer, &source, libs).or_else(|error| {
+            self.events.notice(format!("{error:#}"));
+            describe(&key_in_layer, &source, &Arc::default())
+        });
+        let module = Arc::new(module.ok()?);
+        self.built_in.locked().insert(key, module.clone());
+        Some(module)
+    }
+}
+
+fn describe((kind, name, layer): &Key, source: &Source, libs: &Arc<Libs>) -> Result<Module> {
+    let declared = if source.is_markdown() { (*source.text).into() } else { vm::describe(source, libs)? };
+    Module::new(*kind, name, layer.clone(), source.clone(), libs.clone(), declared)
+}
+
+fn load_module(key: Key, source: Result<Source, String>, old: &Loaded, new: &mut Loaded) {
+    let (last_good, same_libs) = (old.modules.get(&key), Arc::ptr_eq(&old.libs, &new.libs));
+    let outcome = source.and_then(|source| {
+        let outcome = match (last_good, old.broken.get(&key)) {
+            (_, Some((tried, error))) if same_libs && *tried == source => Err(error.clone()),
+            (Some(module), _) if Arc::ptr_eq(&module.libs, &new.libs) && module.source == source => Ok(module.clone()),
+            _ => describe(&key, &source, &new.libs).map(Arc::new).map_err(|error| format!("{error:#}")),
+        };
+        outcome.inspect_err(|error| drop(new.broken.insert(key.clone(), (source, error.clone()))))
+    });
+    if let Err(error) = &outcome {
+        new.problems.insert(problem(error, last_good.is_some()));
+    }
+    new.modules.extend(outcome.ok().or(last_good.cloned()).map(|module| (key, module)));
+}
+
+fn load_libs<'a>(
+    found: impl Iterator<Item = (&'a String, &'a Result<Source, String>)>,
+    old: &Libs,
+    problems: &mut BTreeSet<String>,
+) -> Libs {
+    let mut libs = Libs::default();
+    for (name, source) in BTreeMap::from_iter(found) {
+        let last_good = old.0.get(name);
+        let checked = source.as_ref().map_err(|error| anyhow!("{error}")).and_then(|source| {
+            if last_good == Some(source) { Ok(source) } else { vm::check_syntax(source).map(|()| source) }
+        });
+        if let Err(error) = &checked {
+            problems.insert(problem(&format!("{error:#}"), last_good.is_some()));
+        }
+        libs.0.extend(checked.ok().or(last_good).map(|source| (name.clone(), source.clone())));
+    }
+    libs
+}
+
+fn problem(error: &str, has_last_good: bool) -> String {
+    format!("{error} ({})", if has_last_good { "the last good version stays" } else { "not loaded" })
+}
+
+fn what_changed(old: &Loaded, new: &Loaded) -> Option<String> {
+    let label = |(kind, name, _): &Key| format!("{}/{name}", kind.folder());
+    let saved =
+        new.modules.iter().filter(|(key, module)| old.modules.get(key).is_none_or(|m| m.source != module.source));
+    let libs = new.libs.0.iter().filter(|(name, source)| old.libs.0.get(*name) != Some(source));
+    let removed = old.modules.keys().filter(|key| !new.modules.contains_key(key));
+    let names: Vec<_> = (saved.map(|(key, _)| label(key)))
+        .chain(libs.map(|(name, _)| format!("lib/{name}")))
+        .chain(removed.map(|key| format!("{} (removed)", label(key))))
+        .collect();
+    match names.len() {
+        0 => None,
+        1..=4 => Some(format!("Reloaded {}", names.join(", "))),
+        count => Some(format!("Reloaded {count} modules")),
+    }
+}

@@ -1,0 +1,71 @@
+//! Calling a tool: finding it by the name that was used, checking its arguments, and running it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use serde_json::{Map, Value};
+
+use super::schema::plain;
+use super::{Host, Kind, Module, Risk, Scope};
+
+impl Host {
+    /// Every tool that can be called, sorted by name.
+    pub fn tools(&self) -> Vec<Arc<Module>> {
+        self.registry.names(Kind::Tool).iter().filter_map(|name| self.tool(name)).collect()
+    }
+
+    pub fn tool(&self, name: &str) -> Option<Arc<Module>> {
+        self.registry.get(Kind::Tool, name).filter(|tool| !(self.config.offline && tool.risks == [Risk::Network]))
+    }
+
+    /// Forgives case, separators, a prefix such as `functions.`, an alias and a typo, where only one tool fits.
+    pub fn tool_like(&self, name: &str) -> Option<Arc<Module>> {
+        if let Some(tool) = self.tool(name) {
+            return Some(tool);
+        }
+        let (tools, bare) = (self.tools(), name.trim().trim_end_matches("()").rsplit(['.', ':', '/']).next()?);
+        let wanted = plain(bare);
+        let only = |fits: &dyn Fn(&Module) -> bool| {
+            let mut found = tools.iter().filter(|tool| fits(tool));
+            found.next().filter(|_| found.next().is_none()).cloned()
+        };
+        only(&|tool| plain(&tool.name) == wanted)
+            .or_else(|| only(&|tool| tool.list("aliases").any(|alias| plain(alias) == wanted)))
+            .or_else(|| only(&|tool| wanted.len() > 5 && strsim::damerau_levenshtein(&plain(&tool.name), &wanted) == 1))
+    }
+
+    /// Like `tool_like`, with an error for a person.
+    pub fn find_tool(&self, name: &str) -> Result<Arc<Module>> {
+        self.tool_like(name).ok_or_else(|| match self.registry.find(Kind::Tool, name) {
+            Ok(_) => anyhow!("{name} needs the network, and config.toml has `offline = true`"),
+            Err(error) => error,
+        })
+    }
+
+    /// The tool's result as the model reads it, or the reason that it failed.
+    pub async fn run_tool(self: &Arc<Self>, tool: &Arc<Module>, arguments: &Value, scope: Scope) -> Result<String> {
+        let mut arguments = conform(tool, arguments)?;
+        tool.schema.add_defaults(&mut arguments);
+        let returned = self.call(tool, Some("run"), vec![arguments.into()], scope).await;
+        match returned.map_err(|error| without_built_in_place(&error))?.into_result()? {
+            Value::String(text) => Ok(text),
+            Value::Null => Ok("Done.".into()),
+            other => Ok(other.to_string()),
+        }
+    }
+}
+
+pub fn conform(tool: &Module, arguments: &Value) -> Result<Map<String, Value>> {
+    let usage = |error| anyhow!("{error:#}. Call it as {}({}).", tool.name, tool.schema.signature());
+    tool.schema.conform(arguments).map_err(usage)
+}
+
+/// A line of the user's own module helps them. A line of a built-in one only distracts the model.
+fn without_built_in_place(error: &anyhow::Error) -> anyhow::Error {
+    let mut text = format!("{error:#}");
+    while text.starts_with("tools/") || text.starts_with("lib/") {
+        let Some((_, rest)) = text.split_once(": ").filter(|(place, _)| place.contains(".lua:")) else { break };
+        text = rest.to_owned();
+    }
+    anyhow!(text)
+}

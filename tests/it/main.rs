@@ -1,0 +1,4 @@
+//! Tests through the `space` binary. They share one executable, since linking is the slow part.
+
+mod modules;
+mod support;
