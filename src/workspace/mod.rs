@@ -2,10 +2,14 @@
 //!
 //! Nothing here asks for approval: a [`Location`] and a [`Plan`] say what the gate needs to know.
 
+mod checkpoint;
+mod commit;
+mod diff;
 mod encoding;
 pub mod git;
 mod node;
 mod paths;
+mod plan;
 mod platform;
 mod read;
 mod search;
@@ -15,7 +19,10 @@ mod walk;
 
 use std::path::Path;
 
+pub use checkpoint::{Checkpoints, Direction, Restore};
+pub use diff::unified as unified_diff;
 pub use paths::{Location, is_secret};
+pub use plan::{Plan, Step};
 pub use read::{MAX_TEXT_BYTES, Window};
 pub use search::Query;
 pub use walk::ListOptions;

@@ -1,0 +1,239 @@
+//! One project's checkpoints on disk: the lock, the turns and their contents. `docs/undo.md` has the layout.
+
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::objects::{Objects, stored_bytes};
+use super::snapshot::Snapshot;
+use crate::store::{Places, create_private_dir, write_private};
+use crate::workspace::node::{Edit, Hash, Node, raw_path};
+use crate::workspace::platform;
+
+const VERSION: u32 = 1;
+const FOLDER: &str = "checkpoints";
+/// How long another copy of space may keep the store to itself.
+const LOCK_WAIT: Duration = Duration::from_secs(60);
+/// Past either limit, the oldest turns go until three quarters of it are left.
+const MAX_TURNS: usize = 200;
+const MAX_STORE_BYTES: u64 = 2 << 30;
+/// The checkpoints of a project that space hasn't worked on for this long are removed.
+const MAX_IDLE: Duration = Duration::from_secs(90 * 24 * 3600);
+
+#[derive(Serialize, Deserialize)]
+struct Format {
+    version: u32,
+    #[serde(with = "raw_path")]
+    root: PathBuf,
+    /// Stays the same when the root is moved.
+    identity: u64,
+}
+
+/// The changes that one prompt led to. Times are nanoseconds since 1970.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: String,
+    pub label: String,
+    /// When it last changed files, undo and redo included. Undo and redo each take the latest.
+    pub at: u64,
+    pub undone: bool,
+    pub effects: Vec<Recorded>,
+}
+
+/// What one write or one command did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recorded {
+    pub at: u64,
+    /// It took back the previous edit of its files.
+    pub reverts: bool,
+    pub edits: Vec<Edit>,
+}
+
+impl Turn {
+    pub fn new(label: &str) -> Self {
+        let at = now();
+        Self {
+            id: format!("{at}-{}", std::process::id()),
+            label: label.to_owned(),
+            at,
+            undone: false,
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn edits(&self) -> impl DoubleEndedIterator<Item = &Edit> {
+        self.effects.iter().flat_map(|effect| &effect.edits)
+    }
+}
+
+pub fn now() -> u64 {
+    platform::nanoseconds(SystemTime::now())
+}
+
+/// Holds the project's lock for as long as it lives.
+pub struct Store {
+    pub folder: PathBuf,
+    /// Opened on first use: a checkpoint that finds nothing new never reads the index.
+    objects: Mutex<Option<Objects>>,
+    _lock: File,
+}
+
+impl Store {
+    pub fn open(places: &Places) -> Result<Self> {
+        let folder = places.project_data().join(FOLDER);
+        let ours = Format { version: VERSION, root: places.root.clone(), identity: identity(&places.root)? };
+        if !folder.exists() {
+            create_private_dir(&places.project_data())?;
+            adopt_or_sweep(&folder, &ours);
+        }
+        create_private_dir(&folder.join("turns"))?;
+        let lock = lock(&folder.join("lock"))?;
+        let found = read_format(&folder);
+        let version = found.as_ref().map_or(VERSION, |format| format.version);
+        ensure!(
+            version == VERSION,
+            "{} was written by a newer space; update space, or delete that folder",
+            folder.display()
+        );
+        if found.is_none_or(|found| (found.root, found.identity) != (ours.root.clone(), ours.identity)) {
+            write_private(&folder.join("format.json"), &serde_json::to_vec(&ours)?)?;
+        }
+        Ok(Self { folder, objects: Mutex::default(), _lock: lock })
+    }
+
+    fn with_objects<T>(&self, work: impl FnOnce(&mut Objects) -> Result<T>) -> Result<T> {
+        let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
+        match &mut *objects {
+            Some(objects) => work(objects),
+            empty => work(empty.insert(Objects::open(&self.folder)?)),
+        }
+    }
+
+    pub fn get(&self, hash: Hash) -> Option<Vec<u8>> {
+        self.with_objects(|objects| Ok(objects.get(hash))).ok()?
+    }
+
+    pub fn has(&self, hash: Hash) -> bool {
+        self.with_objects(|objects| Ok(objects.size_of(hash).is_some())).unwrap_or(false)
+    }
+
+    /// Lasts once [`Self::flush`] has run.
+    pub fn put(&self, hash: Hash, bytes: &[u8]) -> Result<()> {
+        self.with_objects(|objects| {
+            objects.put(hash, bytes).with_context(|| format!("cannot write in {}", self.folder.display()))
+        })
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(objects.as_mut().map_or(Ok(()), Objects::flush)?)
+    }
+
+    fn turn_path(&self, id: &str) -> PathBuf {
+        self.folder.join("turns").join(format!("{id}.json"))
+    }
+
+    pub fn turn(&self, id: &str) -> Option<Turn> {
+        read_turn(&self.turn_path(id)).ok()
+    }
+
+    /// A turn with no effects isn't kept.
+    pub fn save(&self, turn: &Turn) -> Result<()> {
+        match turn.effects.is_empty() {
+            true => Ok(fs::remove_file(self.turn_path(&turn.id))?),
+            false => write_private(&self.turn_path(&turn.id), &serde_json::to_vec(turn)?),
+        }
+    }
+
+    /// The turns saved at or after `since`, newest first, and the files that could not be read.
+    pub fn turns(&self, since: u64) -> (Vec<Turn>, Vec<PathBuf>) {
+        let (mut turns, mut damaged) = (Vec::new(), Vec::new());
+        for path in self.files("turns", "json") {
+            if path.metadata().is_ok_and(|file| platform::changed_at(&file) >= since) {
+                match read_turn(&path) {
+                    Ok(turn) => turns.push(turn),
+                    Err(_) => damaged.push(path),
+                }
+            }
+        }
+        turns.sort_by_key(|turn| std::cmp::Reverse(turn.at));
+        (turns, damaged)
+    }
+
+    pub fn files(&self, subfolder: &str, extension: &str) -> Vec<PathBuf> {
+        let files = self.folder.join(subfolder).read_dir().into_iter().flatten().flatten().map(|file| file.path());
+        files.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+    }
+
+    pub fn prune(&self) -> Result<()> {
+        if self.files("turns", "json").len() <= MAX_TURNS && stored_bytes(&self.folder) <= MAX_STORE_BYTES {
+            return Ok(());
+        }
+        let snapshots = [self.files(".", "snapshot"), self.files("running", "snapshot")].concat();
+        let mut wanted: HashSet<Hash> = snapshots.iter().flat_map(|path| Snapshot::load(path).hashes()).collect();
+        let (turns, damaged) = self.turns(0);
+        damaged.iter().try_for_each(fs::remove_file)?;
+        self.with_objects(|objects| {
+            let mut size: u64 = wanted.iter().filter_map(|hash| objects.size_of(*hash)).sum();
+            for (age, turn) in turns.iter().enumerate() {
+                let hashes = turn.edits().flat_map(Edit::nodes).filter_map(Node::hash);
+                let own: HashSet<Hash> = hashes.filter(|hash| !wanted.contains(hash)).collect();
+                size += own.iter().filter_map(|hash| objects.size_of(*hash)).sum::<u64>();
+                if age == 0 || (age < MAX_TURNS / 4 * 3 && size <= MAX_STORE_BYTES / 4 * 3) {
+                    wanted.extend(own);
+                } else {
+                    fs::remove_file(self.turn_path(&turn.id))?;
+                }
+            }
+            objects.retain(&wanted)
+        })
+    }
+}
+
+fn read_turn(path: &Path) -> Result<Turn> {
+    let turn: Turn = serde_json::from_slice(&fs::read(path)?)?;
+    let is_inside = |edit: &Edit| edit.path.components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    ensure!(path.file_stem().is_some_and(|stem| *stem == *turn.id) && turn.edits().all(is_inside), "not a turn");
+    Ok(turn)
+}
+
+fn read_format(folder: &Path) -> Option<Format> {
+    serde_json::from_slice(&fs::read(folder.join("format.json")).ok()?).ok()
+}
+
+fn identity(root: &Path) -> Result<u64> {
+    let folder = root.metadata().with_context(|| format!("the project's folder {} is gone", root.display()))?;
+    Ok(platform::mix(platform::inode(&folder), folder.created().map_or(0, platform::nanoseconds)))
+}
+
+/// Takes over the checkpoints that this project had before it was moved, and removes those of abandoned projects.
+fn adopt_or_sweep(folder: &Path, ours: &Format) {
+    let projects = folder.ancestors().nth(2).and_then(|projects| projects.read_dir().ok());
+    for other in projects.into_iter().flatten().flatten().map(|project| project.path().join(FOLDER)) {
+        let Some(format) = read_format(&other) else { continue };
+        let used = other.join("lock").metadata().and_then(|lock| lock.modified());
+        if format.identity == ours.identity && identity(&format.root).ok() != Some(ours.identity) {
+            let _ = fs::rename(&other, folder);
+        } else if used.is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle > MAX_IDLE)) {
+            let _ = fs::remove_dir_all(&other);
+        }
+    }
+}
+
+fn lock(path: &Path) -> Result<File> {
+    let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock {}", path.display())),
+            Err(_) if began.elapsed() > LOCK_WAIT => bail!("another copy of space holds {}; end it", path.display()),
+            Err(_) => std::thread::sleep(Duration::from_millis(5)),
+        }
+    }
+}

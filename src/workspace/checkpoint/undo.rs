@@ -1,0 +1,245 @@
+//! Takes a turn back, or does it again. A file that is no longer as the turn left it is named and spared.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::store::{Recorded, Store, Turn, now};
+use super::{Checkpoints, net_edits};
+use crate::event::Change;
+use crate::workspace::commit::{make_folder, write_file};
+use crate::workspace::node::{Edit, Node};
+use crate::workspace::paths::display;
+use crate::workspace::plan::{Admit, Plan, Planner};
+use crate::workspace::{Workspace, diff, platform};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Undo,
+    Redo,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub id: String,
+    pub label: String,
+    /// Seconds since 1970.
+    pub time: u64,
+    pub undone: bool,
+    /// Without diffs.
+    pub changes: Vec<Change>,
+}
+
+/// What an undo or a redo would do, or did.
+#[derive(Debug, Serialize)]
+pub struct Restore {
+    pub id: String,
+    pub label: String,
+    pub changes: Vec<Change>,
+    pub spared: Vec<Spared>,
+    #[serde(skip)]
+    edits: Vec<Edit>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Spared {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Restore {
+    pub fn is_protected(&self, workspace: &Workspace) -> bool {
+        self.edits.iter().any(|edit| workspace.is_protected(&workspace.root().join(&edit.path)))
+    }
+}
+
+impl Checkpoints {
+    /// The turns that changed files, the most recently made, undone or redone first.
+    pub fn turns(&self) -> Result<Vec<Summary>> {
+        let summary = |turn: Turn| Summary {
+            changes: super::merge(diff::changes(&net_edits(turn.edits()), |_| String::new())),
+            time: turn.effects.first().map_or(turn.at, |effect| effect.at) / 1_000_000_000,
+            id: turn.id,
+            label: turn.label,
+            undone: turn.undone,
+        };
+        Ok(self.all_turns(&self.open()?).into_iter().map(summary).collect())
+    }
+
+    /// Works on the turn `id`, or else on the latest that can go that way. `None` where there is none.
+    pub fn preview(&self, direction: Direction, id: Option<&str>) -> Result<Option<Restore>> {
+        let store = self.open()?;
+        let fits = |turn: &Turn| turn.undone == (direction == Direction::Redo) && id.is_none_or(|id| id == turn.id);
+        Ok(self.all_turns(&store).into_iter().find(fits).map(|turn| work_out(&self.places.root, &store, &turn)))
+    }
+
+    /// Carries out a preview, unless the files have changed since it was made.
+    pub fn restore(&self, preview: &Restore) -> Result<Restore> {
+        let (root, store) = (&self.places.root, self.open()?);
+        let turn = store.turn(&preview.id).context("that turn is no longer stored")?;
+        let mut restore = work_out(root, &store, &turn);
+        ensure!(restore.edits == preview.edits, "files changed in the meantime, so nothing was restored; try again");
+        // Children leave before their folder does, and come after it.
+        let (edits, mut failed) = (&restore.edits, BTreeMap::new());
+        let removals = edits.iter().rev().map(|edit| (edit, clear(root, edit)));
+        for (edit, outcome) in removals.chain(edits.iter().map(|edit| (edit, put(root, &store, edit)))) {
+            if let Err(error) = outcome {
+                failed.entry(display(&edit.path)).or_insert(format!("{error:#}"));
+            }
+        }
+        restore.changes.retain(|change| !failed.contains_key(&change.path));
+        restore.spared.extend(failed.into_iter().map(|(path, reason)| Spared { path, reason }));
+        store.save(&Turn { at: now(), undone: !turn.undone, ..turn })?;
+        Ok(restore)
+    }
+
+    /// A plan that takes back the latest change to one file. Repeated, it goes further back.
+    pub fn plan_revert(&self, workspace: &Workspace, path: &str, admit: Admit) -> Result<Plan> {
+        let (edits, contents) = self.latest_change(workspace, path)?;
+        // The store is closed by now: `admit` may wait for the user.
+        let mut planner = Planner::new(workspace, admit);
+        for bytes in contents {
+            planner.keep(bytes)?;
+        }
+        for edit in edits {
+            let file = workspace.locate_entry(workspace.root().join(&edit.path))?;
+            let current = planner.look_at(&file)?;
+            ensure!(
+                file.relative == edit.path && is_same(&current, &edit.after),
+                "{} has changed since space last changed it, so it was left alone; edit it instead",
+                display(&edit.path)
+            );
+            let target = restored(&current, &edit.after, &edit.before);
+            planner.set(&edit.path, current, target)?;
+        }
+        (planner.plan.reverts, planner.plan.destructive) = (true, true);
+        Ok(planner.plan)
+    }
+
+    /// The edits to take back, which are two for a move, and the contents that they need.
+    fn latest_change(&self, workspace: &Workspace, path: &str) -> Result<(Vec<Edit>, Vec<Vec<u8>>)> {
+        let names = [workspace.locate_entry(path)?.relative]
+            .into_iter()
+            .chain(workspace.locate(path).map(|file| file.relative));
+        let store = self.open()?;
+        let turns = self.all_turns(&store);
+        let found = names.into_iter().find_map(|name| latest_edit(&turns, &name));
+        let Some((effect, edit)) = found else { bail!("space has no change to {path} left to undo") };
+        ensure!(!edit.is_unkept(), "{path} was too large to keep, so its change cannot be undone");
+        ensure!(!edit.nodes().any(|node| matches!(node, Node::Folder { .. })), "{path} is a folder; name a file in it");
+        // The other half of a move has the same contents, gone or come.
+        let is_move = edit.before.is_none() || edit.after.is_none();
+        let mut halves =
+            effect.edits.iter().filter(|other| is_move && (&other.before, &other.after) == (&edit.after, &edit.before));
+        let edits: Vec<Edit> =
+            [edit].into_iter().chain(halves.next().filter(|_| halves.next().is_none())).cloned().collect();
+        let hashes = edits.iter().filter_map(|edit| edit.before.as_ref()?.hash());
+        let contents = hashes.map(|hash| store.get(hash).context(LOST)).collect::<Result<_>>()?;
+        Ok((edits, contents))
+    }
+
+    fn all_turns(&self, store: &Store) -> Vec<Turn> {
+        let (turns, damaged) = store.turns(0);
+        for path in damaged {
+            self.events.notice(format!("{} is damaged, so undo passes over that turn.", path.display()));
+        }
+        turns
+    }
+}
+
+const LOST: &str = "its saved copy is missing or damaged";
+
+fn latest_edit<'a>(turns: &'a [Turn], path: &Path) -> Option<(&'a Recorded, &'a Edit)> {
+    let effects = turns.iter().filter(|turn| !turn.undone).flat_map(|turn| turn.effects.iter().rev());
+    let mut edits = effects.filter_map(|effect| Some((effect, effect.edits.iter().find(|edit| edit.path == path)?)));
+    // Each revert cancels one edit before it.
+    let mut reverts = 0;
+    edits.find(|(effect, _)| {
+        reverts += if effect.reverts { 1 } else { -1 };
+        reverts < 0
+    })
+}
+
+/// Whether two nodes are the same but for their modes.
+pub fn is_same(a: &Option<Node>, b: &Option<Node>) -> bool {
+    let plain = |node: &Option<Node>| node.clone().map(|node| node.with_mode(None));
+    plain(a) == plain(b)
+}
+
+/// What `current` becomes on the way from `from` to `to`. A mode that the step left alone stays as the user has it.
+fn restored(current: &Option<Node>, from: &Option<Node>, to: &Option<Node>) -> Option<Node> {
+    let mode = |node: &Option<Node>| node.as_ref().and_then(Node::mode);
+    to.clone().map(|node| if mode(from) == mode(to) { node.with_mode(mode(current)) } else { node })
+}
+
+fn work_out(root: &Path, store: &Store, turn: &Turn) -> Restore {
+    let mut steps: BTreeMap<&Path, Vec<(&Option<Node>, &Option<Node>)>> = BTreeMap::new();
+    for edit in turn.edits() {
+        let chain = steps.entry(&edit.path).or_default();
+        match turn.undone {
+            true => chain.push((&edit.before, &edit.after)),
+            false => chain.insert(0, (&edit.after, &edit.before)),
+        }
+    }
+    let (mut edits, mut spared) = (Vec::new(), Vec::new());
+    for (path, chain) in steps {
+        let current = if lies_behind_link(root, path) { None } else { Node::at(&root.join(path)).unwrap_or(None) };
+        let is_unkept = |node: &Option<Node>| matches!(node, Some(Node::Unkept { .. }));
+        let (mut state, mut reason) = (current.clone(), "it has changed since");
+        for (from, to) in &chain {
+            if is_unkept(from) || is_unkept(to) {
+                reason = "it was too large to keep, or unreadable";
+            } else if to.as_ref().and_then(Node::hash).is_some_and(|hash| !store.has(hash)) {
+                reason = LOST;
+            } else if is_same(&state, from) {
+                state = restored(&state, from, to);
+            }
+        }
+        if chain.last().is_some_and(|(_, goal)| !is_same(&state, goal)) {
+            let reason = if state == current { reason } else { "only in part: it was also changed during the turn" };
+            spared.push(Spared { path: display(path), reason: reason.to_owned() });
+        }
+        if state != current {
+            edits.push(Edit { path: path.to_owned(), before: current, after: state });
+        }
+    }
+    let changes = diff::record(&edits, |hash| store.get(hash));
+    Restore { id: turn.id.clone(), label: turn.label.clone(), changes, spared, edits }
+}
+
+fn lies_behind_link(root: &Path, path: &Path) -> bool {
+    path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink())
+}
+
+/// Removes what is in the way of the edit's result.
+fn clear(root: &Path, edit: &Edit) -> Result<()> {
+    let path = root.join(&edit.path);
+    match (&edit.before, &edit.after) {
+        (None, _) | (Some(Node::File { .. }), Some(Node::File { .. })) => {}
+        (Some(Node::Folder { .. }), Some(Node::Folder { .. })) => {}
+        // A folder that holds the user's files, or ignored ones, stays.
+        (Some(Node::Folder { .. }), None) => drop(fs::remove_dir(path)),
+        (Some(Node::Folder { .. }), _) => fs::remove_dir(path)?,
+        _ => fs::remove_file(path)?,
+    }
+    Ok(())
+}
+
+fn put(root: &Path, store: &Store, edit: &Edit) -> Result<()> {
+    let (Some(node), path) = (&edit.after, root.join(&edit.path)) else { return Ok(()) };
+    ensure!(!lies_behind_link(root, &edit.path), "a folder on the way to it is now a link");
+    fs::create_dir_all(path.parent().unwrap_or(root))?;
+    match node {
+        Node::File { hash, mode } => write_file(&path, &store.get(*hash).context(LOST)?[..], *mode)?,
+        Node::Folder { mode } if path.is_dir() && !path.is_symlink() => {
+            mode.map_or(Ok(()), |mode| platform::set_mode(&path, mode))?
+        }
+        Node::Folder { mode } => make_folder(&path, *mode)?,
+        Node::Link { target } => platform::symlink(target, &path)?,
+        Node::Unkept { .. } => bail!(LOST),
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Carries a plan out, wholly or not at all. Each file is replaced in one step.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use tempfile::TempPath;
+
+use super::node::{Edit, Node};
+use super::paths::display;
+use super::plan::{Origin, Plan};
+use super::{Checkpoints, Workspace, platform};
+
+const TEMPORARY_PREFIX: &str = ".space-tmp-";
+
+/// A step failed, and so did taking back the ones before it.
+#[derive(Debug)]
+pub(super) struct HalfMade;
+
+impl std::fmt::Display for HalfMade {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("the change is only half made, and `space undo` takes it back")
+    }
+}
+
+/// How to take one finished step back.
+enum Done {
+    Made(PathBuf),
+    MadeFolder(PathBuf),
+    Moved { from: PathBuf, to: PathBuf },
+    SetAside { path: PathBuf, backup: TempPath },
+    Rewrote { path: PathBuf, bytes: Vec<u8> },
+}
+
+impl Workspace {
+    /// Fails, with nothing changed, where a file is no longer what the plan was made from.
+    pub fn commit(&self, plan: &Plan, checkpoints: &Checkpoints) -> Result<()> {
+        checkpoints.record(plan, || {
+            self.verify(plan)?;
+            carry_out(plan)
+        })?;
+        for edit in plan.edits.values().filter(|edit| !plan.reverts && !plan.origins.contains_key(&edit.path)) {
+            if let Some(after) = edit.after.as_ref().and_then(Node::hash) {
+                self.seen.follow_write(&edit.path, edit.before.as_ref().and_then(Node::hash), after);
+            }
+        }
+        Ok(())
+    }
+
+    fn verify(&self, plan: &Plan) -> Result<()> {
+        let created = plan.edits.values().filter(|edit| edit.before.is_none()).map(|edit| (&edit.path, &edit.before));
+        for (path, assumed) in plan.assumed.iter().chain(created) {
+            let now = self.locate_entry(self.root().join(path))?;
+            ensure!(
+                now.relative == *path && Node::at(&now.absolute)? == *assumed,
+                "{} changed in the meantime, so nothing was written; read it again",
+                display(path)
+            );
+        }
+        Ok(())
+    }
+}
+
+fn carry_out(plan: &Plan) -> Result<()> {
+    let mut done = Vec::new();
+    // What is moved away must still be there when its turn comes, so removals go last.
+    let (removals, others): (Vec<&Edit>, Vec<&Edit>) = plan.edits.values().partition(|edit| edit.after.is_none());
+    for edit in others.iter().chain(&removals) {
+        if let Err(error) = step(plan, edit, &mut done) {
+            let failures = done.into_iter().rev().filter_map(|done| done.take_back().err()).count();
+            let error = anyhow::Error::new(error).context(format!("cannot write {}", display(&edit.path)));
+            return Err(if failures == 0 { error.context("nothing was changed") } else { error.context(HalfMade) });
+        }
+    }
+    drop(done);
+    // A folder that has gained a file since stays.
+    for edit in removals.iter().rev().filter(|edit| edit.is_folder()) {
+        let _ = fs::remove_dir(plan.root.join(&edit.path));
+    }
+    Ok(())
+}
+
+fn step(plan: &Plan, edit: &Edit, done: &mut Vec<Done>) -> io::Result<()> {
+    let path = plan.root.join(&edit.path);
+    let origin = plan.origins.get(&edit.path);
+    let text = |node: &Node| plan.texts.get(&node.hash()?).filter(|_| origin.is_none());
+    if let (Some(Node::File { .. }), Some(node)) = (&edit.before, &edit.after)
+        && let Some(text) = text(node)
+    {
+        let bytes = fs::read(&path)?;
+        write_file(&path, &text[..], node.mode())?;
+        done.push(Done::Rewrote { path, bytes });
+        return Ok(());
+    }
+    if !edit.is_folder() && edit.before.is_some() && path.symlink_metadata().is_ok() {
+        let backup = temporary(&path)?.into_temp_path();
+        fs::rename(&path, &backup)?;
+        done.push(Done::SetAside { path: path.clone(), backup });
+    }
+    let Some(node) = &edit.after else { return Ok(()) };
+    match (node, origin) {
+        (Node::Folder { mode }, _) => {
+            make_folder(&path, *mode)?;
+            done.push(Done::MadeFolder(path));
+            return Ok(());
+        }
+        (_, Some(Origin::Move(from))) => {
+            fs::rename(plan.root.join(from), &path)?;
+            done.push(Done::Moved { from: plan.root.join(from), to: path });
+            return Ok(());
+        }
+        (Node::Link { target }, _) => platform::symlink(target, &path)?,
+        (_, Some(Origin::Copy(from))) => {
+            let source = plan.root.join(from).metadata()?;
+            if !source.is_file() {
+                return Err(io::Error::other("the source is a pipe, socket or device"));
+            }
+            write_file(&path, File::open(plan.root.join(from))?, platform::mode(&source))?;
+        }
+        (_, None) => write_file(&path, &text(node).ok_or(io::ErrorKind::NotFound)?[..], node.mode())?,
+    }
+    done.push(Done::Made(path));
+    Ok(())
+}
+
+impl Done {
+    fn take_back(self) -> io::Result<()> {
+        match self {
+            Self::Made(path) => fs::remove_file(path),
+            Self::MadeFolder(path) => fs::remove_dir(path),
+            Self::Moved { from, to } => fs::rename(to, from),
+            Self::SetAside { path, backup } => fs::rename(backup.keep()?, path),
+            Self::Rewrote { path, bytes } => write_file(&path, &bytes[..], None),
+        }
+    }
+}
+
+pub(super) fn make_folder(path: &Path, mode: Option<u32>) -> io::Result<()> {
+    fs::create_dir(path)?;
+    // Files have yet to be put in it.
+    mode.map_or(Ok(()), |mode| platform::set_mode(path, mode | 0o700))
+}
+
+/// Writes a temporary file and renames it into place. Without a `mode`, an existing file keeps its own.
+pub(super) fn write_file(path: &Path, mut contents: impl Read, mode: Option<u32>) -> io::Result<()> {
+    let old = path.symlink_metadata().ok().filter(Metadata::is_file);
+    let mode = mode.or_else(|| platform::mode(old.as_ref()?));
+    let mut new = temporary(path)?;
+    // A rename would part a file from its hard links, or give another user's file to this one.
+    if old.is_some_and(|old| platform::has_hard_links(&old) || platform::copy_owner(&old, new.as_file()).is_err()) {
+        let mut file = File::options().write(true).open(path)?;
+        let length = io::copy(&mut contents, &mut file)?;
+        file.set_len(length)?;
+        let old_mode = platform::mode(&file.metadata()?);
+        return mode.filter(|_| mode != old_mode).map_or(Ok(()), |mode| platform::set_mode(path, mode));
+    }
+    // Before the contents go in, so that a private file is never readable.
+    if let Some(mode) = mode {
+        platform::set_mode(new.path(), mode)?;
+    }
+    io::copy(&mut contents, new.as_file_mut())?;
+    // Without this, a power cut could leave an empty file where the old one was.
+    if path.exists() {
+        new.as_file().sync_data()?;
+    }
+    new.persist(path)?;
+    Ok(())
+}
+
+fn temporary(beside: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .make_in(beside.parent().unwrap_or(beside), |name| File::create_new(name))
+}

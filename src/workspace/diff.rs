@@ -1,0 +1,84 @@
+//! Describes edits for people: one [`Change`] a file, with a unified diff.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use similar::TextDiff;
+
+use super::encoding::decode;
+use super::is_secret;
+use super::node::{Edit, Hash, Node};
+use super::paths::display;
+use crate::event::{Change, ChangeKind};
+
+/// After this long, a diff is still right but no longer the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(1);
+/// Once the diffs of a record come to this much, further files are only named.
+pub const RECORD_DIFF_BYTES: usize = 2 << 20;
+const WITHHELD: &str = "The contents of a secret file are not shown.\n";
+
+pub fn unified(name: &str, before: Option<&str>, after: Option<&str>) -> String {
+    let label = |side: &str, text: Option<&str>| text.map_or("/dev/null".to_owned(), |_| format!("{side}/{name}"));
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before.unwrap_or(""), after.unwrap_or(""));
+    diff.unified_diff().header(&label("a", before), &label("b", after)).to_string()
+}
+
+/// A record of what happened, fit for a log: it is bounded, and shows no secret.
+pub fn record(edits: &[Edit], load: impl Fn(Hash) -> Option<Vec<u8>>) -> Vec<Change> {
+    let (mut room, began) = (RECORD_DIFF_BYTES, Instant::now());
+    changes(edits, |edit| {
+        if is_secret(&edit.path) {
+            return WITHHELD.to_owned();
+        }
+        let diff = if room > 0 && began.elapsed() < DIFF_TIME { describe(edit, &load) } else { String::new() };
+        let fits = diff.len() <= room;
+        room = room.saturating_sub(diff.len());
+        if fits { diff } else { String::new() }
+    })
+}
+
+/// Takes the contents of secret files out of changes that were shown for approval.
+pub fn withhold(changes: &mut [Change], is_withheld: impl Fn(&str) -> bool) {
+    for change in changes.iter_mut().filter(|change| is_withheld(&change.path)) {
+        change.diff = WITHHELD.to_owned();
+    }
+}
+
+/// A folder is listed only where nothing in it is.
+pub fn changes(edits: &[Edit], mut diff: impl FnMut(&Edit) -> String) -> Vec<Change> {
+    let parents: HashSet<&Path> = edits.iter().filter_map(|edit| edit.path.parent()).collect();
+    let listed = edits.iter().filter(|edit| !(edit.is_folder() && parents.contains(&*edit.path)));
+    let change = |edit: &Edit| {
+        let kind = match (&edit.before, &edit.after) {
+            (None, _) => ChangeKind::Created,
+            (_, None) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        };
+        match edit.is_folder() {
+            true => Change { path: display(&edit.path) + "/", kind, diff: String::new() },
+            false => Change { path: display(&edit.path), kind, diff: diff(edit) },
+        }
+    };
+    listed.map(change).collect()
+}
+
+pub fn describe(edit: &Edit, load: impl Fn(Hash) -> Option<Vec<u8>>) -> String {
+    let text = |node: &Node| match node {
+        Node::File { hash, .. } => match load(*hash) {
+            Some(bytes) => {
+                decode(&bytes).map_or_else(|| format!("(binary, {} bytes)\n", bytes.len()), |(text, _)| text)
+            }
+            None => "(contents not available)\n".to_owned(),
+        },
+        Node::Folder { .. } => "(a folder)\n".to_owned(),
+        Node::Link { target } => format!("(a link to {})\n", target.display()),
+        Node::Unkept { .. } => "(too large to show or to undo, or unreadable)\n".to_owned(),
+    };
+    let (before, after) = (edit.before.as_ref(), edit.after.as_ref());
+    let mode = match (before.and_then(Node::mode), after.and_then(Node::mode)) {
+        (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
+        _ => String::new(),
+    };
+    mode + &unified(&display(&edit.path), before.map(text).as_deref(), after.map(text).as_deref())
+}
