@@ -1,1 +1,180 @@
-//! Gets a user from nothing to a running model.
+//! The first run: getting an Ollama and a model. Each step asks first, and none runs when all is well.
+
+pub mod console;
+pub mod download;
+mod gguf;
+pub mod hub;
+mod import;
+mod ollama;
+mod server;
+mod source;
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail, ensure};
+use console::{Consent, progress, say};
+pub use ollama::{Description, Model, Ollama};
+use source::Source;
+use tokio::process::Command;
+
+use crate::net::ollama_address;
+use crate::script::Host;
+use crate::store::Config;
+use crate::text::tail;
+
+pub const DEFAULT_MODEL: &str = "qwen3:4b";
+/// For those who can reach Hugging Face but not Ollama's library.
+const STAND_IN: &str = "hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct";
+/// How many installed models are offered in place of the default.
+const MAX_CHOICES: usize = 20;
+
+pub struct Setup<'a> {
+    host: &'a Host,
+    consent: Consent,
+    pub ollama: Ollama,
+    /// A server that `OLLAMA_HOST` names is somebody else's to run.
+    may_start: bool,
+}
+
+/// Makes sure of the server and the model, where Ollama is the provider. It returns the model that took
+/// the default's place, if one did. With nothing to do, it costs one small request.
+pub async fn ensure_ready(host: &Host, provider: Option<&str>, model: Option<&str>) -> Result<Option<String>> {
+    if !uses_ollama(host, provider) {
+        return Ok(None);
+    }
+    let (setup, named) = (Setup::new(host)?, model.or(host.config.model.as_deref()));
+    let model = setup.ensure_model(named, &setup.ensure_server().await?).await?;
+    Ok((model != named.unwrap_or(DEFAULT_MODEL)).then_some(model))
+}
+
+pub fn uses_ollama(host: &Host, provider: Option<&str>) -> bool {
+    provider.or(host.config.provider.as_deref()).is_none_or(|name| name == "ollama")
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(host: &'a Host) -> Result<Self> {
+        let ollama = Ollama::new(&ollama_address(&host.env)?, &host.net)?;
+        let may_start = host.env.get("OLLAMA_HOST").is_none_or(|address| address.trim().is_empty());
+        Ok(Self { host, consent: Consent::new(host.gate.grants()), ollama, may_start })
+    }
+
+    /// Uses, and may start, a server on another port of this machine.
+    pub fn on_port(self, port: u16) -> Result<Self> {
+        Ok(Self { ollama: Ollama::new(&format!("http://127.0.0.1:{port}").parse()?, &self.host.net)?, may_start: true, ..self })
+    }
+
+    /// Returns the installed models. One request, where the server is up.
+    pub async fn ensure_server(&self) -> Result<Vec<Model>> {
+        match self.ollama.installed().await {
+            Err(error) if self.may_start && error.is::<ollama::Silence>() => {
+                self.start_server().await?;
+                self.ollama.installed().await
+            }
+            answer => answer,
+        }
+    }
+
+    /// Returns the model to use. Only the default is ever replaced: a model that the user `named` is had or not.
+    pub async fn ensure_model(&self, named: Option<&str>, installed: &[Model]) -> Result<String> {
+        let model = named.unwrap_or(DEFAULT_MODEL);
+        self.refuse_cloud(model, installed)?;
+        if ollama::has_cloud_tag(model) || installed.iter().any(|one| one.is_named(model)) {
+            return Ok(model.to_owned());
+        }
+        let size = if model == DEFAULT_MODEL { " (2.5 GB)" } else { "" };
+        let mut problem = format!("The model {model} is not installed");
+        if !self.host.config.offline && self.consent.confirm(&format!("{problem}. Download it{size}?")).await {
+            match self.ollama.pull(model).await {
+                Ok(()) => return Ok(model.to_owned()),
+                Err(error) => say(format!("{error:#}")),
+            }
+            problem = format!("The model {model} could not be downloaded");
+        }
+        if named.is_none()
+            && let Some(other) = self.replace_default(installed).await?
+        {
+            self.remember(&other);
+            return Ok(other);
+        }
+        let other = match crate::text::nearest(model, installed.iter().map(|one| one.name.as_str())) {
+            Some(near) => format!("use --model {near}"),
+            None => "give --model one from `space models list`".to_owned(),
+        };
+        bail!("{problem}. Get it with `space models pull {model}` or `space models import`, or {other}")
+    }
+
+    async fn replace_default(&self, installed: &[Model]) -> Result<Option<String>> {
+        if self.consent == Consent::Nobody {
+            return Ok(None);
+        }
+        let choices = self.chat_models(installed).await;
+        if let Some(model) = self.consent.choose("Use an installed model instead", &choices).await {
+            return Ok(Some(model.clone()));
+        }
+        let source = self.host.config.setup.stand_in.as_deref().unwrap_or(STAND_IN);
+        let name = Source::parse(source, &self.host.places.cwd)?.model_name();
+        let question = format!("Import {source} instead? It is a weak stand-in, fit for small jobs only.");
+        if self.host.config.offline || choices.iter().any(|one| ollama::is_same_name(one, &name)) {
+            return Ok(None);
+        }
+        match self.consent.confirm(&question).await {
+            true => self.import(source, None).await.map(Some),
+            false => Ok(None),
+        }
+    }
+
+    /// Those that can call tools come first; within each group, the newest.
+    async fn chat_models(&self, installed: &[Model]) -> Vec<String> {
+        let mut models = Vec::new();
+        for model in installed.iter().filter(|model| !model.is_cloud()).take(MAX_CHOICES) {
+            let description = self.ollama.describe(&model.name).await.unwrap_or_default();
+            if description.can("completion") {
+                models.push((!description.can("tools"), model.name.clone()));
+            }
+        }
+        models.sort_by_key(|(lacks_tools, _)| *lacks_tools);
+        models.into_iter().map(|(_, name)| name).collect()
+    }
+
+    /// A settings file that can't be written shouldn't undo a long download.
+    pub fn remember(&self, model: &str) {
+        let file = self.host.places.config.join("config.toml");
+        say(match Config::save_setting(&self.host.places, "model", model) {
+            Ok(()) => format!("{model} is now the `model` in {}.", file.display()),
+            Err(error) => format!("{error:#}. Pass --model {model} next time."),
+        });
+    }
+
+    pub async fn pull(&self, model: &str) -> Result<()> {
+        require_network(self.host)?;
+        self.refuse_cloud(model, &[])?;
+        self.ensure_server().await?;
+        let cure = || format!("cannot pull {model}; check the name, or use `space models import`");
+        self.ollama.pull(model).await.with_context(cure)
+    }
+
+    pub fn refuse_cloud(&self, model: &str, installed: &[Model]) -> Result<()> {
+        let is_cloud = ollama::has_cloud_tag(model) || installed.iter().any(|one| one.is_named(model) && one.is_cloud());
+        ensure!(
+            self.host.config.allow_cloud || !is_cloud,
+            "{model} is a cloud model, so your code would leave this machine. Choose a local one, or set \
+             `allow_cloud = true` in config.toml"
+        );
+        Ok(())
+    }
+}
+
+pub fn require_network(host: &Host) -> Result<()> {
+    ensure!(!host.config.offline, "that needs a download, and config.toml has `offline = true`");
+    Ok(())
+}
+
+/// Runs an installer behind a spinner. Its output is shown only if it fails.
+pub async fn run(what: &str, command: &mut Command) -> Result<()> {
+    let _spinner = progress(what, None);
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
+    let output = output.with_context(|| format!("{what} could not start"))?;
+    let printed = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+    ensure!(output.status.success(), "{what} failed: {}", tail(printed.trim(), 800));
+    Ok(())
+}

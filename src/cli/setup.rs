@@ -1,0 +1,45 @@
+//! `space setup`: the first run's steps, on demand.
+
+use std::num::NonZeroU16;
+
+use anyhow::{Result, ensure};
+
+use super::{Context, tell};
+use crate::setup::{Setup, uses_ollama};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Get Ollama running, but no model
+    #[arg(long)]
+    server_only: bool,
+    /// Run Ollama on another port than 11434
+    #[arg(long)]
+    port: Option<NonZeroU16>,
+}
+
+pub async fn run(Options { server_only, port }: Options, context: &Context) -> Result<u8> {
+    let (host, _) = context.host()?;
+    ensure!(
+        server_only || uses_ollama(&host, context.flags.provider.as_deref()),
+        "only Ollama needs setting up, and your provider is another. Check it with `space doctor`, or pass --server-only"
+    );
+    let setup = match port {
+        Some(port) => Setup::new(&host)?.on_port(port.get())?,
+        None => Setup::new(&host)?,
+    };
+    let installed = setup.ensure_server().await?;
+    let mut ready = format!("Ollama {} is ready at {}", setup.ollama.version().await?, setup.ollama.address);
+    if !server_only {
+        let named = context.flags.model.as_deref();
+        let model = setup.ensure_model(named.or(host.config.model.as_deref()), &installed).await?;
+        if named.is_some() {
+            setup.remember(&model);
+        }
+        ready += &format!(", with {model}");
+    }
+    tell(format!("{ready}."));
+    if let Some(port) = port {
+        tell(format!("To use it, set OLLAMA_HOST=127.0.0.1:{port}."));
+    }
+    Ok(0)
+}

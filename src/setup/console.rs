@@ -1,0 +1,112 @@
+//! Questions and progress on standard error, for the steps that run before any front end draws.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write, stderr};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::gate::Grants;
+use crate::text::printable;
+
+pub const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
+
+pub fn say(text: impl AsRef<str>) {
+    let _ = writeln!(stderr(), "{}", printable(text.as_ref()));
+}
+
+/// Who answers the questions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Consent {
+    Yes,
+    Person,
+    Nobody,
+}
+
+impl Consent {
+    pub fn new(grants: Grants) -> Self {
+        match (grants.yes, grants.interactive) {
+            (true, _) => Self::Yes,
+            (false, true) => Self::Person,
+            (false, false) => Self::Nobody,
+        }
+    }
+
+    pub async fn confirm(self, question: &str) -> bool {
+        if self == Self::Yes {
+            say(format!("{question} Yes."));
+        }
+        while self == Self::Person {
+            match read_answer(&format!("{question} [Y/n]")).await.as_deref() {
+                Some("" | "y" | "yes") => return true,
+                Some("n" | "no") | None => break,
+                Some(_) => {}
+            }
+        }
+        self == Self::Yes
+    }
+
+    /// The first choice is the default.
+    pub async fn choose<'a>(self, question: &str, choices: &'a [String]) -> Option<&'a String> {
+        let first = choices.first()?;
+        if self != Self::Person || choices.len() == 1 {
+            return self.confirm(&format!("{question} ({first})?")).await.then_some(first);
+        }
+        for (index, choice) in choices.iter().enumerate() {
+            say(format!("{:>3}  {choice}", index + 1));
+        }
+        loop {
+            match read_answer(&format!("{question}? [1-{}, n]", choices.len())).await?.as_str() {
+                "" | "y" | "yes" => return Some(first),
+                "n" | "no" => return None,
+                number => match number.parse::<usize>().ok().and_then(|n| choices.get(n.checked_sub(1)?)) {
+                    None => {}
+                    choice => return choice,
+                },
+            }
+        }
+    }
+}
+
+/// `None` at the end of input.
+async fn read_answer(question: &str) -> Option<String> {
+    write!(stderr(), "{} ", printable(question)).ok()?;
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || sender.send(read_line().ok().filter(|line| !line.is_empty())));
+    Some(receiver.await.ok()??.trim().to_lowercase())
+}
+
+/// From the terminal, since standard input may be a pipe while a person is still there.
+pub fn read_line() -> std::io::Result<String> {
+    let (terminal, mut line) = (File::open(TERMINAL)?, String::new());
+    // What was typed before the question appeared is no answer to it.
+    #[cfg(unix)]
+    rustix::termios::tcflush(&terminal, rustix::termios::QueueSelector::IFlush)?;
+    BufReader::new(terminal).read_line(&mut line)?;
+    Ok(line)
+}
+
+/// A bar of bytes, or a spinner where the total is unknown. Without a terminal it is one line.
+pub fn progress(what: &str, total: Option<u64>) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}"),
+        None => (ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}"),
+    };
+    if bar.is_hidden() {
+        say(what);
+        return bar;
+    }
+    if let Ok(style) = ProgressStyle::with_template(template) {
+        bar.set_style(style);
+    }
+    bar.set_message(printable(what).into_owned());
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar.with_finish(ProgressFinish::AndClear)
+}
+
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        1_000_000_000.. => format!("{:.1} GB", bytes as f64 / 1e9),
+        _ => format!("{} MB", bytes.div_ceil(1_000_000)),
+    }
+}

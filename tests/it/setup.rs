@@ -1,0 +1,282 @@
+//! Getting Ollama and a model: `space setup`, `space models`, and the first run.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use crate::support::*;
+
+const SUCCESS: &str = "{\"status\":\"pulling 1\",\"total\":9}\n{\"status\":\"success\"}\n";
+const NO_LIBRARY: &str = "{\"error\":\"pull model manifest: no route to host\"}\n";
+/// Stands in for `ollama serve`.
+const OLLAMA: &str = r#"
+import http.server, json, os
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"version": "fake-" + os.environ["OLLAMA_NO_CLOUD"], "models": []}).encode())
+http.server.HTTPServer(("127.0.0.1", int(os.environ["OLLAMA_HOST"].split(":")[-1])), Handler).serve_forever()
+"#;
+
+fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The bodies sent to a path.
+fn sent(world: &World, path: &str) -> Vec<String> {
+    let state = world.model.state();
+    let requests = state.fetched.iter().filter(|(fetched, _)| fetched == path);
+    requests.map(|(_, request)| request.split_once("\r\n\r\n").unwrap().1.to_owned()).collect()
+}
+
+fn last_create(world: &World) -> Value {
+    serde_json::from_str(sent(world, "/api/create").last().unwrap()).unwrap()
+}
+
+fn gguf(pre_tokenizer: &str) -> Vec<u8> {
+    let string = |text: &str| [&(text.len() as u64).to_le_bytes(), text.as_bytes()].concat();
+    let mut bytes = [&b"GGUF"[..], &3u32.to_le_bytes(), &0u64.to_le_bytes(), &2u64.to_le_bytes()].concat();
+    for (key, value) in [("tokenizer.ggml.pre", pre_tokenizer), ("tokenizer.chat_template", "<|im_start|>")] {
+        bytes.extend([string(key), 8u32.to_le_bytes().into(), string(value)].concat());
+    }
+    bytes.resize(bytes.len().next_multiple_of(32), 0);
+    [bytes, b"tensors".into()].concat()
+}
+
+/// Lets the scripted Ollama take these files and create a model that has no tools.
+fn accept_import(world: &World, files: &[&[u8]]) {
+    for file in files {
+        world.model.page(&format!("/api/blobs/sha256:{}", sha256(file)), 200, &[], "");
+    }
+    world.model.page("/api/create", 200, &[], SUCCESS);
+    world.model.state().show["capabilities"] = json!(["completion"]);
+}
+
+/// Serves one folder of a Hugging Face repository.
+pub fn publish(world: &mut World, repository: &str, folder: &str, files: &[(&str, &[u8])]) {
+    let mut listing = Vec::new();
+    for (name, content) in files {
+        let path = format!("{folder}/{name}").trim_start_matches('/').to_owned();
+        world.model.page(&format!("/{repository}/resolve/main/{path}"), 200, &[], content);
+        listing.push(json!({"type": "file", "path": path, "size": content.len(), "lfs": {"oid": sha256(content)}}));
+    }
+    let tree = format!("/api/models/{repository}/tree/main/{folder}");
+    world.model.page(tree.trim_end_matches('/'), 200, &[], json!(listing).to_string());
+    world.env.insert("HF_ENDPOINT".into(), world.model.url.clone());
+}
+
+/// A world whose `PATH` has no Ollama and no micromamba, and whose server is stopped at the end.
+struct Machine {
+    world: World,
+    port: String,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let mut world = World::new();
+        let bin = world.root.join("bin");
+        std::fs::create_dir(&bin).unwrap();
+        let python = world.command("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
+        let found = world.command("sh").args(["-c", "for p in tar gzip zstd; do command -v $p; done"]).output().unwrap();
+        for path in Run::from(found).stdout.lines().map(PathBuf::from) {
+            std::os::unix::fs::symlink(&path, bin.join(path.file_name().unwrap())).unwrap();
+        }
+        world.env.insert("PATH".into(), bin.to_str().unwrap().into());
+        world.user_file("config.toml", format!("[setup]\nollama_release = '{}/release'", world.model.url));
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let machine = Self { world, port };
+        let server = machine.world.write(machine.world.root.join("serve.py"), OLLAMA);
+        let start = format!("exec '{}' '{}'", Run::from(python).ok().trim(), server.display());
+        machine.program("build/bin/ollama", &start);
+        machine
+    }
+
+    fn program(&self, path: &str, script: &str) {
+        let path = self.world.write(self.world.root.join(path), format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    /// tar goes by an archive's content, so one gzip file serves under every name.
+    fn release(&self, checksum: Option<&str>) {
+        let archive = self.world.command("tar").args(["-czf", "-", "-C", "../build", "bin"]).output().unwrap().stdout;
+        let mut sums = String::new();
+        for name in ["ollama-linux-amd64.tar.zst", "ollama-linux-arm64.tar.zst", "ollama-darwin.tgz"] {
+            self.world.model.page(&format!("/release/{name}"), 302, &[("Location", "/stored")], "");
+            sums += &format!("{}  ./{name}\n", checksum.map_or_else(|| sha256(&archive), String::from));
+        }
+        self.world.model.page("/stored", 200, &[], archive);
+        self.world.model.page("/release/sha256sum.txt", 200, &[], sums);
+        if !self.world.root.join("bin/zstd").exists() {
+            self.program("bin/zstd", "exit 1");
+        }
+    }
+
+    fn setup(&self, flags: &[&str]) -> Run {
+        self.world.space(&[&["setup", "--server-only", "--port", &self.port], flags].concat())
+    }
+
+    fn stop(&self) {
+        let file = self.world.data.join("ollama/server.pid");
+        if let Some(id) = self.world.read(&file) {
+            self.world.command("/bin/sh").args(["-c", &format!("kill {id}")]).status().unwrap();
+            std::fs::remove_file(file).unwrap();
+            assert!(soon(|| std::net::TcpStream::connect(format!("127.0.0.1:{}", self.port)).is_err()));
+        }
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+#[test]
+fn the_official_build_is_installed_only_with_consent_and_started_again_without() {
+    let machine = Machine::new();
+    machine.release(None);
+    machine.setup(&[]).exits(1).says("--yes");
+    assert!(machine.world.model.state().fetched.is_empty());
+    machine.setup(&["--yes"]).exits(0).says("Ollama fake-1 is ready");
+    machine.stop();
+    machine.setup(&[]).exits(0).says("Ollama fake-1 is ready");
+    assert_eq!(sent(&machine.world, "/stored").len(), 1);
+}
+
+#[test]
+fn a_build_with_another_checksum_is_never_unpacked() {
+    let machine = Machine::new();
+    machine.release(Some(&"0".repeat(64)));
+    machine.setup(&["--yes"]).exits(1).says("checksum");
+    assert!(!machine.world.data.join("ollama/program").exists());
+}
+
+#[test]
+fn micromamba_is_tried_first_and_its_failure_is_not_the_end() {
+    let machine = Machine::new();
+    machine.release(None);
+    machine.program("bin/micromamba", "echo \"no luck with $*\" >&2; exit 1");
+    machine.setup(&["--yes"]).exits(0).says("--channel conda-forge").says("Trying the official build");
+}
+
+#[test]
+fn an_installed_ollama_that_fails_to_start_is_quoted() {
+    let machine = Machine::new();
+    machine.program("bin/ollama", "echo 'Error: no space left' >&2; exit 1");
+    machine.setup(&[]).exits(1).says("ollama serve");
+    machine.setup(&["--yes"]).exits(1).says("no space left").says("server.log");
+}
+
+#[test]
+fn nothing_is_started_for_an_address_that_the_user_set() {
+    let mut machine = Machine::new();
+    machine.program("bin/ollama", "exit 1");
+    machine.world.env.insert("OLLAMA_HOST".into(), format!("127.0.0.1:{}", machine.port));
+    machine.world.space(&["setup", "--yes"]).exits(1).says(&machine.port).says("OLLAMA_HOST");
+    assert!(!machine.world.data.join("ollama").exists());
+}
+
+#[test]
+fn the_default_model_is_pulled_only_with_consent() {
+    let world = World::new();
+    world.model.page("/api/pull", 200, &[], SUCCESS);
+    world.space(&["setup"]).exits(1).says("space models pull qwen3:4b");
+    assert!(!world.model.was_fetched("/api/pull"));
+    world.space(&["setup", "--yes"]).exits(0).says("with qwen3:4b");
+    assert_eq!(sent(&world, "/api/pull"), [r#"{"model":"qwen3:4b"}"#]);
+}
+
+#[test]
+fn an_installed_model_replaces_the_default_but_never_a_named_one() {
+    let world = World::new();
+    let config = world.user_file("config.toml", "bell = false # mine\n");
+    world.model.page("/api/pull", 200, &[], NO_LIBRARY);
+    world.space(&["setup", "--yes", "--model", "scripted:8b"]).exits(1).says("no route").says("--model scripted:7b");
+    assert_eq!(world.read(&config).unwrap(), "bell = false # mine\n");
+    world.space(&["setup", "--yes"]).exits(0);
+    assert_eq!(world.read(&config).unwrap(), format!("bell = false # mine\nmodel = \"{MODEL}\"\n"));
+    assert!(world.space(&["models", "list"]).ok().starts_with("* scripted:7b"));
+}
+
+#[test]
+fn with_no_library_and_no_model_a_stand_in_is_imported_and_mended() {
+    let mut world = World::new();
+    let steps = json!([{"type": "Digits", "individual_digits": true}, {"type": "ByteLevel"}]);
+    let tokenizer = json!({"pre_tokenizer": {"pretokenizers": steps}}).to_string();
+    let files: [(&str, &[u8]); 4] = [
+        ("model.safetensors", b"weights"),
+        ("config.json", b"{}"),
+        ("tokenizer.json", tokenizer.as_bytes()),
+        ("tokenizer_config.json", br#"{"chat_template": "<|im_start|>"}"#),
+    ];
+    publish(&mut world, "HuggingFaceTB/SmolLM2-1.7B-Instruct", "", &files);
+    accept_import(&world, &[&files.map(|file| file.1)[..], &[&gguf("smollm")]].concat());
+    world.model.page("/api/tags", 200, &[], r#"{"models": []}"#);
+    world.model.page("/api/pull", 200, &[], NO_LIBRARY);
+    let converted = world.write(world.root.join("blob"), gguf("default"));
+    world.model.state().show["modelfile"] = format!("# A comment\nFROM {}\n", converted.display()).into();
+    world.model.state().show["model_info"] = json!({"tokenizer.ggml.model": "gpt2", "tokenizer.ggml.pre": "default"});
+
+    world.space(&["setup", "--yes"]).exits(0).says("weak stand-in");
+    let created = last_create(&world);
+    assert_eq!(created["files"], json!({"model.gguf": format!("sha256:{}", sha256(&gguf("smollm")))}));
+    assert!(created["template"].as_str().unwrap().contains(".ToolCalls"));
+    assert_eq!(world.read(world.config.join("config.toml")).unwrap(), "model = \"smollm2-1.7b-instruct\"\n");
+    assert_eq!(world.data.join("downloads").read_dir().unwrap().count(), 0);
+
+    // As with a server on another machine.
+    std::fs::remove_file(converted).unwrap();
+    world.space(&["models", "import", "HuggingFaceTB/SmolLM2-1.7B-Instruct"]).exits(0).says("answer worse");
+}
+
+#[test]
+fn a_gguf_file_is_imported_under_a_name_that_ollama_accepts() {
+    let world = World::new();
+    accept_import(&world, &[&gguf("qwen2")]);
+    world.write("Mön Model (1).GGUF", gguf("qwen2"));
+    assert_eq!(world.space(&["models", "import", "Mön Model (1).GGUF"]).ok(), "m-n-model-1\n");
+    assert_eq!(last_create(&world)["model"], "m-n-model-1");
+    world.space(&["models", "import", "Mön Model (1).GGUF", "--name", MODEL]).exits(1).says("already");
+}
+
+#[test]
+fn what_cannot_be_imported_is_explained() {
+    let mut world = World::new();
+    publish(&mut world, "some/model", "", &[("README.md", b"Hi")]);
+    world.write("page.gguf", "<html>");
+    world.space(&["models", "import", "page.gguf"]).exits(1).says("not a whole GGUF file");
+    world.space(&["models", "import", "models/typo.gguf"]).exits(1).says("no file or folder");
+    world.space(&["models", "import", "some/model"]).exits(1).says("neither");
+    world.space(&["models", "import", "some/other"]).exits(1).says("HF_TOKEN");
+    world.user_file("config.toml", "offline = true");
+    world.space(&["models", "import", "some/model"]).exits(1).says("offline");
+    assert!(!world.model.was_fetched("/api/create"));
+}
+
+#[test]
+fn a_broken_download_resumes_and_a_wrong_one_is_discarded() {
+    let (mut world, model) = (World::new(), gguf("qwen2"));
+    publish(&mut world, "some/model", "", &[("m.gguf", &model)]);
+    accept_import(&world, &[&model]);
+    world.model.page("/some/model/resolve/main/m.gguf", 206, &[], &model[10..]);
+    let partial = world.write(world.data.join("downloads/some--model/m.gguf.partial"), [0; 10]);
+    world.space(&["models", "import", "some/model"]).exits(1).says("checksum");
+    assert!(!partial.exists());
+    world.write(partial, &model[..10]);
+    world.space(&["models", "import", "https://huggingface.co/some/model/blob/main/m.gguf"]).exits(0);
+    assert!(world.model.state().fetched.iter().any(|(_, request)| request.contains("range: bytes=10-")));
+}
+
+#[test]
+fn a_pull_that_is_cut_short_fails_and_a_cloud_model_needs_consent() {
+    let world = World::new();
+    world.model.page("/api/pull", 200, &[], "{\"status\":\"pulling manifest\"}\n");
+    world.space(&["models", "pull", "big:120b-Cloud", "--yes"]).exits(1).says("allow_cloud");
+    assert!(!world.model.was_fetched("/api/pull"));
+    world.space(&["models", "pull", "small:1b"]).exits(1).says("before it was done");
+    world.model.page("/api/pull", 200, &[], SUCCESS);
+    world.user_file("config.toml", "allow_cloud = true");
+    world.space(&["models", "pull", "big:120b-Cloud"]).exits(0);
+}
