@@ -1,12 +1,11 @@
 //! Asks the gate's questions on the terminal, for commands that run without the TUI.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, IsTerminal};
+use std::io::IsTerminal;
 
 use super::tell;
 use crate::event::{Access, Answer, Direction, Effect, Question};
-
-const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
+use crate::setup::console::{TERMINAL, read_line};
 
 /// Standard input may be a pipe while a person is still there.
 pub fn has_terminal() -> bool {
@@ -26,15 +25,6 @@ pub fn ask(Question { effect, always, reply }: Question) {
             _ => Answer::Deny(line.trim().into()),
         });
     });
-}
-
-fn read_line() -> std::io::Result<String> {
-    let (terminal, mut line) = (File::open(TERMINAL)?, String::new());
-    // What was typed before the question appeared is no answer to it.
-    #[cfg(unix)]
-    rustix::termios::tcflush(&terminal, rustix::termios::QueueSelector::IFlush)?;
-    BufReader::new(terminal).read_line(&mut line)?;
-    Ok(line)
 }
 
 fn describe(effect: &Effect) -> String {

@@ -1,7 +1,9 @@
 //! The command line: its arguments, and one file for each command.
 
 mod approve;
+mod models;
 mod report;
+mod setup;
 mod tools;
 
 use std::io::{Read, Write};
@@ -31,6 +33,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Install and start Ollama, and get a model
+    Setup(setup::Options),
+    /// List, download or import Ollama's models
+    #[command(subcommand)]
+    Models(models::Command),
     /// List the tools, or run one without a model
     #[command(subcommand)]
     Tools(tools::Command),
@@ -191,6 +198,8 @@ pub fn run_command_line() -> ExitCode {
 /// Gives the exit status.
 async fn dispatch(command: Command, context: &Context) -> Result<u8> {
     match command {
+        Command::Setup(options) => setup::run(options, context).await,
+        Command::Models(command) => models::run(command, context).await,
         Command::Tools(command) => tools::run(command, context).await,
         Command::Trust => {
             let places = context.places()?;

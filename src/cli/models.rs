@@ -49,7 +49,8 @@ fn list(models: &[Model], current: &str, as_json: bool) -> Result<()> {
     for model @ Model { name, details, .. } in models {
         let mark = if model.is_named(current) { '*' } else { ' ' };
         let size = if model.is_cloud() { "cloud".to_owned() } else { size(model.size) };
-        let line = format!("{mark} {name:width$}  {size:>8}  {:>7}  {}", details.parameter_size, details.quantization_level);
+        let line =
+            format!("{mark} {name:width$}  {size:>8}  {:>7}  {}", details.parameter_size, details.quantization_level);
         print(line.trim_end())?;
     }
     Ok(())

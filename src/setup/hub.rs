@@ -53,7 +53,10 @@ pub async fn list(env: &Env, net: &Net, repository: &str, folder: &str) -> Resul
         let name = path.rsplit('/').next().unwrap_or_default().to_owned();
         if is_plain_name(&name) {
             let sha256 = lfs.map(|large| large.oid);
-            files.push(HubFile { name, remote: Remote { size, sha256, ..remote(format!("{repository}/resolve/main/{path}"))? } });
+            files.push(HubFile {
+                name,
+                remote: Remote { size, sha256, ..remote(format!("{repository}/resolve/main/{path}"))? },
+            });
         }
     }
     Ok(files)

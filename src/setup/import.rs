@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
+use super::Setup;
 use super::console::{progress, say};
 use super::download::sha256_of;
 use super::gguf::Header;
 use super::ollama::{Description, has_cloud_tag};
 use super::source::Source;
-use super::Setup;
 use crate::store::{create_private_dir, read_text};
 
 /// Smaller weights keep eight bits, since four would cost much and save little.

@@ -60,7 +60,11 @@ impl<'a> Setup<'a> {
 
     /// Uses, and may start, a server on another port of this machine.
     pub fn on_port(self, port: u16) -> Result<Self> {
-        Ok(Self { ollama: Ollama::new(&format!("http://127.0.0.1:{port}").parse()?, &self.host.net)?, may_start: true, ..self })
+        Ok(Self {
+            ollama: Ollama::new(&format!("http://127.0.0.1:{port}").parse()?, &self.host.net)?,
+            may_start: true,
+            ..self
+        })
     }
 
     /// Returns the installed models. One request, where the server is up.
@@ -154,7 +158,8 @@ impl<'a> Setup<'a> {
     }
 
     pub fn refuse_cloud(&self, model: &str, installed: &[Model]) -> Result<()> {
-        let is_cloud = ollama::has_cloud_tag(model) || installed.iter().any(|one| one.is_named(model) && one.is_cloud());
+        let is_cloud =
+            ollama::has_cloud_tag(model) || installed.iter().any(|one| one.is_named(model) && one.is_cloud());
         ensure!(
             self.host.config.allow_cloud || !is_cloud,
             "{model} is a cloud model, so your code would leave this machine. Choose a local one, or set \

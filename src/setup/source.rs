@@ -26,7 +26,10 @@ pub enum Source {
     Gguf(PathBuf),
     Folder(PathBuf),
     /// `variant` is part of the name of one GGUF file.
-    Repository { name: String, variant: Option<String> },
+    Repository {
+        name: String,
+        variant: Option<String>,
+    },
 }
 
 impl Source {
@@ -37,7 +40,8 @@ impl Source {
         } else if path.is_dir() && !text.is_empty() {
             return Ok(Self::Folder(path.canonicalize()?));
         }
-        let bare = text.trim_start_matches("https://").trim_start_matches("huggingface.co/").trim_start_matches("hf.co/");
+        let bare =
+            text.trim_start_matches("https://").trim_start_matches("huggingface.co/").trim_start_matches("hf.co/");
         let bare = bare.split('?').next().unwrap_or_default();
         let (place, variant) = bare.split_once(':').map_or((bare, None), |(place, variant)| (place, Some(variant)));
         let (owner, repository, variant) = match place.split_terminator('/').collect::<Vec<_>>()[..] {

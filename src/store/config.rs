@@ -33,6 +33,7 @@ pub struct Config {
     pub allow: Rules,
     pub deny: Rules,
     pub sandbox: Sandbox,
+    pub setup: Setup,
     /// Overrides of the built-in model profiles, by model name or family.
     pub profiles: BTreeMap<String, Table>,
     /// Each module's own settings, by its name.
@@ -78,6 +79,15 @@ pub struct Sandbox {
     pub hidden: Vec<String>,
     /// Variables to keep although they look like secrets.
     pub keep_env: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Setup {
+    /// What to import when the default model can't be pulled.
+    pub stand_in: Option<String>,
+    /// Where Ollama's official archives and their checksums are.
+    pub ollama_release: Option<String>,
 }
 
 impl Config {

@@ -79,7 +79,8 @@ impl Machine {
         let bin = world.root.join("bin");
         std::fs::create_dir(&bin).unwrap();
         let python = world.command("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap();
-        let found = world.command("sh").args(["-c", "for p in tar gzip zstd; do command -v $p; done"]).output().unwrap();
+        let found =
+            world.command("sh").args(["-c", "for p in tar gzip zstd; do command -v $p; done"]).output().unwrap();
         for path in Run::from(found).stdout.lines().map(PathBuf::from) {
             std::os::unix::fs::symlink(&path, bin.join(path.file_name().unwrap())).unwrap();
         }
