@@ -1,9 +1,13 @@
 //! The `space.*` tables, one file each. A table is built when a module first touches it.
 
 mod base;
+mod code;
+mod git;
+mod html;
 mod http;
 mod json;
 mod modules;
+mod toml;
 mod tools;
 
 use std::cell::Cell;
@@ -17,8 +21,16 @@ use super::vm::{message, raise};
 
 type Install = fn(&Api) -> mlua::Result<()>;
 
-const TABLES: &[(&str, Install)] =
-    &[("http", http::install), ("json", json::install), ("modules", modules::install), ("tools", tools::install)];
+const TABLES: &[(&str, Install)] = &[
+    ("code", code::install),
+    ("git", git::install),
+    ("html", html::install),
+    ("http", http::install),
+    ("json", json::install),
+    ("modules", modules::install),
+    ("toml", toml::install),
+    ("tools", tools::install),
+];
 
 pub type Installer = Arc<dyn Fn(&Api) -> mlua::Result<()> + Send + Sync>;
 /// Each adds to the table of its name, after the host's own functions.

@@ -1,0 +1,138 @@
+-- Finds a symbol across the project: a text search picks the files, and their syntax trees decide.
+
+local languages = require("space.languages")
+local output = require("space.output")
+local project = require("space.project")
+
+local symbols = {}
+
+local MAX_LINES_SEARCHED = 50000
+local MAX_FILES_PARSED = 1000
+local NOT_CODE = { md = true, txt = true, rst = true, lock = true, csv = true, log = true, map = true }
+local WORD = "[%w_$\128-\255]+"
+
+---@class space.Hit
+---@field path string
+---@field line integer
+---@field text string
+---@field definition? space.Definition
+
+---@class space.SymbolSearch
+---@field hits space.Hit[] From syntax trees.
+---@field unparsed space.Hit[] Plain text matches, in files that no grammar reads.
+---@field partial boolean The name is too common for every file to be read.
+
+---Reads `total`, `total()`, `def total`, `Cart.total` and `Cart::total`.
+---@param symbol string
+---@return string name
+---@return string? parent
+function symbols.split(symbol)
+  local bare = #symbol < 500 and output.trim(symbol):gsub("%s*%(.*$", "") or ""
+  local name = bare:match("(" .. WORD .. ")[:!]?$")
+  if not name then
+    error("symbol must be one name, such as total or Cart.total. Use grep_search for other text.", 0)
+  end
+  return name, bare:match("(" .. WORD .. ")[.:#]+" .. WORD .. "$")
+end
+
+---@param name string
+---@param path? string
+---@return space.Hit[][] # the matching lines of each file
+---@return boolean partial
+local function mentions(name, path)
+  local literal = name:find("$", 1, true) ~= nil
+  local found = space.fs.search(literal and name or "\\b" .. name .. "\\b", {
+    path = path,
+    literal = literal,
+    limit = MAX_LINES_SEARCHED,
+  })
+  local files = {}
+  for _, match in ipairs(found.matches) do
+    if not NOT_CODE[match.path:match("%.(%w+)$")] then
+      if not files[1] or files[#files][1].path ~= match.path then
+        files[#files + 1] = {}
+      end
+      table.insert(files[#files], match)
+    end
+  end
+  return files, found.total > #found.matches
+end
+
+---@param name string
+---@param path? string
+---@param find fun(text: string, grammar: string): table<integer, space.Definition|true> the wanted lines
+---@return space.SymbolSearch
+local function search(name, path, find)
+  local files, partial = mentions(name, path)
+  local result = { hits = {}, unparsed = {}, partial = partial or #files > MAX_FILES_PARSED }
+  for index = 1, math.min(#files, MAX_FILES_PARSED) do
+    local file = files[index][1].path
+    local language = languages.of(file) or {}
+    local text = language.grammar and not language.data and project.read(file)
+    local parsed, wanted = pcall(text and find or error, text, language.grammar)
+    for _, hit in ipairs(files[index]) do
+      if not parsed then
+        table.insert(result.unparsed, hit)
+      elseif wanted[hit.line] then
+        hit.definition = wanted[hit.line] ~= true and wanted[hit.line] or nil
+        table.insert(result.hits, hit)
+      end
+    end
+  end
+  return result
+end
+
+---@param name string
+---@param path? string a file or folder
+---@return space.SymbolSearch
+function symbols.definitions(name, path)
+  return search(name, path, function(text, grammar)
+    local lines = {}
+    for _, definition in ipairs(space.code.outline(text, grammar)) do
+      if definition.name == name then
+        lines[definition.line] = definition
+      end
+    end
+    return lines
+  end)
+end
+
+---The lines that use the name, and those that define it.
+---@param name string
+---@param path? string a file or folder
+---@return space.SymbolSearch
+function symbols.references(name, path)
+  return search(name, path, function(text, grammar)
+    local lines = {}
+    for _, occurrence in ipairs(space.code.occurrences(text, grammar, name)) do
+      lines[occurrence.line] = true
+    end
+    return lines
+  end)
+end
+
+---@param found space.SymbolSearch
+---@param limit integer
+---@return string? # nil when there is nothing to say
+function symbols.describe(found, limit)
+  ---@param hits space.Hit[]
+  local function list(hits)
+    local lines = {}
+    for index, hit in ipairs(hits) do
+      local definition = hit.definition
+      local extent = definition and definition.last_line > hit.line and (" (to line %d)"):format(definition.last_line)
+      lines[index] = ("%s:%d: %s%s"):format(hit.path, hit.line, output.trim(hit.text), extent or "")
+    end
+    return output.first(lines, limit, "narrow it with path")
+  end
+  local parts = { found.hits[1] and list(found.hits) }
+  if found.unparsed[1] then
+    parts[#parts + 1] = "Text matches in files that were not parsed, so maybe comments:\n" .. list(found.unparsed)
+  end
+  if found.partial then
+    parts[#parts + 1] = "[The name is too common to read every file: narrow it with path]"
+  end
+  return parts[1] and table.concat(parts, "\n")
+end
+
+return symbols

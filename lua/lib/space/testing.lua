@@ -1,0 +1,158 @@
+-- Finds a project's test runner, runs it, and reduces its log to counts and failures.
+
+local languages = require("space.languages")
+local output = require("space.output")
+local project = require("space.project")
+
+local testing = {}
+
+local DEFAULT_SECONDS = 300
+local MAX_FAILURES_SHOWN = 8
+local MAX_LINES_A_FAILURE = 6
+local MAX_FILES_DISCOVERED = 2000
+
+---@class space.TestFailure
+---@field name string
+---@field place? string As `path:line`.
+---@field lines string[] What went wrong.
+
+---@class space.TestCounts
+---@field passed integer
+---@field failed integer
+---@field skipped integer
+---@field failures space.TestFailure[]
+
+---@class space.TestResult: space.TestCounts
+---@field runner string
+---@field ok boolean The runner exited with 0, and at least one test may have run.
+---@field counted boolean The log had counts.
+---@field process space.ProcessResult
+
+---@class space.TestCommand
+---@field runner string
+---@field argv string[]
+---@field cwd? string
+---@field parse fun(lines: string[]): space.TestCounts?
+
+---@class space.TestFramework
+---@field files string A glob of files that may hold tests.
+---@field command fun(path: string, filter?: string): space.TestCommand? Nil where the project has no such tests.
+---@field discover fun(path: string, text: string): { name: string, line: integer }[]
+
+---@type table<string, space.TestFramework>
+local FRAMEWORKS = {
+  rust = require("space.testing.cargo"),
+  go = require("space.testing.go"),
+  javascript = require("space.testing.npm"),
+  python = require("space.testing.python"),
+}
+FRAMEWORKS.typescript, FRAMEWORKS.tsx = FRAMEWORKS.javascript, FRAMEWORKS.javascript
+local ORDER = { "rust", "go", "javascript", "python" }
+
+---@param path? string
+---@return string # relative to the root, which is ""
+local function locate(path)
+  if not path or path == "" then
+    return ""
+  end
+  local info = space.fs.info(path) or error(path .. " does not exist. discover_tests lists the tests.", 0)
+  return info.path == "." and "" or info.path
+end
+
+---The commands that would run the tests at `path`, one for each language that has some.
+---@param path? string a file, a folder, or `file::test`
+---@param filter? string only tests whose names hold this
+---@return space.TestCommand[]
+function testing.detect(path, filter)
+  local file, name = (path or ""):match("^(.-)::(.+)$")
+  path = locate(file or path)
+  local own = FRAMEWORKS[(languages.of(path) or {}).name]
+  local commands = {}
+  for _, language in ipairs(ORDER) do
+    local framework = FRAMEWORKS[language]
+    -- A manifest above a folder says nothing about the languages in that folder.
+    if framework == own or not own and (path == "" or space.fs.list(path, { glob = framework.files }).total > 0) then
+      commands[#commands + 1] = framework.command(path, filter or name and name:match("[^:]*$"))
+    end
+  end
+  return commands
+end
+
+---@param command space.TestCommand
+---@param seconds? number
+---@return space.TestResult
+function testing.run(command, seconds)
+  local process = space.process.run(command.argv, { cwd = command.cwd, timeout = seconds or DEFAULT_SECONDS })
+  local log = (process.stdout .. "\n" .. process.stderr):gsub("\27%[[%d;]*m", "")
+  local counts = command.parse(output.lines(log))
+  local result = counts or { passed = 0, failed = 0, skipped = 0, failures = {} }
+  ---@cast result space.TestResult
+  result.runner, result.process, result.counted = command.runner, process, counts ~= nil
+  result.ok = process.code == 0 and not process.timed_out and (not counts or counts.passed + counts.skipped > 0)
+  return result
+end
+
+---@param result space.TestResult
+---@return string
+local function headline(result)
+  local counts = ("%d passed, %d failed"):format(result.passed, result.failed)
+    .. (result.skipped > 0 and (", %d skipped"):format(result.skipped) or "")
+  if result.process.timed_out then
+    return "stopped for taking too long. Run fewer tests, or give a longer timeout."
+  elseif not result.counted then
+    return result.ok and "passed; its output has no counts." or ("exited with status %d."):format(result.process.code)
+  elseif result.passed + result.failed + result.skipped == 0 then
+    return "no tests ran."
+  end
+  return counts
+    .. (not result.ok and result.failed == 0 and (", but exited with status %d."):format(result.process.code) or ".")
+end
+
+---@param result space.TestResult
+---@return string
+function testing.describe(result)
+  local parts = { result.runner .. ": " .. headline(result) }
+  for index = 1, math.min(#result.failures, MAX_FAILURES_SHOWN) do
+    local failure = result.failures[index]
+    parts[#parts + 1] =
+      output.clip(("FAILED %s%s"):format(failure.name, failure.place and " at " .. failure.place or ""))
+    parts[#parts + 1] = failure.lines[1] and "  " .. output.first(failure.lines, MAX_LINES_A_FAILURE):gsub("\n", "\n  ")
+  end
+  if #result.failures > MAX_FAILURES_SHOWN then
+    parts[#parts + 1] = ("[%d more failures: narrow it with path or filter]"):format(
+      #result.failures - MAX_FAILURES_SHOWN
+    )
+  end
+  if result.process.truncated then
+    parts[#parts + 1] = "[The log was too long to keep whole, so tests may be missing here]"
+  end
+  if not result.failures[1] and not (result.ok and result.counted) then
+    parts[#parts + 1] = output.ending(result.process, 20)
+  elseif not result.ok then
+    parts[#parts + 1] = result.process.blocked
+  end
+  return output.trim(table.concat(parts, "\n"))
+end
+
+---The tests that the source shows. Nothing is run, so generated and parametrised cases are not expanded.
+---@param path? string
+---@return { path: string, name: string, line: integer }[] tests
+---@return boolean partial
+function testing.discover(path)
+  local tests, partial = {}, false
+  for _, language in ipairs(ORDER) do
+    local framework = FRAMEWORKS[language]
+    local listing = space.fs.list(locate(path), { glob = framework.files, limit = MAX_FILES_DISCOVERED })
+    partial = partial or listing.total > #listing.paths
+    for _, file in ipairs(listing.paths) do
+      local parsed, found = pcall(framework.discover, file, project.read(file))
+      partial = partial or not parsed
+      for _, test in ipairs(parsed and found or {}) do
+        tests[#tests + 1] = { path = file, name = test.name, line = test.line }
+      end
+    end
+  end
+  return tests, partial
+end
+
+return testing

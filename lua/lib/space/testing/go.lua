@@ -1,0 +1,60 @@
+-- go test.
+
+local project = require("space.project")
+
+---@param lines string[]
+---@return space.TestCounts?
+local function parse(lines)
+  local counts = { passed = 0, failed = 0, skipped = 0, failures = {} }
+  -- A test's messages come before its verdict, and parallel tests take turns.
+  local logs, log, finished = {}, nil, false
+  for _, line in ipairs(lines) do
+    local running = line:match("^=== %u+%s+(%S+)")
+    local indent, verdict, name = line:match("^(%s*)%-%-%- (%u+): (%S+)")
+    local broken, message = line:match("^([^%s:]+%.go:%d+):%d+: (.*)")
+    if running then
+      log = not line:find("^=== RUN") and logs[running] or { name = running, lines = {} }
+      logs[running] = log
+    elseif verdict then
+      local field = ({ PASS = "passed", FAIL = "failed", SKIP = "skipped" })[verdict]
+      if field and indent == "" then
+        counts[field] = counts[field] + 1
+      end
+      log = verdict == "FAIL" and logs[name] or nil
+      counts.failures[#counts.failures + 1] = log
+    elseif broken then
+      table.insert(counts.failures, { name = "to compile", place = broken, lines = { message } })
+    elseif line:find("^ok%s") or line:find("^FAIL") or line:find("^%?%s") then
+      log, finished = nil, true
+    elseif log and (line:find("^    ") or line:find("^panic: ")) then
+      local place, text = line:match("^%s+([^%s:]+%.go:%d+): (.*)")
+      log.place = log.place or place
+      table.insert(log.lines, text or line:match("^%s*(.*)"))
+    end
+  end
+  return finished and counts or nil
+end
+
+---@type space.TestFramework
+return {
+  files = "*_test.go",
+  command = function(path, filter)
+    local manifest = project.nearest(project.join(path, "_"), { "go.mod" })
+    if not manifest then
+      return nil
+    end
+    local module = project.folder(manifest)
+    local inside = module == "" and path or path:sub(#module + 2)
+    local packages = "./" .. (inside:find("%.go$") and project.folder(inside) or project.join(inside, "..."))
+    local argv = { "go", "test", "-v", packages, filter and "-run=" .. filter }
+    return { runner = "go test", argv = argv, cwd = module, parse = parse }
+  end,
+  discover = function(_, text)
+    local tests = {}
+    for _, definition in ipairs(space.code.outline(text, "go")) do
+      local is_test = definition.kind == "function" and definition.name:find("^Test") and definition.name ~= "TestMain"
+      tests[#tests + 1] = is_test and definition or nil
+    end
+    return tests
+  end,
+}

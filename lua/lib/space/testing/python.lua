@@ -1,0 +1,152 @@
+-- pytest where it is installed, and else unittest.
+
+local output = require("space.output")
+local project = require("space.project")
+
+local FILES = "{test*.py,*_test.py}"
+local PYTEST_CONFIG = { "pytest.ini", "pyproject.toml:[tool.pytest", "setup.cfg:[tool:pytest", "tox.ini:[pytest" }
+
+---@param file string
+---@return boolean
+local function is_library(file)
+  return file:find("^<") ~= nil or file:find("/lib/python%d") ~= nil or file:find("site%-packages/") ~= nil
+end
+
+---@param lines string[]
+---@return space.TestCounts?
+local function parse_pytest(lines)
+  local failures, failure, summary = {}, nil, nil
+  for _, line in ipairs(lines) do
+    local name = line:match("^_+ (.*[^_ ].*) _+$")
+    local file, number = line:match("^([^:]+%.py):(%d+): ")
+    if name then
+      failure = { name = name, lines = {} }
+      failures[#failures + 1] = failure
+    elseif line:find("^=+ ") or line:find("^%-+ Captured") then
+      failure = nil
+    elseif failure and file and not is_library(file) then
+      failure.place = file .. ":" .. number
+    elseif failure then
+      failure.lines[#failure.lines + 1] = line:match("^E%s+(%S.*)")
+    end
+    summary = line:match("^[= ]*(%d+ %l.*) in [%d.]+s") or line:match("^[= ]*(no tests ran) in") or summary
+  end
+  if not summary then
+    return nil
+  end
+  local function count(word)
+    return tonumber(summary:match("(%d+) " .. word)) or 0
+  end
+  return {
+    passed = count("passed") + count("xpassed"),
+    failed = count("failed") + count("error"),
+    skipped = count("skipped") + count("xfailed"),
+    failures = failures,
+  }
+end
+
+---@param lines string[]
+---@return space.TestCounts?
+local function parse_unittest(lines)
+  local failures, failure, ran, verdict = {}, nil, nil, ""
+  for _, line in ipairs(lines) do
+    local name = line:match("^FAIL: (.+)") or line:match("^ERROR: (.+)")
+    local file, number = line:match('^  File "(.+)", line (%d+)')
+    if name then
+      failure = { name = name, lines = {} }
+      failures[#failures + 1] = failure
+    elseif line:find("^Ran %d+ test") then
+      ran, failure = tonumber(line:match("%d+")), nil
+    elseif failure and file and not is_library(file) then
+      failure.place = project.relative(file) .. ":" .. number
+    elseif failure and line:find("^[^%s=]") and not line:find("^%-%-%-%-") and not line:find("^Traceback") then
+      table.insert(failure.lines, line)
+    end
+    verdict = line:match("^FAILED (%b())") or line:match("^OK (%b())") or verdict
+  end
+  if not ran then
+    return nil
+  end
+  local function count(word)
+    return tonumber(verdict:match("[(,] ?" .. word .. "=(%d+)")) or 0
+  end
+  local failed = count("failures") + count("errors") + count("unexpected successes")
+  local skipped = count("skipped") + count("expected failures")
+  -- Each failed subtest counts as a failure, but not as a test.
+  return { passed = math.max(ran - failed - skipped, 0), failed = failed, skipped = skipped, failures = failures }
+end
+
+---@param path string
+---@param first string a test file
+---@return string[]?
+local function pytest(path, first)
+  local environment = project.environment(first)
+  local argv
+  if environment then
+    argv = project.exists(environment .. "/bin/pytest") and { environment .. "/bin/python", "-B", "-m", "pytest" }
+  elseif space.process.which("pytest") then
+    -- As under `python -m pytest`, the root's modules can be imported, unless the project says otherwise.
+    argv = project.nearest(first, PYTEST_CONFIG) and { "pytest" } or { "pytest", "-o", "pythonpath=." }
+  end
+  if not argv then
+    return nil
+  end
+  local flags = { "--verbosity=-1", "--tb=short", "--color=no", "-p", "no:cacheprovider" }
+  flags[#flags + 1] = path ~= "" and project.argument(path) or nil
+  return table.move(flags, 1, #flags, #argv + 1, argv)
+end
+
+---@param path string
+---@param first string a test file
+---@return string[]
+local function unittest(path, first)
+  local is_file = path:find("%.py$")
+  local folder = is_file and project.folder(path) or path
+  -- Discovery enters only packages, so it has to start in a plain folder of tests.
+  if not is_file and not project.exists(project.join(project.folder(first), "__init__.py")) then
+    folder = project.folder(first)
+  end
+  local pattern = is_file and path:match("[^/]*$") or first:find("_test%.py$") and "*test*.py" or "test*.py"
+  local top = folder
+  while top ~= "" and project.exists(top .. "/__init__.py") do
+    top = project.folder(top)
+  end
+  local python = project.python(first)
+  return { python, "-B", "-m", "unittest", "discover", "-b", "-s", "./" .. folder, "-t", "./" .. top, "-p", pattern }
+end
+
+---@type space.TestFramework
+return {
+  files = FILES,
+  command = function(path, filter)
+    local files = path:find("%.py$") and { path } or space.fs.list(path, { glob = FILES, limit = 1000 }).paths
+    table.sort(files, function(a, b)
+      local depth_a, depth_b = select(2, a:gsub("/", "")), select(2, b:gsub("/", ""))
+      return depth_a < depth_b or depth_a == depth_b and a < b
+    end)
+    if not files[1] then
+      return nil
+    end
+    local argv = pytest(path, files[1])
+    local command = argv and { runner = "pytest", argv = argv, parse = parse_pytest }
+      or { runner = "unittest", argv = unittest(path, files[1]), parse = parse_unittest }
+    if not argv and not (project.read(files[1]) or ""):find("TestCase") then
+      command.runner = "unittest (pytest is not installed; install_package can add it)"
+    end
+    if filter then
+      table.move({ "-k", output.trim(filter) }, 1, 2, #command.argv + 1, command.argv)
+    end
+    return command
+  end,
+  discover = function(_, text)
+    local tests = {}
+    for _, definition in ipairs(space.code.outline(text, "python")) do
+      local is_callable = definition.kind == "method" or definition.kind == "function" and not definition.parent
+      if is_callable and definition.name:find("^test") then
+        local name = definition.parent and definition.parent .. "::" .. definition.name or definition.name
+        tests[#tests + 1] = { name = name, line = definition.line }
+      end
+    end
+    return tests
+  end,
+}

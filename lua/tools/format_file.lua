@@ -1,0 +1,20 @@
+local quality = require("space.quality")
+
+return {
+  description = "Format a file with the language's formatter.",
+  risk = { "filesystem-write", "shell" },
+  timeout = 320,
+  parameters = { { name = "path", type = "string" } },
+  ---@param args { path: string }
+  run = function(args)
+    local text = space.fs.read(args.path)
+    local formatted, problem = quality.format(args.path, text)
+    if not formatted then
+      return nil, problem
+    elseif formatted == text then
+      return args.path .. " is already formatted."
+    end
+    space.fs.write(args.path, formatted)
+    return ("Formatted %s."):format(args.path)
+  end,
+}

@@ -1,0 +1,35 @@
+local output = require("space.output")
+
+---@param status space.GitStatus
+---@return integer
+local function count_staged(status)
+  local count = 0
+  for _, file in ipairs(status.files) do
+    count = count + (file.staged and 1 or 0)
+  end
+  return count
+end
+
+return {
+  description = "Commit the staged files.",
+  risk = "destructive",
+  timeout = 620,
+  body = "message",
+  parameters = { { name = "message", type = "string", aliases = { "msg" } } },
+  ---@param args { message: string }
+  run = function(args)
+    local status = space.git.status()
+    local staged = count_staged(status)
+    if staged == 0 and status.operation ~= "merge" then
+      return nil, "Nothing is staged. Call git_add first."
+    end
+    local result = space.git.commit(args.message)
+    if result.code ~= 0 then
+      local cause = result.timed_out and "git commit ran out of time."
+        or "git, or one of its hooks, refused the commit."
+      return nil, output.trim(cause .. " The files are still staged.\n" .. output.ending(result, 30))
+    end
+    local commit = space.git.log(1)[1]
+    return ("Committed %s as %s: %s"):format(output.count(staged, "file"), commit.id, commit.subject)
+  end,
+}
