@@ -1,0 +1,264 @@
+//! Lines judged against a small real project.
+
+use std::fs;
+use std::path::PathBuf;
+
+use proptest::prelude::*;
+use tempfile::TempDir;
+
+use super::*;
+use crate::event::CommandKind::{Check, Other, ReadOnly, Secret, Stage};
+
+struct Project {
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+impl Project {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join("project");
+        fs::create_dir_all(root.join("src")).unwrap();
+        for name in ["src/a.py", "notes.txt", "größe 1.txt", ".env", ".env.example", "../outside.txt"] {
+            fs::write(root.join(name), "x\n").unwrap();
+        }
+        #[cfg(unix)]
+        for (link, target) in [("src/settings", "../.env"), ("up", "..")] {
+            std::os::unix::fs::symlink(target, root.join(link)).unwrap();
+        }
+        Self { root, _folder: folder }
+    }
+
+    fn judge(&self, line: &str) -> CommandClass {
+        judge(&Request::new(Program::Shell(line.into()), self.root.clone()), &self.root)
+    }
+
+    /// Each line of `lines` is one command.
+    #[track_caller]
+    fn expect(&self, kind: CommandKind, lines: &str) {
+        let judged = lines.lines().map(str::trim).map(|line| (line, self.judge(line).kind));
+        let wrong: Vec<_> = judged.filter(|(_, found)| *found != kind).collect();
+        assert!(wrong.is_empty(), "expected {kind:?}: {wrong:#?}");
+    }
+}
+
+#[test]
+fn reading_the_project_needs_no_yes() {
+    Project::new().expect(
+        ReadOnly,
+        r#"ls -la
+        ls -la .env
+        echo 'a && b' "$HOME" $((1+1))
+        cd src && git status 2>&1 | head -3
+        cd src; cat ../notes.txt
+        (cd src && ls); cat notes.txt
+        cat 'größe 1.txt' *.txt src/*.py .env.example
+        cat < notes.txt 2>/dev/null >&2
+        grep -rn TODO src
+        grep -rn /api/users src
+        grep -r --include=*.py x .
+        grep .env notes.txt
+        rg TODO
+        find . -name '*.py' -not -path './node_modules/*' -executable
+        sed -n '1,20p;/^def [a-z]/p' src/a.py
+        sed 's/a/b/g' notes.txt
+        awk -F: 'NR>1 {print $1}' notes.txt
+        cut -d/ -f1 notes.txt | sort -rn | uniq -c | wc -l
+        diff <(sort notes.txt) notes.txt
+        if [ -f notes.txt ]; then echo "$(wc -l notes.txt)"; fi
+        LC_ALL=C timeout 5 bash -c 'ls src' # rm -rf .
+        git --no-pager log --oneline -5 main..HEAD
+        git -C src diff --stat
+        git branch -a && git show HEAD:src/a.py
+        /bin/ls
+        python3 --version"#,
+    );
+}
+
+#[test]
+fn anything_more_than_reading_needs_a_yes() {
+    Project::new().expect(
+        Other,
+        r#"touch made | head
+        pwd && rm old.log
+        ls & rm old.log
+        echo hi > made
+        echo hi >& made
+        { ls; } &> made
+        echo $(touch made)
+        echo "`touch made`"
+        echo ${x:-$(touch made)}
+        echo $((a[0]))
+        x=$(touch made)
+        cat <(touch made)
+        cat <<< $(touch made)
+        uniq notes.txt out.txt
+        sort -ro out.txt notes.txt
+        sort --out=out.txt notes.txt
+        sed -i s/a/b/ notes.txt
+        sed s/a/b/ notes.txt -i
+        sed 's/a/b/w out.txt' notes.txt
+        sed '1e touch made' notes.txt
+        awk '{print > "out.txt"}' notes.txt
+        find . -name x -exec rm {} \;
+        find . -delete
+        rg --pre ./run x
+        git -c core.pager=./run log
+        git diff --output=out.txt
+        git branch -D old
+        git tag v2
+        git commit -m 'x'
+        PATH=. ls
+        PATH=.; ls
+        env LD_PRELOAD=./x.so ls
+        ./ls
+        $program
+        ls() { touch made; }; ls
+        ls | xargs cat
+        echo 'unclosed
+        cat $file
+        cat {.,}env
+        cat ~/notes.txt
+        cat ../outside.txt
+        cat up/outside.txt
+        cat /proc/self/environ
+        cat < /dev/tcp/localhost/1
+        ls /
+        cd .. && ls
+        false && cd src; cat ../outside.txt
+        ruff check --fix .
+        ruff format .
+        cargo clippy --fix
+        npx eslint --fix src
+        npx jest -u
+        go test -exec ./run ./...
+        pytest --basetemp=src
+        python3 -c 'print(1)'"#,
+    );
+}
+
+#[test]
+fn secret_files_are_found_however_they_are_named() {
+    Project::new().expect(
+        Secret,
+        r#"cat .env
+        cat .e*
+        cat .[e]n?
+        cat ".e"n\v
+        cat src/settings
+        cd src && head ../.env
+        cat < .env
+        grep -r KEY .
+        grep -rn KEY
+        grep -R KEY src
+        grep -f.env notes.txt
+        rg --hidden KEY
+        diff . src
+        git show HEAD:.env
+        git log -p -- old/server.key
+        cp .env copy.txt
+        touch made; cat .env
+        for f in .env; do cat $f; done
+        bash -c 'cat .env'"#,
+    );
+}
+
+#[test]
+fn tests_and_linters_are_checks() {
+    let project = Project::new();
+    project.expect(
+        Check,
+        "pytest -q -k 'not slow' src/a.py::test_one 2>&1 | tail -n 9
+        python3 -B -m unittest discover -v
+        .venv/bin/python -m pytest --tb=short -p no:cacheprovider
+        uv run pytest
+        ruff check --no-fix --quiet --output-format=concise src/a.py
+        RUST_BACKTRACE=1 cargo test --no-fail-fast -- --nocapture
+        npm test
+        go test -json ./...",
+    );
+    project.expect(Stage, "git add -- notes.txt && git status");
+}
+
+#[test]
+fn a_here_document_is_text_unless_it_expands() {
+    let project = Project::new();
+    assert_eq!(project.judge("cat <<'END'\n$(touch made)\nEND").kind, ReadOnly);
+    assert_eq!(project.judge("cat <<END\n'$(touch made)'\nEND").kind, Other);
+    assert_eq!(project.judge("cat <<END\ntext\nEND\ntouch made").kind, Other);
+}
+
+#[test]
+fn git_does_not_show_a_tracked_secret() {
+    let project = Project::new();
+    let git = |line: &str| {
+        let mut git = std::process::Command::new("git");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]);
+        assert!(git.args(line.split(' ')).current_dir(&project.root).output().unwrap().status.success());
+    };
+    ["init", "add -f .", "commit -m first"].into_iter().for_each(git);
+    project.expect(ReadOnly, "git diff\ngit log\ngit show --stat\ngit grep x src\ngit log -p -- notes.txt");
+    project.expect(Secret, "git show\ngit log -p\ngit grep x\ngit diff HEAD~1");
+    fs::write(project.root.join(".env"), "changed\n").unwrap();
+    project.expect(Secret, "git diff");
+}
+
+#[test]
+fn formatters_are_checks_only_where_they_cannot_write() {
+    let project = Project::new();
+    let argv = Program::Argv(["ruff", "format", "-"].map(String::from).into());
+    let request = Request::new(argv, project.root.clone());
+    assert_eq!(judge(&request, &project.root).kind, Other);
+    assert_eq!(judge(&Request { read_only: true, ..request }, &project.root).kind, Check);
+}
+
+#[test]
+fn always_covers_only_the_parts_that_need_it() {
+    let project = Project::new();
+    let prefixes = |line| project.judge(line).prefixes;
+    assert_eq!(prefixes("make check 2>&1 | tail -n 9"), ["make check"]);
+    assert_eq!(prefixes("npm run build -- -v && touch a; python3 gen.py 3"), ["npm run build", "touch", "python3 gen.py"]);
+    assert_eq!(prefixes("python3 -c 'print(1)'"), ["python3 -c 'print(1)'"]);
+    assert_eq!(project.judge("CC=./x make").unapproved.unwrap(), [["CC=./x", "make"]]);
+    assert_eq!(project.judge("make > notes.txt").unapproved, None);
+}
+
+#[test]
+fn deny_rules_see_a_command_wherever_it_stands() {
+    let project = Project::new();
+    for line in [
+        "ls && git push",
+        "echo $(git push)",
+        "A=1 /usr/bin/git -C . 'push'",
+        "sudo -u me git push",
+        "bash -lc 'ls; git push'",
+        "case a in a) git push;; esac",
+        "git push; echo 'unclosed",
+    ] {
+        assert!(project.judge(line).parts.iter().any(|part| part.starts_with(&["git".into(), "push".into()])), "{line}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused_before_parsing() {
+    let project = Project::new();
+    for opening in ["(", "$(", "{ ", "if ", "${x:-", "( ')' ", "! "] {
+        assert_eq!(project.judge(&format!("{}ls", opening.repeat(20_000))).unapproved, None, "{opening}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    /// Bash is the referee: what is judged read-only must not have run `touch`.
+    #[test]
+    fn a_read_only_line_changes_nothing(pieces in prop::collection::vec(prop::sample::select(vec![
+        "touch made", "touch made", " echo ", " ", "'", "\"", "\\", "`", "$(", ")", ";", "\n", "#", "$", "{", "}", "<<E\n", "\nE\n", "é",
+    ]), 1..8)) {
+        let (project, line) = (Project::new(), format!("echo {}", pieces.concat()));
+        if project.judge(&line).kind == ReadOnly {
+            std::process::Command::new("bash").args(["-c", &line]).current_dir(&project.root).output().unwrap();
+            prop_assert!(!project.root.join("made").exists(), "{line:?}");
+        }
+    }
+}
