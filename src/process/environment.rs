@@ -55,7 +55,7 @@ pub fn for_command(env: &Env, keep: &[String], request: &Request) -> Variables {
 }
 
 /// Whether a variable's name suggests a key, a token or a password.
-pub fn is_secret_name(name: &str) -> bool {
+fn is_secret_name(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_secret = |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));
     // git counts its numbered settings, and fails when one is missing.

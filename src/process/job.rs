@@ -14,7 +14,8 @@ use super::capture::Capture;
 use super::environment::Variables;
 use super::platform::{Launch, Lifeline};
 use super::protected::{Tampering, Watch};
-use super::{Request, lock};
+use super::Request;
+use crate::sync::Locked;
 
 /// How often a wait looks for a cancellation.
 const POLL: Duration = Duration::from_millis(20);
@@ -42,7 +43,7 @@ pub struct Job {
     pub line: String,
     shared: Arc<Shared>,
     lifeline: Option<Lifeline>,
-    watch: Mutex<Watch>,
+    pub(super) watch: Mutex<Watch>,
     limits: Option<Limits>,
 }
 
@@ -66,7 +67,7 @@ impl Job {
         launch.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let streams = [(); 2].map(|()| Mutex::new(Capture::new(request.max_output)));
         let shared = Arc::new(Shared { streams, code: Mutex::new(None), ended: Condvar::new() });
-        let line = request.program.line();
+        let line = request.line();
         let mut job = Self { line, shared, lifeline: None, watch: Mutex::new(watch), limits };
         match launch.spawn() {
             Ok((child, lifeline)) => {
@@ -77,8 +78,8 @@ impl Job {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
                 let is_missing = error.kind() == ErrorKind::NotFound;
                 let (code, cause) = if is_missing { (127, "command not found") } else { (126, "not executable") };
-                lock(&job.shared.streams[1]).push(format!("{}: {cause}\n", program.display()).as_bytes());
-                *lock(&job.shared.code) = Some(code);
+                job.shared.streams[1].locked().push(format!("{}: {cause}\n", program.display()).as_bytes());
+                *job.shared.code.locked() = Some(code);
             }
             Err(error) => anyhow::bail!("cannot start {}: {error}", program.display()),
         }
@@ -86,7 +87,7 @@ impl Job {
     }
 
     pub fn code(&self) -> Option<i32> {
-        *lock(&self.shared.code)
+        *self.shared.code.locked()
     }
 
     pub fn is_running(&self) -> bool {
@@ -96,7 +97,7 @@ impl Job {
     /// Returns whether the command has ended.
     pub fn wait(&self, timeout: Duration, cancel: &CancellationToken) -> bool {
         let began = Instant::now();
-        let mut code = lock(&self.shared.code);
+        let mut code = self.shared.code.locked();
         while code.is_none() && !cancel.is_cancelled() && began.elapsed() < timeout {
             let pause = POLL.min(timeout.saturating_sub(began.elapsed()));
             code = self.shared.ended.wait_timeout(code, pause).unwrap_or_else(PoisonError::into_inner).0;
@@ -119,14 +120,15 @@ impl Job {
     /// The output since the last read.
     pub fn read(&self) -> Outcome {
         let code = self.code();
-        let [(stdout, out_omitted), (stderr, err_omitted)] = self.shared.streams.each_ref().map(|it| lock(it).take());
+        let [(stdout, out_omitted), (stderr, err_omitted)] = self.shared.streams.each_ref().map(|it| it.locked().take());
         let failed = code.is_some_and(|code| code != 0);
         let blocked = self.limits.as_ref().and_then(|limits| limits.explain(&stdout, &stderr, failed));
         Outcome { code, stdout, stderr, omitted: out_omitted + err_omitted, blocked, ..Outcome::default() }
     }
 
-    pub(super) fn watch<T>(&self, look: impl FnOnce(&mut Watch) -> T) -> T {
-        look(&mut lock(&self.watch))
+    /// The changes to protected paths since the last look.
+    pub fn tampering(&self) -> Vec<Tampering> {
+        self.watch.locked().look()
     }
 }
 
@@ -150,7 +152,7 @@ fn follow(mut child: Child, input: Vec<u8>, shared: &Arc<Shared>) -> std::io::Re
     thread::Builder::new().spawn(move || {
         let code = child.wait().ok().and_then(|status| status.code()).unwrap_or(128 + 9);
         let _ = all_read.recv_timeout(DRAIN);
-        *lock(&shared.code) = Some(code);
+        *shared.code.locked() = Some(code);
         shared.ended.notify_all();
     })?;
     Ok(())
@@ -160,7 +162,7 @@ fn collect(mut pipe: impl Read, capture: &Mutex<Capture>) {
     let mut buffer = vec![0; 64 * 1024];
     loop {
         match pipe.read(&mut buffer) {
-            Ok(size @ 1..) => lock(capture).push(&buffer[..size]),
+            Ok(size @ 1..) => capture.locked().push(&buffer[..size]),
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Ok(0) | Err(_) => return,
         }

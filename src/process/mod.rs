@@ -25,18 +25,19 @@ mod seatbelt;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-pub use environment::is_secret_name;
 pub use job::{Job, Outcome};
 pub use protected::Tampering;
 
 use crate::event::Direction;
 use crate::store::{Config, Env, Places};
+use crate::sync::Locked;
 use policy::{Layout, Policy};
 use protected::Watch;
 use scratch::Scratch;
@@ -65,12 +66,25 @@ pub enum Program {
 }
 
 impl Program {
-    /// The program as a line of shell, for people to read.
-    pub fn line(&self) -> String {
+    fn line(&self) -> String {
         match self {
             Self::Shell(line) => line.clone(),
             Self::Argv(argv) => shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| argv.join(" ")),
         }
+    }
+
+    /// Refuses what the system could not start.
+    pub fn check(&self) -> Result<()> {
+        let words = match self {
+            Self::Shell(line) => std::slice::from_ref(line),
+            Self::Argv(argv) => argv,
+        };
+        ensure!(words.first().is_some_and(|first| !first.trim().is_empty()), "the command is empty; name a program");
+        for word in words {
+            ensure!(word.len() <= MAX_ARGUMENT, "the command is longer than 128 KiB; write it to a file and run that");
+            ensure!(!word.contains('\0'), "the command holds a NUL character; remove it");
+        }
+        Ok(())
     }
 }
 
@@ -94,6 +108,12 @@ impl Request {
         let (stdin, env) = Default::default();
         Self { program, cwd, stdin, env, read_only: false, network: false, unconfined: false, max_output: MAX_OUTPUT }
     }
+
+    /// The command as a line of shell, with the variables that it is given.
+    pub fn line(&self) -> String {
+        let assignment = |(name, value): (&String, &String)| format!("{name}={} ", shlex::try_quote(value).unwrap_or_default());
+        self.env.iter().map(assignment).collect::<String>() + &self.program.line()
+    }
 }
 
 /// One conversation's commands. They share a temporary folder and a loopback.
@@ -105,17 +125,39 @@ pub struct Runner {
     layout: OnceLock<Layout>,
     scratch: Mutex<Option<Scratch>>,
     background: Mutex<Vec<Arc<Job>>>,
+    has_warned: AtomicBool,
 }
 
 impl Runner {
     pub fn new(env: &Env, places: &Places, config: &Config) -> Self {
-        let (sandbox, layout, scratch, background) = Default::default();
-        Self { env: env.clone(), places: places.clone(), config: config.clone(), sandbox, layout, scratch, background }
+        let (sandbox, layout, scratch, background, has_warned) = Default::default();
+        Self { env: env.clone(), places: places.clone(), config: config.clone(), sandbox, layout, scratch, background, has_warned }
     }
 
     /// Tries the sandbox out, the first time.
     pub fn protection(&self) -> Protection {
         self.sandbox().protection()
+    }
+
+    /// What the user must know about a sandbox that is less than full. It is given out once.
+    pub fn take_warning(&self) -> Option<String> {
+        let warning = match self.protection() {
+            Protection::Full => return None,
+            Protection::Partial(why) => format!("The sandbox is partial: {why}. Tests and linters ask first."),
+            Protection::None(why) => format!("There is no sandbox: {why}. Every command asks first."),
+        };
+        (!self.has_warned.swap(true, Ordering::Relaxed)).then_some(warning)
+    }
+
+    /// Whether anything keeps the command from changing the project.
+    pub fn can_write(&self, request: &Request) -> bool {
+        request.unconfined || !request.read_only || matches!(self.protection(), Protection::None(_))
+    }
+
+    /// Whether the command could change `.space/`, if only while it runs.
+    pub fn can_write_modules(&self, request: &Request) -> bool {
+        self.can_write(request)
+            && (request.unconfined || self.protection() != Protection::Full || !self.places.project_config().exists())
     }
 
     /// Runs a command to its end. A timeout or a cancellation stops it, and keeps the output so far.
@@ -125,31 +167,23 @@ impl Runner {
         job.stop();
         let mut outcome = job.read();
         outcome.timed_out = !ended && !cancel.is_cancelled();
-        outcome.tampering = job.watch(|watch| watch.finish(&self.places));
+        outcome.tampering = job.watch.locked().finish(&self.places);
         Ok(outcome)
     }
 
-    /// Starts a command that lasts until it ends, is stopped, or space exits. Returns its number.
-    pub fn start(&self, request: Request) -> Result<usize> {
-        let mut jobs = lock(&self.background);
+    /// Starts a command that lasts until it ends, is stopped, or space exits. Its number comes first.
+    pub fn start(&self, request: Request) -> Result<(usize, Arc<Job>)> {
+        let mut jobs = self.background.locked();
         let running = jobs.iter().filter(|job| job.is_running()).count();
         ensure!(running < MAX_BACKGROUND, "{MAX_BACKGROUND} commands are running in the background; stop one first");
-        jobs.push(Arc::new(self.spawn(request)?));
-        Ok(jobs.len())
+        let job = Arc::new(self.spawn(request)?);
+        jobs.push(job.clone());
+        Ok((jobs.len(), job))
     }
 
     /// The background commands, ended ones too. The first has the number 1.
     pub fn jobs(&self) -> Vec<Arc<Job>> {
-        lock(&self.background).clone()
-    }
-
-    /// Changes to protected paths that a background command may have made since the last look.
-    pub fn background_tampering(&self) -> Vec<Tampering> {
-        let look = |job: &Arc<Job>| {
-            let is_last_look = !job.is_running();
-            job.watch(|watch| watch.look(is_last_look))
-        };
-        self.jobs().iter().flat_map(look).collect()
+        self.background.locked().clone()
     }
 
     /// Joins one TCP port of the private loopback to the same port of this machine's, until space exits.
@@ -159,10 +193,10 @@ impl Runner {
 
     /// Stops the background commands and removes the temporary folder. Front ends call it before they exit.
     pub fn shut_down(&self) {
-        let jobs = std::mem::take(&mut *lock(&self.background));
+        let jobs = std::mem::take(&mut *self.background.locked());
         jobs.iter().for_each(|job| job.ask_to_stop());
         jobs.iter().for_each(|job| job.stop());
-        lock(&self.scratch).take();
+        self.scratch.locked().take();
     }
 
     fn sandbox(&self) -> &platform::Sandbox {
@@ -173,7 +207,7 @@ impl Runner {
         let argv = self.argv(&request.program)?;
         let protection = (!request.unconfined).then(|| self.protection());
         let mut env = environment::for_command(&self.env, &self.config.sandbox.keep_env, &request);
-        let protected = if request.read_only { Vec::new() } else { protected::paths(&self.places.root) };
+        let protected = if self.can_write(&request) { protected::paths(&self.places.root) } else { Vec::new() };
         let watch = Watch::begin(&self.places.root, &protected, protection == Some(Protection::Full));
         let (launch, limits) = match protection {
             Some(Protection::None(_)) | None => (platform::unconfined(&argv), None),
@@ -188,7 +222,8 @@ impl Runner {
     }
 
     fn argv(&self, program: &Program) -> Result<Vec<OsString>> {
-        let argv: Vec<OsString> = match program {
+        program.check()?;
+        let argv = match program {
             Program::Argv(argv) => argv.iter().map(Into::into).collect(),
             Program::Shell(line) => {
                 let usual = || Some(PathBuf::from("/bin/bash")).filter(|path| path.exists());
@@ -196,18 +231,11 @@ impl Runner {
                 vec![bash.into(), "--norc".into(), "-c".into(), line.into(), "bash".into()]
             }
         };
-        ensure!(argv.first().is_some_and(|name| !name.is_empty()), "the command is empty; name a program");
-        for argument in &argv {
-            if argument.len() > MAX_ARGUMENT {
-                bail!("the command is longer than 128 KiB; write it to a file and run that");
-            }
-            ensure!(!argument.as_encoded_bytes().contains(&0), "the command holds a NUL character; remove it");
-        }
         Ok(argv)
     }
 
     fn scratch(&self) -> Result<PathBuf> {
-        let mut scratch = lock(&self.scratch);
+        let mut scratch = self.scratch.locked();
         // A cleaner of old temporary files may have removed it during a long conversation.
         let usable = match scratch.take().filter(Scratch::exists) {
             Some(usable) => usable,
@@ -221,8 +249,4 @@ impl Drop for Runner {
     fn drop(&mut self) {
         self.shut_down();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

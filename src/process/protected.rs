@@ -108,7 +108,7 @@ impl Watch {
     }
 
     /// What changed since the last look.
-    pub fn look(&mut self, is_last: bool) -> Vec<Tampering> {
+    pub fn look(&mut self) -> Vec<Tampering> {
         let mut changed = Vec::new();
         for (path, before) in std::mem::take(&mut self.seen) {
             if before.is_none() && path == self.root.join(".git") && is_real_folder(&path) {
@@ -125,16 +125,13 @@ impl Watch {
             }
             self.seen.push((path, now));
         }
-        if is_last {
-            self.seen.clear();
-        }
         let relative = |path: PathBuf| path.strip_prefix(&self.root).unwrap_or(&path).to_owned();
         changed.into_iter().map(|path| Tampering { path: relative(path), moved_to: None }).collect()
     }
 
     /// The last look. Under the full sandbox, it moves what was created out of the project.
     pub fn finish(&mut self, places: &Places) -> Vec<Tampering> {
-        let mut changes = self.look(true);
+        let mut changes = self.look();
         for change in changes.iter_mut().filter(|_| self.enforced) {
             change.moved_to = set_aside(&self.root.join(&change.path), places).ok();
         }

@@ -53,7 +53,7 @@ pub fn judge(request: &Request, root: &Path) -> CommandClass {
     });
     class.recv_timeout(MAX_TIME).unwrap_or_else(|_| {
         let mut judge = begin();
-        judge.not_understood(&request.program.line());
+        judge.not_understood(&request.line());
         judge.class
     })
 }

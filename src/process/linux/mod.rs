@@ -18,7 +18,8 @@ use super::environment::Variables;
 use super::policy::Policy;
 use super::supervisor::{self, Confinement};
 pub use super::supervisor::{Launch, Lifeline, unconfined};
-use super::{Protection, lock};
+use super::Protection;
+use crate::sync::Locked;
 use crate::event::Direction;
 use mounts::Mounts;
 use namespaces::Namespaces;
@@ -73,7 +74,7 @@ impl Sandbox {
         let Some(namespaces) = &self.namespaces else {
             bail!("commands have no loopback of their own on this machine; run the command with network=true instead");
         };
-        let mut ports = lock(&self.ports);
+        let mut ports = self.ports.locked();
         match ports.iter().find(|forward| forward.port == port) {
             Some(open) if open.direction == direction => {}
             Some(_) => bail!("port {port} is already open in the other direction; use another port"),

@@ -1,0 +1,61 @@
+-- Words a command's result for a model.
+
+local shell = {}
+
+---Bytes of each stream that a model is shown.
+shell.LIMIT = 8000
+
+---Drops colour codes, and all but the last state of a line that was redrawn.
+---@param text string
+---@return string
+local function plain(text)
+  text = text:gsub("\27%[[0-?]*[@-~]", ""):gsub("\r+\n", "\n"):gsub("\r+$", "")
+  text = text:gsub("[^\r\n]*[\r\n]?", function(line)
+    return line:sub(-1) == "\r" and "" or line
+  end)
+  return (text:gsub("\n$", ""))
+end
+
+---The two streams, kept apart, then `status` and what the sandbox has to say.
+---@param result space.ProcessResult
+---@param status? string
+---@return string
+function shell.describe(result, status)
+  local parts = {}
+  local stdout, stderr = plain(result.stdout), plain(result.stderr)
+  parts[#parts + 1] = stdout ~= "" and stdout or nil
+  parts[#parts + 1] = stderr ~= "" and "[stderr]\n" .. stderr or nil
+  parts[#parts + 1] = status and "[" .. status .. "]"
+  parts[#parts + 1] = result.blocked
+  return #parts > 0 and table.concat(parts, "\n") or "[exit status 0, no output]"
+end
+
+---A background command's news, as a tool's result: a failure if the command has failed.
+---@param id integer
+---@param result space.ProcessResult
+---@return string? text
+---@return string? failure
+function shell.background(id, result)
+  if not result.code then
+    return shell.describe(result, ("command %d is running"):format(id))
+  end
+  local text = shell.describe(result, ("command %d ended with exit status %d"):format(id, result.code))
+  if result.code ~= 0 then
+    return nil, text
+  end
+  return text
+end
+
+---The background command that a call without an `id` means: the newest that runs, else the newest.
+---@return integer
+function shell.latest()
+  local commands = space.process.list()
+  for index = #commands, 1, -1 do
+    if not commands[index].code then
+      return commands[index].id
+    end
+  end
+  return #commands
+end
+
+return shell
