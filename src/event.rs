@@ -174,10 +174,10 @@ pub enum CommandKind {
     Check,
     /// Changes only git's index; judged like an edit.
     Stage,
-    /// Needs a yes for a secret file that it names.
-    Secret,
     #[default]
     Other,
+    /// Needs a yes for a secret file that it reaches, whatever else it does.
+    Secret,
 }
 
 /// How far a command is confined.

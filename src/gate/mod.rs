@@ -2,6 +2,7 @@
 //!
 //! `policy` decides without I/O. This file asks the user, and remembers their lasting answers.
 
+pub mod command;
 mod policy;
 mod trust;
 

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -29,11 +29,12 @@ struct Admitted {
 pub struct Trust {
     places: Places,
     admitted: Mutex<Option<Admitted>>,
+    suspects: Arc<()>,
 }
 
 impl Trust {
     pub fn new(places: &Places) -> Self {
-        Self { places: places.clone(), admitted: Mutex::new(None) }
+        Self { places: places.clone(), admitted: Mutex::new(None), suspects: Arc::default() }
     }
 
     /// Admits `.space/` as it is now.
@@ -47,13 +48,18 @@ impl Trust {
         *self.admitted.locked() = None;
     }
 
+    /// While the result lives, a command may be writing `.space/`, so no change is taken for the user's own.
+    pub fn suspect(&self) -> Arc<()> {
+        self.suspects.clone()
+    }
+
     /// A change while space runs is the user's own save and keeps the trust, unless git moved meanwhile.
     pub fn holds(&self) -> bool {
         let Some(stored) = self.stored() else { return false };
         let Ok(digest) = digest(&self.places.project_config()) else { return false };
         let (mut admitted, checkout) = (self.admitted.locked(), checkout(&self.places.root));
         let saved_here = admitted.take().is_some_and(|before| before.digest == stored && before.checkout == checkout);
-        if digest != stored && !(saved_here && self.grant().is_ok()) {
+        if digest != stored && !(saved_here && Arc::strong_count(&self.suspects) == 1 && self.grant().is_ok()) {
             return false;
         }
         *admitted = Some(Admitted { digest, checkout });

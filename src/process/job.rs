@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
+use super::Request;
 use super::blocked::Limits;
 use super::capture::Capture;
 use super::environment::Variables;
 use super::platform::{Launch, Lifeline};
 use super::protected::{Tampering, Watch};
-use super::Request;
 use crate::sync::Locked;
 
 /// How often a wait looks for a cancellation.
@@ -120,7 +120,8 @@ impl Job {
     /// The output since the last read.
     pub fn read(&self) -> Outcome {
         let code = self.code();
-        let [(stdout, out_omitted), (stderr, err_omitted)] = self.shared.streams.each_ref().map(|it| it.locked().take());
+        let [(stdout, out_omitted), (stderr, err_omitted)] =
+            self.shared.streams.each_ref().map(|it| it.locked().take());
         let failed = code.is_some_and(|code| code != 0);
         let blocked = self.limits.as_ref().and_then(|limits| limits.explain(&stdout, &stderr, failed));
         Outcome { code, stdout, stderr, omitted: out_omitted + err_omitted, blocked, ..Outcome::default() }

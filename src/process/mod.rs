@@ -111,7 +111,8 @@ impl Request {
 
     /// The command as a line of shell, with the variables that it is given.
     pub fn line(&self) -> String {
-        let assignment = |(name, value): (&String, &String)| format!("{name}={} ", shlex::try_quote(value).unwrap_or_default());
+        let assignment =
+            |(name, value): (&String, &String)| format!("{name}={} ", shlex::try_quote(value).unwrap_or_default());
         self.env.iter().map(assignment).collect::<String>() + &self.program.line()
     }
 }
@@ -131,7 +132,16 @@ pub struct Runner {
 impl Runner {
     pub fn new(env: &Env, places: &Places, config: &Config) -> Self {
         let (sandbox, layout, scratch, background, has_warned) = Default::default();
-        Self { env: env.clone(), places: places.clone(), config: config.clone(), sandbox, layout, scratch, background, has_warned }
+        Self {
+            env: env.clone(),
+            places: places.clone(),
+            config: config.clone(),
+            sandbox,
+            layout,
+            scratch,
+            background,
+            has_warned,
+        }
     }
 
     /// Tries the sandbox out, the first time.

@@ -9,8 +9,9 @@ use super::{Kind, Layer, Registry};
 use crate::event::Events;
 use crate::gate::{Gate, Grants, Trust};
 use crate::net::Net;
+use crate::process::Runner;
 use crate::store::{Config, Env, Places};
-use crate::workspace::Workspace;
+use crate::workspace::{Checkpoints, Workspace};
 
 pub struct Host {
     pub env: Env,
@@ -21,6 +22,8 @@ pub struct Host {
     pub net: Net,
     pub registry: Arc<Registry>,
     pub workspace: Workspace,
+    pub checkpoints: Checkpoints,
+    pub runner: Runner,
 }
 
 impl Host {
@@ -33,6 +36,8 @@ impl Host {
         Ok(Arc::new(Self {
             registry: Arc::new(Registry::new(&places, gate.clone(), events.clone())),
             workspace: Workspace::new(&places),
+            checkpoints: Checkpoints::new(&places, events.clone()),
+            runner: Runner::new(&env, &places, &config),
             net: Net::default(),
             env,
             places,

@@ -92,5 +92,7 @@ fn is_launcher(word: &str) -> bool {
 }
 
 fn after<'a>(words: &'a [&'a str], start: &str) -> Option<&'a [&'a str]> {
-    start.split(' ').try_fold(words, |words, expected| words.split_first().filter(|it| *it.0 == expected).map(|it| it.1))
+    start
+        .split(' ')
+        .try_fold(words, |words, expected| words.split_first().filter(|it| *it.0 == expected).map(|it| it.1))
 }

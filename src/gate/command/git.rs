@@ -14,7 +14,8 @@ const LISTING: &[&str] = &[
     "ls-files", "ls-tree", "rev-parse", "rev-list", "describe", "shortlog", "merge-base", "show-ref", "for-each-ref",
     "check-ignore", "name-rev", "count-objects", "version", "--version",
 ];
-const DOES_MORE: &str = "-O --output --ext-diff --no-index --open-files-in-pager --pathspec-from-file --no-exclude-standard";
+const DOES_MORE: &str =
+    "-O --output --ext-diff --no-index --open-files-in-pager --pathspec-from-file --no-exclude-standard";
 const SHOWS_PATCHES: &str = "-p -u -c -L -U --patch --patch-with-stat --patch-with-raw --cc --dd --unified --word-diff \
     --color-words --remerge-diff --diff-merges --binary --check";
 const SHOWS_NAMES: &[&str] = &["--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "-s", "--quiet"];
@@ -91,7 +92,8 @@ fn shows_secret(subcommand: &str, arguments: &[&str], files: &Files) -> bool {
         let mut paths: Vec<_> = operands.iter().skip(skipped).rev().map_while(as_path).collect();
         let is_uncommitted_diff = subcommand == "diff" && (paths.len() == operands.len() || operands == [&"HEAD"]);
         // With other options about, what looks like a path may be an option's value.
-        let is_plain = |word: &&str| !word.starts_with('-') || ["--", "-p", "-n", "-i", "--cached", "--staged"].contains(word);
+        let is_plain =
+            |word: &&str| !word.starts_with('-') || ["--", "-p", "-n", "-i", "--cached", "--staged"].contains(word);
         if !arguments.iter().all(is_plain) {
             paths.clear();
         }

@@ -152,7 +152,8 @@ impl Judge {
 
     fn needs_a_yes(&mut self, assignments: Vec<String>, words: Vec<String>) {
         let prefix = [&assignments, programs::prefix(&words)].concat();
-        let (Some(unapproved), Ok(prefix)) = (&mut self.class.unapproved, shlex::try_join(prefix.iter().map(|it| &**it)))
+        let (Some(unapproved), Ok(prefix)) =
+            (&mut self.class.unapproved, shlex::try_join(prefix.iter().map(|it| &**it)))
         else {
             return self.beyond_rules(CommandKind::Other);
         };

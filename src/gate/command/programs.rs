@@ -33,7 +33,8 @@ const READERS: &[(&str, &str)] = &[
     ("date", "-s -f --set --file"),
 ];
 
-const FIND_ACTIONS: &[&str] = &["-delete", "-exec", "-execdir", "-ok", "-okdir", "-fprint", "-fprint0", "-fprintf", "-fls", "-files0-from"];
+const FIND_ACTIONS: &[&str] =
+    &["-delete", "-exec", "-execdir", "-ok", "-okdir", "-fprint", "-fprint0", "-fprintf", "-fls", "-files0-from"];
 
 /// Their second word says what they do.
 #[rustfmt::skip]
@@ -63,9 +64,7 @@ pub fn kind(name: &str, arguments: &[Word], files: &Files, read_only: bool) -> C
         "printf" => unless(arguments.first().is_some_and(|it| !it.is_known || it.text.starts_with('-')), ReadOnly),
         "command" if matches!(texts[..], ["-v" | "-V", ..]) => ReadOnly,
         "set" if matches!(texts[..], ["-e" | "-eu" | "-x" | "-ex"] | ["-o" | "-eo" | "-euo", "pipefail"]) => ReadOnly,
-        "find" => {
-            unless(texts.iter().any(|text| FIND_ACTIONS.contains(text)), worst(&|word| files.list(word)))
-        }
+        "find" => unless(texts.iter().any(|text| FIND_ACTIONS.contains(text)), worst(&|word| files.list(word))),
         "grep" | "egrep" | "fgrep" | "rg" => search(name == "rg", arguments, &texts, files),
         "sed" | "awk" => script(name, arguments, &texts, files),
         // A second file is where it writes.
@@ -105,7 +104,8 @@ fn operands<'a>(words: &[&'a str]) -> impl Iterator<Item = &'a str> {
 fn search(is_ripgrep: bool, arguments: &[Word], texts: &[&str], files: &Files) -> CommandKind {
     // With no option before it that could take it as a value, the first operand is the pattern.
     let is_flag = |text: &str| {
-        text.strip_prefix('-').is_some_and(|letters| !letters.is_empty() && letters.chars().all(|c| "rRinlvwxcEFPoqshHIS".contains(c)))
+        text.strip_prefix('-')
+            .is_some_and(|letters| !letters.is_empty() && letters.chars().all(|c| "rRinlvwxcEFPoqshHIS".contains(c)))
     };
     let pattern = texts.iter().position(|text| !is_flag(text)).filter(|&at| !texts[at].starts_with('-'));
     let pattern = pattern.filter(|&at| arguments[at].is_known && !has_option(texts, "-e -f --regexp --file"));
@@ -128,7 +128,9 @@ fn search(is_ripgrep: bool, arguments: &[Word], texts: &[&str], files: &Files) -
             skips_ignored: !has_option(texts, widens) && !texts.iter().any(|text| text.starts_with("--no-ignore")),
             ..Descent::default()
         },
-        false if is_plain => Descent { include, exclude, exclude_folders: values("--exclude-dir="), ..Descent::default() },
+        false if is_plain => {
+            Descent { include, exclude, exclude_folders: values("--exclude-dir="), ..Descent::default() }
+        }
         false => Descent::default(),
     };
     let tops: Vec<_> = paths().map(|word| word.text.as_str()).collect();

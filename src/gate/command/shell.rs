@@ -92,7 +92,8 @@ impl Judge {
             CompoundCommand::BraceGroup(group) => return self.list(&group.list),
             CompoundCommand::Subshell(subshell) => return self.in_subshell(|judge| judge.list(&subshell.list)),
             CompoundCommand::IfClause(clause) => {
-                let others = clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
+                let others =
+                    clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
                 [&clause.condition, &clause.then].into_iter().chain(others).collect()
             }
             CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
@@ -100,7 +101,8 @@ impl Judge {
             }
             CompoundCommand::ForClause(clause) => {
                 self.command(&[format!("{}=", clause.variable_name)], &[]);
-                let values: Vec<_> = clause.values.iter().flatten().flat_map(|value| self.expand(&value.value)).collect();
+                let values: Vec<_> =
+                    clause.values.iter().flatten().flat_map(|value| self.expand(&value.value)).collect();
                 if values.iter().any(|value| self.files().names_secret(&value.text)) {
                     self.beyond_rules(CommandKind::Secret);
                 }

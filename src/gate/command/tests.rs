@@ -217,7 +217,10 @@ fn always_covers_only_the_parts_that_need_it() {
     let project = Project::new();
     let prefixes = |line| project.judge(line).prefixes;
     assert_eq!(prefixes("make check 2>&1 | tail -n 9"), ["make check"]);
-    assert_eq!(prefixes("npm run build -- -v && touch a; python3 gen.py 3"), ["npm run build", "touch", "python3 gen.py"]);
+    assert_eq!(
+        prefixes("npm run build -- -v && touch a; python3 gen.py 3"),
+        ["npm run build", "touch", "python3 gen.py"]
+    );
     assert_eq!(prefixes("python3 -c 'print(1)'"), ["python3 -c 'print(1)'"]);
     assert_eq!(project.judge("CC=./x make").unapproved.unwrap(), [["CC=./x", "make"]]);
     assert_eq!(project.judge("make > notes.txt").unapproved, None);
@@ -235,7 +238,10 @@ fn deny_rules_see_a_command_wherever_it_stands() {
         "case a in a) git push;; esac",
         "git push; echo 'unclosed",
     ] {
-        assert!(project.judge(line).parts.iter().any(|part| part.starts_with(&["git".into(), "push".into()])), "{line}");
+        assert!(
+            project.judge(line).parts.iter().any(|part| part.starts_with(&["git".into(), "push".into()])),
+            "{line}"
+        );
     }
 }
 

@@ -14,13 +14,13 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail};
 
+use super::Protection;
 use super::environment::Variables;
 use super::policy::Policy;
 use super::supervisor::{self, Confinement};
 pub use super::supervisor::{Launch, Lifeline, unconfined};
-use super::Protection;
-use crate::sync::Locked;
 use crate::event::Direction;
+use crate::sync::Locked;
 use mounts::Mounts;
 use namespaces::Namespaces;
 use ports::Forward;

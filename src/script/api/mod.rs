@@ -7,6 +7,7 @@ mod html;
 mod http;
 mod json;
 mod modules;
+mod process;
 mod toml;
 mod tools;
 
@@ -28,6 +29,7 @@ const TABLES: &[(&str, Install)] = &[
     ("http", http::install),
     ("json", json::install),
     ("modules", modules::install),
+    ("process", process::install),
     ("toml", toml::install),
     ("tools", tools::install),
 ];

@@ -213,7 +213,8 @@ fn job(call: &Call, id: i64) -> Result<Arc<Job>> {
 }
 
 fn give(lua: &Lua, outcome: Outcome) -> Result<Table> {
-    let remarks: Vec<_> = outcome.blocked.into_iter().chain(outcome.tampering.iter().map(Tampering::to_string)).collect();
+    let remarks: Vec<_> =
+        outcome.blocked.into_iter().chain(outcome.tampering.iter().map(Tampering::to_string)).collect();
     let result = lua.create_table()?;
     result.raw_set("code", outcome.code)?;
     result.raw_set("stdout", lua.create_string(outcome.stdout)?)?;
