@@ -5,6 +5,7 @@ mod models;
 mod report;
 mod setup;
 mod tools;
+mod undo;
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -43,6 +44,8 @@ enum Command {
     Tools(tools::Command),
     /// Load this project's .space/ as it is now
     Trust,
+    /// Take back the last turn's changes to files
+    Undo(undo::Options),
 }
 
 #[derive(Args, Clone, Default)]
@@ -201,6 +204,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Setup(options) => setup::run(options, context).await,
         Command::Models(command) => models::run(command, context).await,
         Command::Tools(command) => tools::run(command, context).await,
+        Command::Undo(options) => undo::run(options, context),
         Command::Trust => {
             let places = context.places()?;
             Trust::new(&places).grant()?;

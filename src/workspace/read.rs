@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::encoding::{decode, detect};
-use super::{Location, Workspace};
+use super::encoding::{Encoding, decode, detect};
+use super::{Location, Workspace, platform};
 
 /// The largest file that is read whole, edited, or kept for undo.
 pub const MAX_TEXT_BYTES: u64 = 32 << 20;
@@ -33,11 +33,47 @@ pub struct Excerpt {
     /// The only line was too long, and `text` is its start.
     pub cut: bool,
     /// Unknown for a huge file that wasn't read to its end.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,
+    pub encoding: &'static str,
+    pub bom: bool,
+}
+
+/// What a path leads to.
+#[derive(Debug, Serialize)]
+pub struct Info {
+    pub path: String,
+    pub kind: &'static str,
+    pub size: u64,
+    /// Seconds since 1970.
+    pub modified: u64,
+    pub mode: Option<u32>,
+    /// The target, where the path itself is a link.
+    pub link: Option<String>,
+    pub secret: bool,
 }
 
 impl Workspace {
+    /// `None` where nothing is there. A link that leads nowhere in the project is described as itself.
+    pub fn info(&self, path: &str) -> Result<Option<Info>> {
+        let entry = self.locate_entry(path);
+        let link = entry.as_ref().ok().and_then(|entry| entry.absolute.read_link().ok());
+        let place = self.locate(path).ok().filter(|target| target.absolute.exists()).map_or(entry, Ok)?;
+        let metadata = match place.absolute.symlink_metadata() {
+            Err(error) if is_absent(&error) => return Ok(None),
+            found => found.with_context(|| cannot_read(&place))?,
+        };
+        let kinds = [(metadata.is_file(), "file"), (metadata.is_dir(), "folder"), (metadata.is_symlink(), "link")];
+        Ok(Some(Info {
+            path: place.name(),
+            kind: kinds.iter().find(|(is, _)| *is).map_or("other", |(_, kind)| kind),
+            size: metadata.len(),
+            modified: metadata.modified().map_or(0, platform::nanoseconds) / 1_000_000_000,
+            mode: platform::mode(&metadata),
+            link: link.map(|target| target.display().to_string()),
+            secret: place.secret,
+        }))
+    }
+
     /// The whole text, whatever its encoding. The caller sees to approval where `file.secret` is set.
     pub fn read_text(&self, file: &Location, max_bytes: u64) -> Result<String> {
         Ok(decode(&read_bytes(file, max_bytes)?).ok_or_else(|| not_text(file))?.0)
@@ -55,7 +91,8 @@ impl Workspace {
         let mut lines = Collector::new(window);
         if reader.metadata()?.len() <= MAX_TEXT_BYTES {
             let bytes = read_bytes(file, MAX_TEXT_BYTES)?;
-            let (text, _) = decode(&bytes).ok_or_else(|| not_text(file))?;
+            let (text, encoding) = decode(&bytes).ok_or_else(|| not_text(file))?;
+            lines.name(encoding);
             lines.feed(&text);
             let excerpt = Excerpt { total: Some(text.lines().count()), ..lines.finish() };
             if shown && !excerpt.cut {
@@ -70,7 +107,11 @@ impl Workspace {
             (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk).with_context(|| cannot_read(file))?;
             let decoder = match &mut decoder {
                 Some(decoder) => decoder,
-                None => decoder.insert(detect(&chunk).ok_or_else(|| not_text(file))?.0.charset.new_decoder()),
+                None => {
+                    let (encoding, _) = detect(&chunk).ok_or_else(|| not_text(file))?;
+                    lines.name(encoding);
+                    decoder.insert(encoding.charset.new_decoder())
+                }
             };
             let mut text = String::with_capacity(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
             let _ = decoder.decode_to_string(&chunk, &mut text, chunk.is_empty());
@@ -138,6 +179,10 @@ impl Collector {
     fn new(window: Window) -> Self {
         let excerpt = Excerpt { last: window.first.saturating_sub(1), ..Excerpt::default() };
         Self { window, excerpt, line: 1, line_start: 0 }
+    }
+
+    fn name(&mut self, encoding: Encoding) {
+        (self.excerpt.encoding, self.excerpt.bom) = (encoding.charset.name(), encoding.bom);
     }
 
     fn feed(&mut self, text: &str) {

@@ -1,7 +1,9 @@
 //! The `space.*` tables, one file each. A table is built when a module first touches it.
 
 mod base;
+mod checkpoint;
 mod code;
+mod fs;
 mod git;
 mod html;
 mod http;
@@ -23,7 +25,9 @@ use super::vm::{message, raise};
 type Install = fn(&Api) -> mlua::Result<()>;
 
 const TABLES: &[(&str, Install)] = &[
+    ("checkpoint", checkpoint::install),
     ("code", code::install),
+    ("fs", fs::install),
     ("git", git::install),
     ("html", html::install),
     ("http", http::install),

@@ -199,7 +199,11 @@ fn work_out(root: &Path, store: &Store, turn: &Turn) -> Restore {
             }
         }
         if chain.last().is_some_and(|(_, goal)| !is_same(&state, goal)) {
-            let reason = if state == current { reason } else { "only in part: it was also changed during the turn" };
+            let reason = if state == current {
+                reason
+            } else {
+                "it also changed during the turn, and is restored only as far as that change"
+            };
             spared.push(Spared { path: display(path), reason: reason.to_owned() });
         }
         if state != current {

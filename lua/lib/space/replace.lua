@@ -1,0 +1,220 @@
+-- Replaces a piece of a text. Only the match changes, and nothing is guessed.
+
+local endings = require("space.endings")
+local indent = require("space.indent")
+local nearest = require("space.nearest")
+
+local WORD = "[%w_\128-\255]"
+-- Past this many matches, counting on tells the model nothing more.
+local MAX_COUNTED = 100
+
+---@alias space.Span { first: integer, last: integer, text: string }
+
+---@param text string
+---@return integer
+local function count_newlines(text)
+  return select(2, text:gsub("\n", "%0"))
+end
+
+---@param text string
+---@return string[] # with an empty last one after a final line end
+local function lines_of(text)
+  local lines = {}
+  for line in (text .. "\n"):gmatch("([^\n]*)\n") do
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
+---The first position of the run of `class` characters that ends just before `at`.
+---@param text string
+---@param at integer
+---@param class string
+---@return integer
+local function back_over(text, at, class)
+  while at > 1 and text:find("^" .. class, at - 1) do
+    at = at - 1
+  end
+  return at
+end
+
+---@param text string
+---@param old string
+---@param new string
+---@param all? boolean
+---@return space.Span[]
+local function exact_spans(text, old, new, all)
+  local spans, first, last = {}, text:find(old, 1, true)
+  while first and (all or #spans < MAX_COUNTED) do
+    spans[#spans + 1] = { first = first, last = last, text = new }
+    -- Matches that overlap are as ambiguous as any others.
+    first, last = text:find(old, all and last + 1 or first + 1, true)
+  end
+  return spans
+end
+
+---Without any white space but what keeps two words apart.
+---@param text string
+---@return string
+local function essence(text)
+  return (text:gsub("(" .. WORD .. ")%s+%f" .. WORD, "%1\0"):gsub("%s+", ""))
+end
+
+---Turns ascending positions in the text less its white space into positions in the text.
+---@param text string
+---@return fun(position: integer): integer
+local function unsqueezer(text)
+  local first, last, passed = 1, 0, 0
+  return function(position)
+    while position > passed + last - first + 1 do
+      passed = passed + last - first + 1
+      first, last = assert(text:find("%S+", last + 1))
+    end
+    return first + position - passed - 1
+  end
+end
+
+---Where `old` is found if white space doesn't count. Each span starts and ends on a visible character.
+---@param text string
+---@param old string
+---@param all? boolean
+---@return space.Span[]
+local function loose_spans(text, old, all)
+  local squeezed, wanted, old_essence = text:gsub("%s+", ""), old:gsub("%s+", ""), essence(old)
+  local starts_line, ends_line =
+    old:find("^%s%s") or old:find("^[\t\n]"), old:sub(back_over(old, #old + 1, "%s")):find("\n")
+  local spans, first_of, last_of = {}, unsqueezer(text), unsqueezer(text)
+  local at = wanted ~= "" and squeezed:find(wanted, 1, true)
+  while at and (all or #spans < MAX_COUNTED) do
+    local first, last = first_of(at), last_of(at + #wanted - 1)
+    local before = back_over(text, first, "[ \t]")
+    local fits = not (first > 1 and text:find("^" .. WORD .. WORD, first - 1) or text:find("^" .. WORD .. WORD, last))
+      and (not starts_line or before == 1 or text:byte(before - 1) == 10)
+      and (not ends_line or text:find("^[ \t]*\n", last + 1) or text:find("^[ \t]*$", last + 1))
+      and essence(text:sub(first, last)) == old_essence
+    spans[#spans + 1] = fits and { first = first, last = last } or nil
+    at = squeezed:find(wanted, fits and all and at + #wanted or at + 1, true)
+  end
+  return spans
+end
+
+---Widens a loose span over the white space that `old` has around it, and gives it `new`, re-indented.
+---@param span space.Span
+---@param text string
+---@param old string
+---@param new string
+---@param sample string[] some of the text's lines
+local function fill(span, text, old, new, sample)
+  local lead, trail = old:match("^%s*"), old:sub(back_over(old, #old + 1, "%s"))
+  for _ = 1, count_newlines(lead) do
+    old, new = old:gsub("^[ \t]*\n", ""), new:gsub("^[ \t]*\n", "")
+  end
+  for _ = 1, count_newlines(trail) do
+    local _, stop = text:find("^[ \t]*\n", span.last + 1)
+    span.last, new = stop or span.last, stop and new or new:gsub("\n$", "")
+  end
+  if trail:find("[ \t]$") then
+    new = new:sub(1, back_over(new, #new + 1, "[ \t]") - 1)
+  end
+  local line_start = back_over(text, span.first, "[^\n]")
+  local real = lines_of(text:sub(line_start, span.last))
+  local fitted = indent.fit(lines_of(new), lines_of(old), real, sample)
+  local before = text:sub(line_start, span.first - 1)
+  if not before:find("%S") then
+    span.first = line_start
+  else
+    -- The match starts in mid-line, where the file's own spacing stays.
+    fitted[1] = new:match("^[ \t]*([^\n]*)")
+  end
+  span.text = table.concat(fitted, "\n")
+end
+
+---Puts the spans, which were found with LF line ends, into the text as it really is.
+---@param text string
+---@param spans space.Span[]
+---@return string
+local function splice(text, spans)
+  local removed, crlf = 0, text:find("\r\n", 1, true)
+  local function real(position)
+    while crlf and crlf - removed < position do
+      removed, crlf = removed + 1, text:find("\r\n", crlf + 2, true)
+    end
+    return position + removed
+  end
+  local pieces, at, usual, line_end = {}, 1, endings.usual(text), 0
+  for _, span in ipairs(spans) do
+    local first, stop = real(span.first), real(span.last + 1)
+    line_end = line_end >= stop and line_end or text:find("\n", stop, true) or math.maxinteger
+    local own = line_end <= #text and (line_end > 1 and text:byte(line_end - 1) == 13 and "\r\n" or "\n") or usual
+    local old = text:sub(first, stop - 1)
+    pieces[#pieces + 1] = text:sub(at, first - 1)
+    pieces[#pieces + 1] = endings.adopt(span.text, old:find("\n", 1, true) and old or "", own)
+    at = stop
+  end
+  return table.concat(pieces) .. text:sub(at)
+end
+
+---@param text string
+---@param spans space.Span[]
+---@return integer[]
+local function line_numbers(text, spans)
+  local numbers = {}
+  for index = 1, math.min(#spans, 5) do
+    numbers[index] = count_newlines(text:sub(1, spans[index].first - 1)) + 1
+  end
+  return numbers
+end
+
+---@class space.Replaced
+---@field text string the whole new text
+---@field line integer where the first match starts
+---@field count integer
+---@field loose boolean the match differed in white space
+
+---@param path string for messages
+---@param text string
+---@param old string
+---@param new string
+---@param all? boolean
+---@return space.Replaced? replaced
+---@return string? problem what the model should send instead
+local function replace(path, text, old, new, all)
+  if endings.usual(text) == "\r" then
+    local replaced, problem =
+      replace(path, text:gsub("\r", "\n"), old:gsub("\r\n?", "\n"), new:gsub("\r\n?", "\n"), all)
+    if replaced then
+      replaced.text = replaced.text:gsub("\n", "\r")
+    end
+    return replaced, problem
+  elseif old == "" and text == "" then
+    return { text = new, line = 1, count = 1, loose = false }
+  elseif old == "" then
+    return nil, "old_text is empty. Send the lines to replace, or use append_to_file."
+  end
+  local plain = endings.plain(text)
+  old, new = endings.plain(old), endings.plain(new)
+  if old == new then
+    return nil, "old_text and new_text are the same. Send the changed text as new_text."
+  end
+  local spans = exact_spans(plain, old, new, all)
+  local loose = not spans[1]
+  spans = loose and loose_spans(plain, old, all) or spans
+  if not spans[1] then
+    local done = #new > 10 and plain:find(new, 1, true) and " new_text is there already." or ""
+    local lines = nearest.lines(path, endings.split(plain), (endings.split(old)))
+    return nil, ("old_text is not in %s, so nothing changed.%s Copy it exactly. %s"):format(path, done, lines)
+  elseif spans[2] and not all then
+    local message = "old_text matches %s places, so nothing changed. Add the lines around one, or set replace_all.\n%s"
+    local places = nearest.places(path, endings.split(plain), line_numbers(plain, spans))
+    return nil, message:format(#spans < MAX_COUNTED and #spans or "many", places)
+  end
+  if loose then
+    local sample = lines_of(plain:sub(1, 100000))
+    for _, span in ipairs(spans) do
+      fill(span, plain, old, new, sample)
+    end
+  end
+  return { text = splice(text, spans), line = line_numbers(plain, spans)[1], count = #spans, loose = loose }
+end
+
+return replace

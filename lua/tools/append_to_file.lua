@@ -1,0 +1,23 @@
+local endings = require("space.endings")
+local files = require("space.files")
+
+return {
+  description = "Add text to the end of a file.",
+  risk = { "filesystem-write", "shell" },
+  aliases = { "append", "append_file" },
+  body = "content",
+  parameters = {
+    { name = "path", type = "string", aliases = { "file", "filename" } },
+    { name = "content", type = "string", aliases = { "text" } },
+  },
+  ---@param args { path: string, content: string }
+  run = function(args)
+    local was, added = files.read_if_there(args.path), args.content
+    -- Whole lines are not meant to continue an unfinished last line.
+    if was and was:sub(-1):find("[^\r\n]") and added:sub(-1) == "\n" and not added:find("^\r?\n") then
+      added = "\n" .. added
+    end
+    local text = (was or "") .. endings.adopt(added, "", endings.usual(was or ""))
+    return files.save({ { path = args.path, text = text, was = was } })
+  end,
+}

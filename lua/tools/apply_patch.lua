@@ -1,0 +1,57 @@
+local endings = require("space.endings")
+local files = require("space.files")
+local hunks = require("space.hunks")
+local patch = require("space.patch")
+
+---Carries one file's part of the patch into its step. A patch may come back to a file.
+---@param step space.Step
+---@param file space.FilePatch
+local function advance(step, file)
+  if file.action == "add" then
+    step.was = step.was or files.read_if_there(file.path)
+    step.action, step.if_seen = "write", true
+    step.text = endings.adopt(hunks.added(file.hunks), step.was or "")
+    return
+  elseif step.action == "delete" then
+    error(("The patch changes %s after deleting it. Nothing changed."):format(file.path), 0)
+  elseif file.hunks[1] then
+    -- `@@ -0,0` makes a file, whatever the header calls its old side.
+    local is_new = file.hunks[1].start == 0 and not space.fs.info(file.path)
+    step.was = step.was or not (step.text or is_new) and files.read(file.path) or nil
+    step.text = hunks.apply(file.path, step.text or step.was or "", file.hunks)
+  end
+  if file.action == "delete" and file.hunks[1] and step.text:find("%S") then
+    error(("%s has lines that the patch doesn't delete. Nothing changed."):format(file.path), 0)
+  elseif file.action == "delete" then
+    step.action, step.text = "delete", nil
+  elseif file.to and file.to ~= file.path then
+    step.action, step.to = "move", file.to
+  end
+end
+
+return {
+  description = "Apply a unified diff to one or more files, all or nothing.",
+  risk = { "destructive", "shell" },
+  aliases = { "patch", "apply_diff" },
+  body = "patch",
+  parameters = {
+    { name = "patch", type = "string", aliases = { "diff", "input" } },
+  },
+  ---@param args { patch: string }
+  run = function(args)
+    local by_path, steps, notes = {}, {}, ""
+    for _, file in ipairs(patch.parse(args.patch)) do
+      if file.action ~= "update" or file.hunks[1] or file.to then
+        local key = (space.fs.info(file.path) or file).path
+        if not by_path[key] then
+          by_path[key] = { path = file.path }
+          steps[#steps + 1] = by_path[key]
+        end
+        advance(by_path[key], file)
+      end
+      notes = notes .. (file.mode and ("\nThe mode of %s was not set. Run chmod for that."):format(file.path) or "")
+    end
+    local result, problem = files.save(steps)
+    return result and result .. notes, problem
+  end,
+}

@@ -1,0 +1,32 @@
+local files = require("space.files")
+local replace = require("space.replace")
+
+return {
+  description = "Make the same replacement in several files, all or nothing.",
+  risk = { "filesystem-write", "shell" },
+  parameters = {
+    { name = "paths", type = "array", items = "string", aliases = { "files" } },
+    { name = "old_text", type = "string", aliases = { "old_string", "old_str", "search", "find" } },
+    { name = "new_text", type = "string", aliases = { "new_string", "new_str", "replace", "replacement" } },
+    { name = "replace_all", type = "boolean", optional = true, aliases = { "all" } },
+  },
+  ---@param args { paths: string[], old_text: string, new_text: string, replace_all?: boolean }
+  run = function(args)
+    local steps, listed = {}, {}
+    for _, path in ipairs(args.paths) do
+      local real = files.existing(path).path
+      if not listed[real] then
+        local was = space.fs.read(path)
+        local edit, problem = replace(path, was, args.old_text, args.new_text, args.replace_all)
+        if not edit then
+          return nil, ("No file was changed. %s"):format(problem)
+        end
+        listed[real], steps[#steps + 1] = true, { path = path, text = edit.text, was = was }
+      end
+    end
+    if not steps[1] then
+      return nil, "paths is empty. Name the files to change."
+    end
+    return files.save(steps)
+  end,
+}

@@ -1,0 +1,30 @@
+local endings = require("space.endings")
+local files = require("space.files")
+local replace = require("space.replace")
+
+local MAX_BYTES = 16000
+
+return {
+  description = "Show the diff that edit_file would make, without changing anything.",
+  risk = "filesystem-read",
+  parameters = {
+    { name = "path", type = "string", aliases = { "file", "filename" } },
+    { name = "old_text", type = "string", aliases = { "old_string", "old_str", "search", "find" } },
+    { name = "new_text", type = "string", aliases = { "new_string", "new_str", "replace", "replacement" } },
+    { name = "replace_all", type = "boolean", optional = true, aliases = { "all" } },
+  },
+  ---@param args { path: string, old_text: string, new_text: string, replace_all?: boolean }
+  run = function(args)
+    local was = files.read(args.path)
+    local edit, problem = replace(args.path, was, args.old_text, args.new_text, args.replace_all)
+    if not edit then
+      return nil, problem
+    end
+    local diff = endings.plain(space.fs.diff(args.path, was, edit.text))
+    if #diff > MAX_BYTES then
+      local stop = utf8.offset(diff, 0, MAX_BYTES) - 1
+      return ("%s\n[%d more bytes of diff. Preview a smaller edit to see them]"):format(diff:sub(1, stop), #diff - stop)
+    end
+    return diff ~= "" and diff or "The edit would change nothing."
+  end,
+}

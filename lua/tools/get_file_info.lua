@@ -1,0 +1,41 @@
+local endings = require("space.endings")
+local files = require("space.files")
+
+local SAMPLE_BYTES = 65536
+local ENDING_NAMES = { ["\n"] = "LF", ["\r\n"] = "CRLF", ["\r"] = "CR" }
+
+---@param path string
+---@return string
+local function describe_text(path)
+  local is_text, part = pcall(space.fs.read_lines, path, { bytes = SAMPLE_BYTES })
+  if not is_text then
+    return "binary or unreadable"
+  end
+  local facts = { part.encoding .. (part.bom and " with BOM" or "") }
+  facts[#facts + 1] = part.total and files.count(part.total, "line")
+  facts[#facts + 1] = ENDING_NAMES[endings.usual(part.text)]
+  return table.concat(facts, ", ")
+end
+
+return {
+  description = "Show a file's size, date, mode and encoding.",
+  risk = "filesystem-read",
+  aliases = { "stat", "file_info" },
+  parameters = {
+    { name = "path", type = "string", aliases = { "file", "filename" } },
+  },
+  ---@param args { path: string }
+  run = function(args)
+    local info = files.existing(args.path)
+    local facts = { info.link and ("%s, a link to %s"):format(info.kind, info.link) or info.kind }
+    if info.kind == "file" then
+      facts[#facts + 1] = files.count(info.size, "byte")
+      facts[#facts + 1] = info.secret and "secret" or describe_text(args.path)
+    elseif info.kind == "folder" then
+      facts[#facts + 1] = files.count(space.fs.list(args.path, { limit = 0 }).total, "file")
+    end
+    facts[#facts + 1] = info.mode and ("mode %o"):format(info.mode)
+    facts[#facts + 1] = os.date("modified %Y-%m-%d %H:%M", info.modified)
+    return ("%s: %s"):format(args.path, table.concat(facts, ", "))
+  end,
+}

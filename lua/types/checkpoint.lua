@@ -1,0 +1,40 @@
+---@meta
+
+---What space changed in the project, turn by turn. Looking needs `filesystem-read`; restoring needs `destructive`.
+space.checkpoint = {}
+
+---@class space.CheckpointTurn
+---@field id string
+---@field label string the conversation and the prompt that it belongs to
+---@field time integer seconds since 1970
+---@field undone boolean
+---@field changes space.Change[] without diffs
+
+---The turns that changed files: the most recently made, undone or redone first.
+---@return space.CheckpointTurn[]
+function space.checkpoint.turns() end
+
+---@class space.RestoreOptions
+---@field id? string a turn other than the latest
+---@field preview? boolean only say what would happen
+
+---@class space.Restore
+---@field id string
+---@field label string
+---@field changes space.Change[] what the restoring itself does
+---@field spared { path: string, reason: string }[] files that were left alone
+
+---Takes a turn back. A file that has changed since is spared.
+---@param options? space.RestoreOptions
+---@return space.Restore? # nil where there is no such turn
+function space.checkpoint.undo(options) end
+
+---Makes an undone turn's changes again.
+---@param options? space.RestoreOptions
+---@return space.Restore? # nil where there is no such turn
+function space.checkpoint.redo(options) end
+
+---Takes back the latest change to one file, as a change of the current turn. Repeated, it goes further back.
+---@param path string
+---@return space.Change[]
+function space.checkpoint.undo_file(path) end
