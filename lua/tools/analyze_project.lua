@@ -67,7 +67,7 @@ end
 
 return {
   description = "Summarise the project: languages, layout, dependencies, entry points and tests.",
-  risk = "shell",
+  risk = "filesystem-read",
   parameters = {},
   run = function()
     local listing = space.fs.list("", { limit = MAX_FILES })

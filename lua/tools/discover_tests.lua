@@ -5,7 +5,7 @@ local MAX_LINES = 50
 
 return {
   description = "List the project's tests without running them.",
-  risk = "shell",
+  risk = "filesystem-read",
   parameters = { { name = "path", type = "string", optional = true } },
   ---@param args { path?: string }
   run = function(args)

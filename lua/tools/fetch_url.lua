@@ -18,7 +18,6 @@ end
 return {
   description = "Read a web page as Markdown.",
   risk = "network",
-  timeout = 90,
   aliases = { "fetch", "web_fetch" },
   parameters = {
     { name = "url", type = "string" },

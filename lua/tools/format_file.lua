@@ -3,7 +3,6 @@ local quality = require("space.quality")
 return {
   description = "Format a file with the language's formatter.",
   risk = { "filesystem-write", "shell" },
-  timeout = 320,
   parameters = { { name = "path", type = "string" } },
   ---@param args { path: string }
   run = function(args)

@@ -3,7 +3,6 @@ local output = require("space.output")
 return {
   description = "Stage files for the next commit.",
   risk = "filesystem-write",
-  timeout = 620,
   parameters = { { name = "paths", type = "array", items = { type = "string" }, aliases = { "path", "files" } } },
   ---@param args { paths: string[] }
   run = function(args)

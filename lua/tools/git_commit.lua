@@ -13,7 +13,6 @@ end
 return {
   description = "Commit the staged files.",
   risk = "destructive",
-  timeout = 620,
   body = "message",
   parameters = { { name = "message", type = "string", aliases = { "msg" } } },
   ---@param args { message: string }

@@ -21,7 +21,6 @@ end
 return {
   description = "Install a package into the project's environment.",
   risk = { "shell", "network" },
-  timeout = SECONDS + 20,
   parameters = {
     { name = "name", type = "string", aliases = { "package" } },
     { name = "manager", type = "string", optional = true, enum = packages.names },

@@ -19,7 +19,6 @@ end
 return {
   description = "Run the language's linter on a file.",
   risk = { "filesystem-write", "shell" },
-  timeout = 620,
   parameters = {
     { name = "path", type = "string" },
     { name = "fix", type = "boolean", default = false, description = "Repair what can be repaired" },

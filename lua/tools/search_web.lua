@@ -93,7 +93,6 @@ end
 return {
   description = "Search the web.",
   risk = "network",
-  timeout = 90,
   aliases = { "web_search" },
   parameters = { { name = "query", type = "string", aliases = { "q" } } },
   ---@param args { query: string }

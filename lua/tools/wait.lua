@@ -2,7 +2,6 @@ local MAX_SECONDS = 300
 
 return {
   description = "Wait, for example for a server to start.",
-  timeout = MAX_SECONDS + 5,
   aliases = { "sleep" },
   parameters = { { name = "seconds", type = "number", aliases = { "duration" } } },
   ---@param args { seconds: number }

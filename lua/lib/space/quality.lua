@@ -80,7 +80,7 @@ local function run(command, path, options)
       ask = not options.automatic,
     })
   if not result then
-    return nil, name .. " is not installed."
+    return nil, name .. " could not be run."
   elseif result.timed_out then
     return nil, ("%s did not finish in %d s."):format(name, seconds)
   end
@@ -104,7 +104,7 @@ local function pipe(command, path, text, automatic)
     return nil, name
   elseif result.code ~= 0 then
     return nil, ("%s failed:\n%s"):format(name, output.ending({ stdout = "", stderr = result.stderr }, 10))
-  elseif result.truncated or not result.stdout:find("%S") and plain:find("%S") then
+  elseif result.omitted > 0 or not result.stdout:find("%S") and plain:find("%S") then
     return nil, name .. " did not return the whole text. Nothing was changed."
   end
   local piped = result.stdout:gsub("\r\n", "\n")

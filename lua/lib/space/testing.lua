@@ -32,6 +32,7 @@ local MAX_FILES_DISCOVERED = 2000
 ---@field runner string
 ---@field argv string[]
 ---@field cwd? string
+---@field env? table<string, string>
 ---@field parse fun(lines: string[]): space.TestCounts?
 
 ---@class space.TestFramework
@@ -82,7 +83,7 @@ end
 ---@param seconds? number
 ---@return space.TestResult
 function testing.run(command, seconds)
-  local process = space.process.run(command.argv, { cwd = command.cwd, timeout = seconds or DEFAULT_SECONDS })
+  local process = space.process.run(command.argv, { cwd = command.cwd, env = command.env, timeout = seconds or DEFAULT_SECONDS })
   local log = (process.stdout .. "\n" .. process.stderr):gsub("\27%[[%d;]*m", "")
   local counts = command.parse(output.lines(log))
   local result = counts or { passed = 0, failed = 0, skipped = 0, failures = {} }
@@ -123,7 +124,7 @@ function testing.describe(result)
       #result.failures - MAX_FAILURES_SHOWN
     )
   end
-  if result.process.truncated then
+  if result.process.omitted > 0 then
     parts[#parts + 1] = "[The log was too long to keep whole, so tests may be missing here]"
   end
   if not result.failures[1] and not (result.ok and result.counted) then

@@ -1,14 +1,22 @@
 //! `space.git`: reads the repository in process, and runs the real git, confined, to change it.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::Api;
+use super::{Api, process};
+use crate::event::{Effect, Event};
+use crate::process::{Outcome, Program, Request};
 use crate::script::json::{give, parse};
 use crate::script::{Call, Risk};
 use crate::workspace::git::Git;
 
 const MAX_LOG_ENTRIES: i64 = 1000;
+/// Hooks may run a whole test suite.
+const TIMEOUT: Duration = Duration::from_secs(600);
+/// git's status when it fails itself. A hook's refusal gives 1.
+const FATAL: i32 = 128;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +43,66 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("log", |lua, call, limit: i64| {
         ensure!((1..=MAX_LOG_ENTRIES).contains(&limit), "limit must be from 1 to {MAX_LOG_ENTRIES}");
         give(lua, open(call)?.log(usize::try_from(limit)?)?)
+    })?;
+    api.function("add", |lua, call, paths: Vec<String>| {
+        call.require(Risk::Write)?;
+        open(call)?;
+        ensure!(!paths.is_empty(), "name at least one path to stage; \".\" is everything");
+        let mut arguments = vec!["add".to_owned(), "--".to_owned()];
+        for path in paths {
+            arguments.push(call.host.workspace.locate_entry(path)?.name());
+        }
+        process::give(lua, run_approved(call, request(call, arguments))?)
+    })?;
+    api.function("commit", |lua, call, message: String| {
+        call.require(Risk::Destructive)?;
+        ensure!(!message.trim().is_empty(), "the commit needs a message");
+        let git = open(call)?;
+        let arguments = vec!["commit".to_owned(), "--quiet".to_owned(), format!("--message={message}")];
+        let mut outcome = run_approved(call, request(call, arguments.clone()))?;
+        if git.signs_commits() && could_not_sign(&outcome) {
+            outcome = commit_then_sign(call, &git, arguments)?;
+        }
+        if outcome.code == Some(0) {
+            call.host
+                .events
+                .notice("A commit was made. undo does not cover it; `git reset --soft HEAD~` takes it back.");
+        }
+        process::give(lua, outcome)
     })
+}
+
+fn request(call: &Call, arguments: Vec<String>) -> Request {
+    Request::new(Program::Argv([vec!["git".to_owned()], arguments].concat()), call.host.places.root.clone())
+}
+
+fn run_approved(call: &Call, mut request: Request) -> Result<Outcome> {
+    request.program.check()?;
+    process::pass_gate(call, &mut request, true)?;
+    process::run(call, request, TIMEOUT)
+}
+
+fn could_not_sign(outcome: &Outcome) -> bool {
+    let complaint = String::from_utf8_lossy(&outcome.stderr);
+    outcome.code == Some(FATAL) && ["commit object", "gpg", "ssh"].iter().any(|word| complaint.contains(word))
+}
+
+fn commit_then_sign(call: &Call, git: &Git, arguments: Vec<String>) -> Result<Outcome> {
+    let line = "git commit-tree -S".to_owned();
+    call.host.events.notice("The signing key is out of the sandbox's reach. Signing alone has to run outside it.");
+    call.approve(Effect::External { line: line.clone() })?;
+    let unsigned = process::run(call, request(call, [arguments, vec!["--no-gpg-sign".to_owned()]].concat()), TIMEOUT)?;
+    if unsigned.code != Some(0) {
+        return Ok(unsigned);
+    }
+    let signing = git.signing_of_head()?;
+    let (stdin, env) = (signing.message.clone(), signing.env.clone());
+    call.host.events.send(Event::Command { line, sandboxed: false });
+    let outside = Request { stdin, env, unconfined: true, ..request(call, signing.arguments.clone()) };
+    let outcome = call.host.runner.run(outside, TIMEOUT, &call.cancel);
+    let signed = outcome.as_ref().ok().filter(|outcome| outcome.code == Some(0));
+    git.finish_signing(&signing, signed.and_then(|outcome| str::from_utf8(outcome.stdout.trim_ascii()).ok()))?;
+    outcome
 }
 
 fn open(call: &Call) -> Result<Git> {

@@ -118,27 +118,34 @@ fn parse(call: &Call, program: Value, options: &Table, max_output: usize) -> Res
 /// The request as it may run. `None` where that would take a question, and the module said `ask = false`.
 fn admit(call: &Call, program: Value, options: &Table, max_output: usize) -> Result<Option<Request>> {
     may_start(call)?;
-    let (host, mut request) = (&call.host, parse(call, program, options, max_output)?);
+    let mut request = parse(call, program, options, max_output)?;
     call.require(if request.unconfined { Risk::External } else { Risk::Shell })?;
     if request.read_only {
         ensure!(!request.network && !request.unconfined, "`read_only` goes with neither `network` nor `unconfined`");
     }
+    let may_ask = options.get::<Option<bool>>("ask")? != Some(false);
+    Ok(pass_gate(call, &mut request, may_ask)?.then_some(request))
+}
+
+/// Judges the request and gets it approved. False where that would take a question that may not be asked.
+pub(super) fn pass_gate(call: &Call, request: &mut Request, may_ask: bool) -> Result<bool> {
+    let host = &call.host;
     let access = match request.unconfined {
         true => Access::Unconfined,
-        false => sandboxed_access(call, &request)?,
+        false => sandboxed_access(call, request)?,
     };
-    let class = command::judge(&request, &host.places.root);
+    let class = command::judge(request, &host.places.root);
     // The sandbox holds a line to its judgement, in case the judgement was wrong.
     request.read_only |= !request.unconfined && (host.gate.planning() || class.kind == CommandKind::ReadOnly);
     let line = request.line();
     let effect = Effect::Command { line: line.clone(), cwd: request.cwd.clone(), class, access };
-    if options.get::<Option<bool>>("ask")? == Some(false) && !host.gate.allows(&effect) {
-        return Ok(None);
+    if !may_ask && !host.gate.allows(&effect) {
+        return Ok(false);
     }
     call.approve(effect)?;
     let sandboxed = !request.unconfined && !matches!(host.runner.protection(), Protection::None(_));
     host.events.send(Event::Command { line, sandboxed });
-    Ok(Some(request))
+    Ok(true)
 }
 
 fn sandboxed_access(call: &Call, request: &Request) -> Result<Access> {
@@ -158,7 +165,7 @@ fn sandboxed_access(call: &Call, request: &Request) -> Result<Access> {
     })
 }
 
-fn run(call: &Call, request: Request, timeout: Duration) -> Result<Outcome> {
+pub(super) fn run(call: &Call, request: Request, timeout: Duration) -> Result<Outcome> {
     let host = &call.host;
     let can_write = host.runner.can_write(&request);
     let _distrust = host.runner.can_write_modules(&request).then(|| host.gate.trust.suspect());
@@ -212,7 +219,7 @@ fn job(call: &Call, id: i64) -> Result<Arc<Job>> {
     })
 }
 
-fn give(lua: &Lua, outcome: Outcome) -> Result<Table> {
+pub(super) fn give(lua: &Lua, outcome: Outcome) -> Result<Table> {
     let remarks: Vec<_> =
         outcome.blocked.into_iter().chain(outcome.tampering.iter().map(Tampering::to_string)).collect();
     let result = lua.create_table()?;

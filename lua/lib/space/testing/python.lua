@@ -4,7 +4,6 @@ local output = require("space.output")
 local project = require("space.project")
 
 local FILES = "{test*.py,*_test.py}"
-local PYTEST_CONFIG = { "pytest.ini", "pyproject.toml:[tool.pytest", "setup.cfg:[tool:pytest", "tox.ini:[pytest" }
 
 ---@param file string
 ---@return boolean
@@ -85,8 +84,7 @@ local function pytest(path, first)
   if environment then
     argv = project.exists(environment .. "/bin/pytest") and { environment .. "/bin/python", "-B", "-m", "pytest" }
   elseif space.process.which("pytest") then
-    -- As under `python -m pytest`, the root's modules can be imported, unless the project says otherwise.
-    argv = project.nearest(first, PYTEST_CONFIG) and { "pytest" } or { "pytest", "-o", "pythonpath=." }
+    argv = { "pytest" }
   end
   if not argv then
     return nil
@@ -132,6 +130,11 @@ return {
       or { runner = "unittest", argv = unittest(path, files[1]), parse = parse_unittest }
     if not argv and not (project.read(files[1]) or ""):find("TestCase") then
       command.runner = "unittest (pytest is not installed; install_package can add it)"
+    end
+    if argv and argv[1] == "pytest" then
+      -- What `python -B -m` does: the root's modules can be imported, and no bytecode outlives a quick edit.
+      local inherited = space.env("PYTHONPATH")
+      command.env = { PYTHONDONTWRITEBYTECODE = "1", PYTHONPATH = inherited and ".:" .. inherited or "." }
     end
     if filter then
       table.move({ "-k", output.trim(filter) }, 1, 2, #command.argv + 1, command.argv)

@@ -1,7 +1,9 @@
 //! Reads the project's repository: status, diffs and history.
 //!
-//! Nothing here writes to the repository or starts a program, so no hook, filter or external diff
-//! that the repository configures can run. A secret file's contents never appear in a diff.
+//! Nothing here starts a program, so no hook, filter or external diff that the repository configures
+//! can run. A secret file's contents never appear in a diff.
+
+mod signing;
 
 use std::fmt::Write;
 use std::path::Path;
