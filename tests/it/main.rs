@@ -1,6 +1,13 @@
 //! Tests through the `space` binary. They share one executable, since linking is the slow part.
 
+#[cfg(unix)]
+mod code;
+#[cfg(unix)]
+mod git;
 mod modules;
+#[cfg(unix)]
+mod running;
 #[cfg(unix)]
 mod setup;
 mod support;
+mod web;

@@ -22,7 +22,7 @@ end
 ---@return table? # nil for a file that is missing or invalid
 function project.manifest(path)
   local text = project.read(path)
-  local valid, value = pcall(path:find("%.toml$") and space.toml.decode or space.json.decode, text)
+  local valid, value = pcall(path:find("%.json$") and space.json.decode or space.toml.decode, text)
   return text and valid and type(value) == "table" and value or nil
 end
 
