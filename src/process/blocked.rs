@@ -39,9 +39,9 @@ impl Limits {
         Self { protection, read_only: request.read_only, network: request.network, root, hidden, home }
     }
 
-    /// `failed`: the command's status wasn't 0. Otherwise its standard output is data, not a complaint.
-    pub fn explain(&self, stdout: &[u8], stderr: &[u8], failed: bool) -> Option<String> {
-        let text = ends(stderr) + &ends(if failed { stdout } else { b"" });
+    /// Without `may_complain`, the standard output is taken for data, such as a log that was printed.
+    pub fn explain(&self, stdout: &[u8], stderr: &[u8], may_complain: bool) -> Option<String> {
+        let text = ends(stderr) + &ends(if may_complain { stdout } else { b"" });
         let find =
             |signs: &[&str]| text.lines().find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)));
         let is_full = self.protection == Protection::Full;

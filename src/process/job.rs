@@ -122,8 +122,8 @@ impl Job {
         let code = self.code();
         let [(stdout, out_omitted), (stderr, err_omitted)] =
             self.shared.streams.each_ref().map(|it| it.locked().take());
-        let failed = code.is_some_and(|code| code != 0);
-        let blocked = self.limits.as_ref().and_then(|limits| limits.explain(&stdout, &stderr, failed));
+        let may_complain = code.is_some_and(|code| code != 0) || self.line.contains("2>&1");
+        let blocked = self.limits.as_ref().and_then(|limits| limits.explain(&stdout, &stderr, may_complain));
         Outcome { code, stdout, stderr, omitted: out_omitted + err_omitted, blocked, ..Outcome::default() }
     }
 

@@ -207,7 +207,7 @@ fn kill_orphans() {
             match unsafe { libc::waitpid(orphan, ptr::null_mut(), libc::WNOHANG) } {
                 -1 => continue,
                 // SAFETY: takes no pointers. It fails for a child that has become another user.
-                0 if unsafe { libc::kill(orphan, libc::SIGKILL) } == 0 => drop(reap(orphan, 0)),
+                0 if unsafe { libc::kill(orphan, libc::SIGKILL) } == 0 => _ = reap(orphan, 0),
                 0 => continue,
                 _ => {}
             }

@@ -88,7 +88,10 @@ impl Files<'_> {
         // After a link, `cd ..` goes back the way it came, so only paths without links are followed.
         let mut path = PathBuf::new();
         for part in folder.join(name).components() {
-            if part == Component::ParentDir { drop(path.pop()) } else { path.push(part) }
+            match part {
+                Component::ParentDir => _ = path.pop(),
+                part => path.push(part),
+            }
         }
         let real = folder.join(name).canonicalize().ok()?;
         (real == path && real.is_dir() && real.starts_with(self.root)).then_some(real)

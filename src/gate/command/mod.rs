@@ -84,6 +84,9 @@ impl Judge {
     fn command(&mut self, assignments: &[String], words: &[Word]) {
         let mut unusual: Vec<_> = self.exported.iter().chain(assignments).cloned().collect();
         unusual.retain(|assignment| !PLAIN_VARIABLES.contains(&assignment.split('=').next().unwrap_or_default()));
+        if unusual.iter().any(|assignment| self.files().names_secret(assignment)) {
+            self.beyond_rules(CommandKind::Secret);
+        }
         let Some((first, arguments)) = words.split_first() else {
             // `PATH=.` alone would change the meaning of the parts after it.
             let matters = |assignment: &String| !assignment.starts_with(|c: char| c.is_ascii_lowercase());

@@ -75,6 +75,8 @@ pub fn kind(name: &str, arguments: &[Word], files: &Files, read_only: bool) -> C
             let inside = texts.iter().map(|text| files.descend(text, &descent)).max();
             unless(has_option(&texts, "-l --paginate"), reading().max(inside.unwrap_or(ReadOnly)))
         }
+        // Its programs can load files by name.
+        "jq" if texts.iter().any(|text| text.contains("import") || text.contains("include")) => reading().max(Other),
         "git" => git::kind(arguments, files),
         _ => match options(READERS) {
             Some(more) => unless(has_option(&texts, more), reading()),
@@ -165,7 +167,7 @@ fn sed_only_prints(script: &str) -> bool {
         loop {
             match rest.next() {
                 Some('/') => return brackets <= 0,
-                Some('\\') => drop(rest.next()),
+                Some('\\') => _ = rest.next(),
                 Some('[') => brackets += 1,
                 Some(']') => brackets = 0.max(brackets - 1),
                 Some('\n') | None => return false,

@@ -102,6 +102,7 @@ fn anything_more_than_reading_needs_a_yes() {
         awk '{print > "out.txt"}' notes.txt
         find . -name x -exec rm {} \;
         find . -delete
+        jq -n 'import "a" as $a; $a'
         rg --pre ./run x
         git -c core.pager=./run log
         git diff --output=out.txt
@@ -157,6 +158,7 @@ fn secret_files_are_found_however_they_are_named() {
         git show HEAD:.env
         git log -p -- old/server.key
         cp .env copy.txt
+        f=.env; cat $f
         touch made; cat .env
         for f in .env; do cat $f; done
         bash -c 'cat .env'"#,

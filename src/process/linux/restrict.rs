@@ -20,7 +20,7 @@ use super::mounts::DEVICES;
 use crate::process::policy::Policy;
 
 /// The first version of Landlock that can keep a command from abstract sockets and from signalling other processes.
-const SCOPES: i64 = 6;
+pub const SCOPES: i64 = 6;
 /// The kernel's keyrings hold credentials, and io_uring would open sockets behind the filter's back.
 const REFUSED: &[libc::c_long] = &[
     libc::SYS_add_key,
@@ -77,6 +77,10 @@ impl Restrictions {
 }
 
 fn ruleset(policy: &Policy, isolated: bool) -> Result<Option<OwnedFd>> {
+    // The first version forbids every rename between folders, which breaks builds. The mounts can do without it.
+    if isolated && landlock_version() < 2 {
+        return Ok(None);
+    }
     let write = AccessFs::from_write(ABI::V3) | AccessFs::ResolveUnix;
     let no_devices = write & !make_bitflags!(AccessFs::{MakeChar | MakeBlock});
     let mut grants: Vec<(Vec<PathBuf>, BitFlags<AccessFs>)> = Vec::new();

@@ -1,0 +1,184 @@
+//! `run_command`, `space.process` and the background commands, as a user and a module meet them.
+
+use std::process::Stdio;
+
+use crate::support::*;
+
+pub fn run(world: &World, command: &str) -> Run {
+    world.tool("run_command", json!({ "command": command }))
+}
+
+/// Runs Lua as the body of a tool that may start processes.
+pub fn script(world: &World, body: &str, flags: &[&str]) -> Run {
+    world.user_file("tools/script.lua", lua_tool(body, "risk = { 'shell', 'network', 'external' },"));
+    world.tool_with("script", json!({}), flags)
+}
+
+/// A command that `is_running` can tell from any other test's.
+pub fn long_sleep() -> String {
+    use std::hash::BuildHasher;
+    format!("sleep 240.{}", std::hash::RandomState::new().hash_one(()))
+}
+
+pub fn is_running(command: &str) -> bool {
+    let listing = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap();
+    String::from_utf8_lossy(&listing.stdout).lines().any(|line| line.trim() == command)
+}
+
+#[test]
+fn the_streams_stay_apart_and_a_failure_keeps_its_output() {
+    let world = World::new();
+    assert_eq!(run(&world, "echo out; echo err >&2").ok(), "out\n[stderr]\nerr\n");
+    assert_eq!(run(&world, "true").ok(), "[exit status 0, no output]\n");
+    run(&world, "echo ha''lf; exit 7").exits(1).says("half\n[exit status 7]");
+    run(&world, "kill -9 $$").exits(1).says("exit status 137");
+}
+
+#[test]
+fn colours_redrawn_lines_and_stray_bytes_become_plain_text() {
+    let output = run(&World::new(), r"printf '\033[31mred\033[0m\r\n1%%\r100%%\n\xff end'").ok();
+    assert_eq!(output, "red\n100%\n\u{fffd} end\n");
+}
+
+#[test]
+fn a_flood_keeps_its_head_and_its_tail() {
+    let world = World::new();
+    let output = run(&world, "seq 1 3000000").ok();
+    assert!(output.starts_with("1\n2\n") && output.ends_with("\n3000000\n") && output.contains(" bytes left out "));
+    assert!(output.len() < 9000);
+    assert!(run(&world, "head -c 50000000 /dev/zero | tr '\\0' x").ok().len() < 9000);
+}
+
+#[test]
+fn nothing_waits_for_a_person() {
+    let mut world = World::new();
+    world.env.extend(["GIT_EDITOR", "GIT_PAGER"].map(|name| (name.into(), "sleep 600 #".into())));
+    world.write("a.txt", "x");
+    world.commit();
+    run(&world, "cat; git log; git tag -a v2; cat /dev/tty").exits(1).says("Add files").says("exit status 1");
+}
+
+#[test]
+fn a_timeout_keeps_the_output_and_lets_the_command_clean_up() {
+    let (world, sleep) = (World::new(), long_sleep());
+    let command = format!("trap 'touch cleaned' TERM; echo par''tial; {sleep}");
+    world.tool("run_command", json!({ "command": command, "timeout": 2 })).exits(1).says("partial").says("after 2 s");
+    assert!(!is_running(&sleep));
+    assert!(world.read("cleaned").is_some());
+}
+
+#[test]
+fn a_child_in_the_background_ends_with_its_call() {
+    let (world, sleep) = (World::new(), long_sleep());
+    assert_eq!(run(&world, &format!("{sleep} & echo up")).ok(), "up\n");
+    assert!(soon(|| !is_running(&sleep)));
+}
+
+#[test]
+fn an_interrupt_or_a_kill_of_space_ends_the_command() {
+    for signal in [libc::SIGINT, libc::SIGKILL] {
+        let (world, sleep) = (World::new(), long_sleep());
+        let arguments = json!({ "command": format!("trap '' TERM; {sleep}; true") }).to_string();
+        let mut space = world.command(BINARY);
+        space.args(["tools", "run", "run_command", &arguments, "--yes"]).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut space = space.env("TMPDIR", &world.root).spawn().unwrap();
+        assert!(soon(|| is_running(&sleep)));
+        // SAFETY: signals the child that was just started.
+        unsafe { libc::kill(space.id() as i32, signal) };
+        space.wait().unwrap();
+        assert!(soon(|| !is_running(&sleep)));
+    }
+}
+
+#[test]
+fn bad_arguments_are_explained() {
+    let world = World::new();
+    world.write("größe 1/file", "x");
+    let with = |name: &str, value: Value| world.tool("run_command", json!({ "command": "pwd", name: value }));
+    assert!(with("cwd", json!("größe 1")).ok().ends_with("/project/größe 1\n"));
+    with("cwd", json!("missing")).exits(1).says("not a folder");
+    with("cwd", json!("größe 1/file")).exits(1).says("not a folder");
+    with("cwd", json!("..")).exits(1).says("outside");
+    with("timeout", json!(-1)).exits(1).says("seconds");
+    with("timeout", json!(60000)).exits(1).says("up to 3600");
+    run(&world, " ").exits(1).says("empty");
+    run(&world, "echo \0").exits(1).says("NUL");
+    run(&world, &"x".repeat(200_000)).exits(1).says("128 KiB");
+}
+
+#[test]
+fn only_reading_and_checks_run_unasked_and_each_is_shown() {
+    let world = World::new();
+    world.write("test_a.py", "def test_a():\n    pass\n");
+    world.write(".env", "KEY=made-up\n");
+    let with = |command: &str, flags: &[&str]| world.tool_with("run_command", json!({ "command": command }), flags);
+    with("git status 2>&1 | head -3", &[]).exits(0).says("$ git status");
+    with("pytest -q", &[]).exits(0).says("1 passed");
+    with("ls && touch made", &["--allow-edit"]).exits(3).says("--allow-run");
+    assert!(!with("touch made; cat .e*", &["--allow-run"]).exits(3).stdout.contains("made-up"));
+    assert_eq!(world.read("made"), None);
+    with("touch made", &["--allow-run"]).ok();
+}
+
+#[test]
+fn rules_cover_a_pipeline_and_a_denial_outranks_yes() {
+    let world = World::new();
+    world.user_file("config.toml", "[allow]\ncommands = ['touch']\n[deny]\ncommands = ['rm']\n");
+    world.tool_with("run_command", json!({ "command": "touch a 2>&1 | tail -n 9" }), &[]).ok();
+    world.tool_with("run_command", json!({ "command": "touch a > b" }), &[]).exits(3);
+    run(&world, "echo $(/bin/rm a)").exits(3).says("deny");
+    assert!(world.read("a").is_some());
+}
+
+#[test]
+fn a_module_passes_arguments_input_and_variables_untouched() {
+    let body = r#"
+        local text = ("\0\255$(x)\r\n"):rep(500000)
+        assert(space.process.run({ "cat" }, { stdin = text }).stdout == text)
+        assert(space.process.run({ "true" }, { stdin = text }).code == 0)
+        assert(space.process.run({ "no-such-program" }).code == 127)
+        assert(space.process.which("git") and not space.process.which("no-such-program"))
+        return space.process.run({ "sh", "-c", 'echo "$1 $A"', "sh", "$(x) *" }, { env = { A = "b" } }).stdout"#;
+    assert_eq!(script(&World::new(), body, &["--yes"]).ok().trim(), "$(x) * b");
+}
+
+#[test]
+fn a_module_can_decline_to_ask() {
+    let body = r#"
+        assert(space.process.run("touch made", { ask = false }) == nil)
+        return space.process.run({ "ruff", "format", "--no-cache", "-" }, { stdin = "a=1", read_only = true }).stdout"#;
+    assert_eq!(script(&World::new(), body, &[]).ok().trim(), "a = 1");
+}
+
+#[test]
+fn risk_bounds_what_a_module_may_start() {
+    let world = World::new();
+    for (risk, options, missing) in
+        [("filesystem-write", "", "shell"), ("shell", "network = true", "network"), ("shell", "unconfined = true", "external")]
+    {
+        let body = format!("space.process.run('touch made', {{ {options} }})");
+        world.user_file("tools/script.lua", lua_tool(&body, &format!("risk = '{risk}',")));
+        world.tool("script", json!({})).exits(1).says(&format!("\"{missing}\" in its `risk`"));
+    }
+    assert_eq!(world.read("made"), None);
+}
+
+#[test]
+fn a_background_command_is_read_and_stopped() {
+    let (world, sleep) = (World::new(), long_sleep());
+    let body = format!(
+        r#"
+        local seen = space.tools.call("start_command", {{ command = "echo ready; {sleep}", wait = 0 }})
+        while not seen:find("ready") do
+          seen = space.tools.call("read_command", {{ wait = 0.05 }})
+        end
+        assert(space.tools.call("read_command", {{}}) == "[command 1 is running]")
+        assert(space.tools.call("stop_command", {{}}):find("command 1 is stopped"))
+        assert(space.process.list()[1].code)
+        space.process.start("touch made; {sleep}")
+        space.process.read(3)"#
+    );
+    script(&world, &body, &["--yes"]).exits(1).says("the last one is 2").says("Undo does not cover");
+    assert!(soon(|| !is_running(&sleep)));
+    world.tool("start_command", json!({ "command": "exit 3", "wait": 60 })).exits(1).says("exit status 3");
+}
