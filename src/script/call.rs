@@ -200,7 +200,12 @@ impl Host {
         // If this future is dropped, the module loses its authority all the same.
         let _revoke = call.cancel.clone().drop_guard();
         let ((sender, mut outcome), running) = (oneshot::channel(), call.clone());
-        vm::spawn(move || drop(sender.send(running.run(function, &arguments))))?;
+        vm::spawn(move || {
+            let returned = running.run(function, &arguments);
+            // Let go first: a host that this thread still held would not clean up when space exits.
+            drop(running);
+            drop(sender.send(returned));
+        })?;
         let crashed = || format!("{} crashed the host; please report this", module.source.path);
         while !call.cancel.is_cancelled() {
             tokio::select! {

@@ -153,9 +153,11 @@ fn a_module_can_decline_to_ask() {
 #[test]
 fn risk_bounds_what_a_module_may_start() {
     let world = World::new();
-    for (risk, options, missing) in
-        [("filesystem-write", "", "shell"), ("shell", "network = true", "network"), ("shell", "unconfined = true", "external")]
-    {
+    for (risk, options, missing) in [
+        ("filesystem-write", "", "shell"),
+        ("shell", "network = true", "network"),
+        ("shell", "unconfined = true", "external"),
+    ] {
         let body = format!("space.process.run('touch made', {{ {options} }})");
         world.user_file("tools/script.lua", lua_tool(&body, &format!("risk = '{risk}',")));
         world.tool("script", json!({})).exits(1).says(&format!("\"{missing}\" in its `risk`"));

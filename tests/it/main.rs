@@ -3,10 +3,14 @@
 #[cfg(unix)]
 mod code;
 #[cfg(unix)]
+mod commands;
+#[cfg(unix)]
 mod git;
 mod modules;
 #[cfg(unix)]
 mod running;
+#[cfg(target_os = "linux")]
+mod sandbox;
 #[cfg(unix)]
 mod setup;
 mod support;

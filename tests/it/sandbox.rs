@@ -39,7 +39,9 @@ impl Machine {
         let filter = BpfProgram::try_from(filter).unwrap();
         let mut space = world.command(BINARY);
         // SAFETY: installing a filter only makes system calls.
-        unsafe { space.pre_exec(move || seccompiler::apply_filter(&filter).map_err(|_| std::io::Error::last_os_error())) };
+        unsafe {
+            space.pre_exec(move || seccompiler::apply_filter(&filter).map_err(|_| std::io::Error::last_os_error()))
+        };
         space
     }
 
@@ -65,7 +67,8 @@ fn greeter() -> u16 {
 fn writes_stay_in_the_project_and_the_caches(#[values(Full, NoLandlock, NoNamespaces)] machine: Machine) {
     let world = World::new();
     world.write(world.home.join(".cargo/registry/kept"), "");
-    let fixed = [".bashrc", ".cargo/bin/tool", ".cargo/config.toml", ".cache/pre-commit/hook", ".config/space/config.toml"];
+    let fixed =
+        [".bashrc", ".cargo/bin/tool", ".cargo/config.toml", ".cache/pre-commit/hook", ".config/space/config.toml"];
     fixed.iter().for_each(|path| drop(world.write(world.home.join(path), "")));
     world.write(world.home.join(".cache/pip/kept"), "");
     let change = fixed.map(|path| format!("echo x >> ~/{path}; rm ~/{path}")).join("; ");
@@ -123,7 +126,10 @@ fn a_socket_outside_is_unreachable(#[values(Full, NoLandlock, NoNamespaces)] mac
     listener.set_nonblocking(true).unwrap();
     world.write("reach.py", format!("import socket\nsocket.socket(socket.AF_UNIX).connect({path:?})\n"));
     for network in [false, true] {
-        machine.tool(&world, json!({ "command": "python3 reach.py", "network": network }), &["--yes"]).exits(1).says("Error");
+        machine
+            .tool(&world, json!({ "command": "python3 reach.py", "network": network }), &["--yes"])
+            .exits(1)
+            .says("Error");
     }
     assert!(listener.accept().is_err());
 }
@@ -145,7 +151,9 @@ fn protected_paths_stay_as_they_are(#[values(Full, NoLandlock)] machine: Machine
     world.write(".git/hooks/kept", "");
     let config = world.read(".git/config");
     machine.run(&world, "git config core.pager x").exits(1).says(".git/config and .space unchanged");
-    machine.run(&world, "touch .git/hooks/pre-commit .space/new; mv .git a; mv .space b; mv .git/hooks c; rm .git/config").exits(1);
+    machine
+        .run(&world, "touch .git/hooks/pre-commit .space/new; mv .git a; mv .space b; mv .git/hooks c; rm .git/config")
+        .exits(1);
     assert_eq!(world.read(".git/config"), config);
     for path in [".git/hooks/pre-commit", ".space/new", "a", "b"] {
         assert!(!world.project.join(path).exists(), "{path}");
@@ -187,7 +195,8 @@ fn links_and_linked_work_trees_are_protected_too() {
     world.git(&["worktree", "add", "-q", "../linked"]);
     let main = std::mem::replace(&mut world.project, world.root.join("linked"));
     let before = (world.read(".git"), world.read(main.join(".git/config")));
-    let command = "git config a.b c; echo x > .git; rm .space; touch .space/new ../project/new ../project/.git/hooks/new";
+    let command =
+        "git config a.b c; echo x > .git; rm .space; touch .space/new ../project/new ../project/.git/hooks/new";
     run(&world, command).exits(1);
     assert_eq!((world.read(".git"), world.read(main.join(".git/config"))), before);
     assert!(world.project.join(".space").is_symlink());
@@ -219,7 +228,11 @@ fn ordinary_builds_work() {
         pty.openpty()\nmultiprocessing.Manager().dict()\nprint(multiprocessing.Pool(2).map(abs, [-1]))\n";
     world.write("job.py", format!("if __name__ == '__main__':\n    {}", job.replace('\n', "\n    ")));
     let command = "cargo test -q && npm test && python3 job.py && cat <(echo piped) > /dev/stdout";
-    world.tool("run_command", json!({ "command": command, "timeout": 600 })).exits(0).says("1 passed").says("42\n[1]\npiped");
+    world
+        .tool("run_command", json!({ "command": command, "timeout": 600 }))
+        .exits(0)
+        .says("1 passed")
+        .says("42\n[1]\npiped");
 }
 
 #[rstest]
@@ -237,7 +250,8 @@ fn a_project_and_a_home_under_tmp_work(#[values(Full, NoNamespaces)] machine: Ma
 #[test]
 fn the_temporary_folder_lasts_for_the_conversation() {
     let mut world = World::new();
-    let parent = world.write(world.root.join("tmp/space-tmp-abandoned/lock"), "").ancestors().nth(2).unwrap().to_owned();
+    let parent =
+        world.write(world.root.join("tmp/space-tmp-abandoned/lock"), "").ancestors().nth(2).unwrap().to_owned();
     world.write(parent.join("space-tmp-abandoned/tmp/old"), "");
     world.env.insert("TMPDIR".into(), parent.display().to_string());
     let wait = "while [ -e ../tmp/space-tmp-abandoned ]; do sleep 0.05; done";
@@ -249,7 +263,8 @@ fn the_temporary_folder_lasts_for_the_conversation() {
 #[rstest]
 fn a_daemon_ends_with_its_call_or_with_space(#[values(Full, NoNamespaces, Bare)] machine: Machine) {
     let (world, sleep) = (World::new(), long_sleep());
-    let daemon = format!("setsid sh -c 'touch up; {sleep}; true' > /dev/null 2>&1 & until [ -e up ]; do sleep 0.02; done");
+    let daemon =
+        format!("setsid sh -c 'touch up; {sleep}; true' > /dev/null 2>&1 & until [ -e up ]; do sleep 0.02; done");
     machine.run(&world, &daemon).ok();
     assert!(!is_running(&sleep));
 
