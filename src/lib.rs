@@ -12,6 +12,7 @@ mod store;
 mod sync;
 mod text;
 mod tui;
+mod voice;
 mod workspace;
 
 #[doc(hidden)]

@@ -5,6 +5,7 @@ mod models;
 mod report;
 mod setup;
 mod tools;
+mod voices;
 mod undo;
 
 use std::io::{Read, Write};
@@ -42,6 +43,9 @@ enum Command {
     /// List the tools, or run one without a model
     #[command(subcommand)]
     Tools(tools::Command),
+    /// List, install or try the voices
+    #[command(subcommand)]
+    Voices(voices::Command),
     /// Load this project's .space/ as it is now
     Trust,
     /// Take back the last turn's changes to files
@@ -203,6 +207,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
     match command {
         Command::Setup(options) => setup::run(options, context).await,
         Command::Models(command) => models::run(command, context).await,
+        Command::Voices(command) => voices::run(command, context).await,
         Command::Tools(command) => tools::run(command, context).await,
         Command::Undo(options) => undo::run(options, context),
         Command::Trust => {

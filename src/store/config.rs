@@ -34,6 +34,7 @@ pub struct Config {
     pub deny: Rules,
     pub sandbox: Sandbox,
     pub setup: Setup,
+    pub voice: Voice,
     /// Overrides of the built-in model profiles, by model name or family.
     pub profiles: BTreeMap<String, Table>,
     /// Each module's own settings, by its name.
@@ -88,6 +89,17 @@ pub struct Setup {
     pub stand_in: Option<String>,
     /// Where Ollama's official archives and their checksums are.
     pub ollama_release: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Voice {
+    /// Whether the TUI starts with the voice on.
+    pub on: bool,
+    pub name: Option<String>,
+    /// The names of modules in `speech/`.
+    pub engine: Option<String>,
+    pub transcriber: Option<String>,
 }
 
 impl Config {

@@ -14,4 +14,6 @@ mod sandbox;
 #[cfg(unix)]
 mod setup;
 mod support;
+#[cfg(unix)]
+mod voice;
 mod web;

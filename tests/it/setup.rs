@@ -56,13 +56,14 @@ fn accept_import(world: &World, files: &[&[u8]]) {
 
 /// Serves one folder of a Hugging Face repository.
 pub fn publish(world: &mut World, repository: &str, folder: &str, files: &[(&str, &[u8])]) {
+    let escaped = |path: String| url::Url::parse(&world.model.url).unwrap().join(&path).unwrap().path().to_owned();
     let mut listing = Vec::new();
     for (name, content) in files {
         let path = format!("{folder}/{name}").trim_start_matches('/').to_owned();
-        world.model.page(&format!("/{repository}/resolve/main/{path}"), 200, &[], content);
+        world.model.page(&escaped(format!("/{repository}/resolve/main/{path}")), 200, &[], content);
         listing.push(json!({"type": "file", "path": path, "size": content.len(), "lfs": {"oid": sha256(content)}}));
     }
-    let tree = format!("/api/models/{repository}/tree/main/{folder}");
+    let tree = escaped(format!("/api/models/{repository}/tree/main/{folder}"));
     world.model.page(tree.trim_end_matches('/'), 200, &[], json!(listing).to_string());
     world.env.insert("HF_ENDPOINT".into(), world.model.url.clone());
 }

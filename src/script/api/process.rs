@@ -12,7 +12,7 @@ use super::Api;
 use crate::event::{Access, CommandKind, Direction, Effect, Event, Events};
 use crate::gate::{Gate, command};
 use crate::process::{Job, MAX_OUTPUT, Outcome, Program, Protection, Request, Tampering};
-use crate::script::{Call, Risk};
+use crate::script::{Call, Kind, Risk};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -124,7 +124,12 @@ fn admit(call: &Call, program: Value, options: &Table, max_output: usize) -> Res
         ensure!(!request.network && !request.unconfined, "`read_only` goes with neither `network` nor `unconfined`");
     }
     let may_ask = options.get::<Option<bool>>("ask")? != Some(false);
-    Ok(pass_gate(call, &mut request, may_ask)?.then_some(request))
+    Ok((is_for_the_voice(call, &request) || pass_gate(call, &mut request, may_ask)?).then_some(request))
+}
+
+/// Asking for speech or dictation is the consent to its programs. They run beside a turn, and are no part of it.
+fn is_for_the_voice(call: &Call, request: &Request) -> bool {
+    request.unconfined && call.scope.consented && call.chain().all(|call| call.module.kind == Kind::Speech)
 }
 
 /// Judges the request and gets it approved. False where that would take a question that may not be asked.
@@ -167,6 +172,9 @@ fn sandboxed_access(call: &Call, request: &Request) -> Result<Access> {
 
 pub(super) fn run(call: &Call, request: Request, timeout: Duration) -> Result<Outcome> {
     let host = &call.host;
+    if is_for_the_voice(call, &request) {
+        return host.runner.run(request, timeout, &call.cancel);
+    }
     let can_write = host.runner.can_write(&request);
     let _distrust = host.runner.can_write_modules(&request).then(|| host.gate.trust.suspect());
     if can_write {

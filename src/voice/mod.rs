@@ -1,0 +1,128 @@
+//! Speaking and dictation. Neither ever holds up a turn or fails one.
+
+pub mod catalog;
+pub mod engine;
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::script::api::{Api, Installer};
+use crate::script::{Host, Layer, json};
+use crate::sync::Locked;
+
+/// Sentences past this many in the queue are shown but not spoken, so that speech never lags far behind.
+const MAX_WAITING: usize = 32;
+
+pub struct Voice {
+    host: Arc<Host>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    is_on: bool,
+    /// Chosen with `/voice`.
+    name: Option<String>,
+    /// After one notice the voice keeps quiet, until it is turned on again.
+    has_failed: bool,
+    queue: Option<Queue>,
+}
+
+/// Dropping it ends the speech.
+struct Queue {
+    /// Each sentence carries a share of `unspoken` until it has been played.
+    sentences: mpsc::Sender<(String, Arc<()>)>,
+    unspoken: Arc<()>,
+    _stop: tokio_util::sync::DropGuard,
+}
+
+impl Voice {
+    pub fn new(host: &Arc<Host>) -> Arc<Self> {
+        let state = State { is_on: host.config.voice.on, ..State::default() };
+        Arc::new(Self { host: host.clone(), state: Mutex::new(state) })
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.state.locked().is_on
+    }
+
+    fn name(&self) -> String {
+        self.state.locked().name.clone().unwrap_or_else(|| catalog::chosen(&self.host))
+    }
+
+    /// Speaks a sentence after those before it.
+    pub fn say(self: &Arc<Self>, sentence: String) {
+        let mut state = self.state.locked();
+        if state.is_on && !state.has_failed {
+            let queue = state.queue.get_or_insert_with(|| self.start());
+            let _ = queue.sentences.try_send((sentence, queue.unspoken.clone()));
+        }
+    }
+
+    /// Returns whether anything was being spoken.
+    pub fn hush(&self) -> bool {
+        self.state.locked().queue.take().is_some_and(|queue| Arc::strong_count(&queue.unspoken) > 1)
+    }
+
+    fn start(self: &Arc<Self>) -> Queue {
+        let ((sentences, waiting), stop) = (mpsc::channel(MAX_WAITING), CancellationToken::new());
+        let (voice, cancel) = (self.clone(), stop.clone());
+        tokio::spawn(async move {
+            if let Some(Err(error)) = cancel.run_until_cancelled(voice.speak(waiting, &cancel)).await {
+                voice.host.events.notice(format!("No speech: {error:#}. `/voice on` tries again."));
+                voice.state.locked().has_failed = true;
+                voice.hush();
+            }
+        });
+        Queue { sentences, unspoken: Arc::default(), _stop: stop.drop_guard() }
+    }
+
+    /// The next sentence is made while this one plays, so that there is no gap between them.
+    async fn speak(&self, mut waiting: mpsc::Receiver<(String, Arc<()>)>, cancel: &CancellationToken) -> Result<()> {
+        let (sounds, mut ready) = mpsc::channel(1);
+        let make = async {
+            while let Some((sentence, share)) = waiting.recv().await {
+                let sound = engine::synthesize(&self.host, &sentence, &self.name(), cancel).await?;
+                let _ = sounds.send((sound, share)).await;
+            }
+            anyhow::Ok(())
+        };
+        let play = async {
+            while let Some((sound, _share)) = ready.recv().await {
+                engine::play(&self.host, &sound, cancel).await?;
+            }
+            anyhow::Ok(())
+        };
+        tokio::select! {
+            outcome = make => outcome,
+            outcome = play => outcome,
+        }
+    }
+
+    /// The table `space.voice`, for slash commands.
+    pub fn extension(self: &Arc<Self>) -> (&'static str, Installer) {
+        let voice = self.clone();
+        ("voice", Arc::new(move |api| voice.install(api)))
+    }
+
+    fn install(self: &Arc<Self>, api: &Api) -> mlua::Result<()> {
+        let voice = self.clone();
+        api.function("get", move |lua, _, ()| {
+            let installed = catalog::installed(&voice.host);
+            json::give(lua, json!({ "on": voice.is_on(), "name": voice.name(), "installed": installed }))
+        })?;
+        let voice = self.clone();
+        api.function("set", move |_, call, (is_on, name): (bool, Option<String>)| {
+            // It is the consent to run the speech programs.
+            let is_the_users = call.chain().all(|call| matches!(call.module.layer, Layer::BuiltIn | Layer::User));
+            ensure!(is_the_users, "only a built-in command or one of the user's own may switch the voice");
+            let mut state = voice.state.locked();
+            *state = State { is_on, name: name.or(state.name.take()), ..State::default() };
+            Ok(())
+        })
+    }
+}
