@@ -1,5 +1,6 @@
 //! space: a coding agent for the terminal. Rust does mechanism, Lua does behaviour.
 
+mod agent;
 mod cli;
 mod event;
 mod gate;

@@ -1,8 +1,10 @@
 //! The command line: its arguments, and one file for each command.
 
 mod approve;
+mod ask;
 mod models;
 mod report;
+mod sessions;
 mod setup;
 mod tools;
 mod voices;
@@ -17,6 +19,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
+use crate::agent::{Agent, Choices};
 use crate::event::{EventReceiver, Events};
 use crate::gate::{Grants, Trust};
 use crate::script::Host;
@@ -35,6 +38,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Do one job without the TUI; piped input is attached
+    Ask { prompt: Vec<String> },
+    /// List, show, export or delete conversations
+    #[command(subcommand)]
+    Sessions(sessions::Command),
     /// Install and start Ollama, and get a model
     Setup(setup::Options),
     /// List, download or import Ollama's models
@@ -149,6 +157,34 @@ impl Context {
         Ok((host, receiver))
     }
 
+    fn agent(&self) -> Result<(Arc<Agent>, EventReceiver)> {
+        let Flags { model, provider, preset, personality, workflow, tool_protocol, max_steps, latest, resume, .. } =
+            self.flags.clone();
+        let max_steps = max_steps.map(u32::from);
+        let (host, events) = self.host()?;
+        let agent = Agent::new(
+            host,
+            Choices { model, provider, preset, personality, workflow, protocol: tool_protocol, max_steps },
+        );
+        if latest || resume.is_some() {
+            agent.resume(resume.as_deref())?;
+        }
+        Ok((agent, events))
+    }
+
+    /// Attaches what `--file`, `--diff` and `--staged` name. A secret file is asked about, so events must be shown.
+    async fn attach_flagged(&self, agent: &Agent) -> Result<()> {
+        for path in &self.flags.file {
+            agent.attach(agent.file_attachment(path).await?);
+        }
+        for (_, staged) in
+            [(self.flags.diff, false), (self.flags.staged, true)].into_iter().filter(|(wanted, _)| *wanted)
+        {
+            agent.attach(agent.diff_attachment(staged)?);
+        }
+        Ok(())
+    }
+
     /// From here on a signal cancels the work instead of killing space, so that it can close its records.
     fn catch_signals(&self) -> Result<()> {
         #[cfg(unix)]
@@ -205,6 +241,8 @@ pub fn run_command_line() -> ExitCode {
 /// Gives the exit status.
 async fn dispatch(command: Command, context: &Context) -> Result<u8> {
     match command {
+        Command::Ask { prompt } => ask::run(prompt, context).await,
+        Command::Sessions(command) => sessions::run(command, context),
         Command::Setup(options) => setup::run(options, context).await,
         Command::Models(command) => models::run(command, context).await,
         Command::Voices(command) => voices::run(command, context).await,

@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::report::Report;
 use super::{Context, WrongUsage, print, read_piped, tell};
 use crate::event::{Event, Reason};
-use crate::script::Scope;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,7 +21,8 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<u8> {
-    let (host, mut events) = context.host()?;
+    let (agent, mut events) = context.agent()?;
+    let host = &agent.host;
     let mut report = Report::new(false, &context.cancel);
     report.during(&mut events, host.refresh()).await;
     let Command::Run { name, arguments } = command else {
@@ -44,7 +44,8 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
     let tool = host.find_tool(&name)?;
     context.catch_signals()?;
     host.workspace.assume_all_seen();
-    let outcome = report.during(&mut events, host.run_tool(&tool, &arguments, Scope::new(&context.cancel))).await;
+    let run = host.run_tool(&tool, &arguments, agent.scope(&context.cancel));
+    let outcome = report.during(&mut events, agent.tracking_changes(&tool.name, run)).await;
     let reason = match outcome {
         _ if context.cancel.is_cancelled() => Reason::Interrupted,
         Ok(_) => Reason::Done,

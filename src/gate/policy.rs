@@ -70,7 +70,8 @@ impl Policy {
                 let ruled = shlex::split(line).is_some_and(|words| any_prefix(&allow.unsandboxed_commands, &words));
                 unless(ruled, UNSANDBOXED)
             }
-            Effect::Plan { .. } => unless(edit, "--allow-edit"),
+            // A plan that the user asked for is theirs to approve.
+            Effect::Plan { .. } => unless(edit && !self.planning, "--allow-edit"),
         }
     }
 

@@ -22,3 +22,4 @@ pub use host::Host;
 pub use module::{Kind, Layer, Module};
 pub use registry::Registry;
 pub use risk::Risk;
+pub use sources::Source;

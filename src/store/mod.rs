@@ -3,9 +3,11 @@
 mod config;
 mod env;
 mod files;
+mod log;
 mod places;
 
 pub use config::{Config, Rules};
 pub use env::Env;
 pub use files::{create_private_dir, decode_text, hex_digest, read_text, write_private};
+pub use log::{Log, Message, Record, Role, ToolCall};
 pub use places::Places;

@@ -86,6 +86,11 @@ impl Api<'_> {
     }
 }
 
+/// A result in Lua's way: the value, or nil and the reason.
+pub fn or_reason<T>(outcome: anyhow::Result<T>) -> (Option<T>, Option<String>) {
+    outcome.map_or_else(|error| (None, Some(format!("{error:#}"))), |value| (Some(value), None))
+}
+
 /// The value of `space[name]`.
 pub(super) fn load(lua: &Lua, name: &str, call: Option<&Arc<Call>>, defining: &Rc<Cell<u32>>) -> mlua::Result<Value> {
     let api = Api { lua, table: lua.create_table()?, name, call, defining };

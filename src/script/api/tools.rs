@@ -1,6 +1,6 @@
 //! `space.tools`: listing tools and calling one from another module.
 
-use super::Api;
+use super::{Api, or_reason};
 use crate::script::json;
 
 pub fn install(api: &Api) -> mlua::Result<()> {
@@ -15,9 +15,6 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     })?;
     api.function("call", |lua, call, (name, arguments): (String, mlua::Value)| {
         let (tool, arguments) = (call.host.find_tool(&name)?, json::from_lua(lua, &arguments)?);
-        Ok(match call.finish(call.host.run_tool(&tool, &arguments, call.nested())) {
-            Ok(output) => (Some(output), None),
-            Err(error) => (None, Some(format!("{error:#}"))),
-        })
+        Ok(or_reason(call.finish(call.host.run_tool(&tool, &arguments, call.nested()))))
     })
 }

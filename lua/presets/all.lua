@@ -1,0 +1,2 @@
+---@type space.Preset
+return { description = "Every tool. It needs a large window.", tools = "*" }

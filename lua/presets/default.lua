@@ -1,0 +1,16 @@
+---@type space.Preset
+return {
+  description = "A small core, your own tools, and a way to find the rest.",
+  tools = {
+    "list_files",
+    "read_file",
+    "write_file",
+    "edit_file",
+    "grep_search",
+    "find_files",
+    "run_command",
+    "find_tools",
+    "read_result",
+  },
+  open = true,
+}

@@ -1,0 +1,258 @@
+-- Ollama's native API.
+
+local null = space.json.null
+
+-- What Ollama's errors mean to the loop, by a part of their text.
+local KINDS = {
+  { "does not support tools", "no_tools" },
+  { "exceeds the context length", "overflow" },
+  { "longer than the context length", "overflow" },
+  { "exceeds the available context", "overflow" },
+  { "error parsing tool call", "bad_call" },
+  { "failed to parse JSON", "bad_call" },
+  { "failed to parse XML", "bad_call" },
+  { "XML syntax error", "bad_call" },
+  { "^tool '.*' not found", "bad_call" },
+  { "^model .* not found", "missing_model" },
+  { "server busy", "busy" },
+  { "unexpectedly stopped", "busy" },
+}
+
+---@param message string
+---@param model? string
+---@param status? integer
+---@return space.provider.Failure
+local function failure(message, model, status)
+  local kind = (status == 429 or (status or 0) >= 502) and "busy" or "other"
+  for _, entry in ipairs(KINDS) do
+    if message:find(entry[1]) then
+      kind = entry[2]
+      break
+    end
+  end
+  if kind == "missing_model" then
+    message = ("Ollama has no model %s. Get it with `space models pull %s`"):format(model, model)
+  elseif message:find("requires more system memory") then
+    message = message .. ". Use a smaller model, or a smaller `window` under [profiles.default] in config.toml"
+  elseif kind ~= "bad_call" then
+    message = "Ollama says: " .. message
+  end
+  return { kind = kind, message = message }
+end
+
+---@param text string
+---@return table?
+local function decode(text)
+  local ok, value = pcall(space.json.decode, text)
+  return ok and type(value) == "table" and value or nil
+end
+
+---@param path string
+---@param body? table
+---@return space.http.Stream?, space.provider.Failure?
+local function open(path, body)
+  local response, problem = space.http.stream({ url = path, json = body })
+  if problem and problem.kind == "unreachable" then
+    problem.message = problem.message .. ". Start Ollama with `ollama serve` or `space setup`, or check OLLAMA_HOST"
+  end
+  if not response or response.status == 200 then
+    return response, problem
+  end
+  local reason = (decode(response.body or "") or {}).error
+  if type(reason) ~= "string" then
+    reason = ("status %d from %s; is that an Ollama server?"):format(response.status, response.url)
+  end
+  local refusal = failure(reason, body and body.model, response.status)
+  refusal.retry_after = tonumber(response.headers["retry-after"] or "")
+  return nil, refusal
+end
+
+---@param path string
+---@param body? table
+---@return table?, space.provider.Failure?
+local function fetch(path, body)
+  local response, problem = open(path, body)
+  if not response then
+    return nil, problem
+  end
+  local lines = {}
+  for line in response.messages do
+    lines[#lines + 1] = line
+  end
+  local value = decode(table.concat(lines))
+  if not value then
+    return nil, { message = response.url .. " sent no JSON; check that OLLAMA_HOST names an Ollama server" }
+  end
+  return value
+end
+
+---@param name string
+---@return boolean
+local function is_cloud_name(name)
+  name = name:lower():gsub("%s", "")
+  return name:find(":cloud$") ~= nil or name:find(":[^/]*%-cloud$") ~= nil
+end
+
+---@param model table # from the list of models, or from `show`
+---@return boolean
+local function is_forwarded(model)
+  local function is_set(field)
+    return type(field) == "string" and field ~= ""
+  end
+  return is_set(model.remote_host) or is_set(model.remote_model)
+end
+
+---@param value any
+---@return table
+local function table_or_empty(value)
+  return type(value) == "table" and value or {}
+end
+
+---@param message space.Message
+---@return table
+local function write_message(message)
+  local written = { role = message.role, content = message.content, thinking = message.thinking }
+  if message.call then
+    written.tool_name, written.tool_call_id = message.call.name, message.call.id
+  end
+  for index, call in ipairs(message.calls or {}) do
+    written.tool_calls = written.tool_calls or {}
+    written.tool_calls[index] = { id = call.id, ["function"] = { name = call.name, arguments = call.arguments } }
+  end
+  return written
+end
+
+---@param request space.provider.Request
+---@return table
+local function write_request(request)
+  local options = request.options
+  options.num_ctx, options.num_predict = request.window, request.max_tokens
+  local body = {
+    model = request.model,
+    messages = space.json.array(),
+    format = request.schema,
+    think = request.think,
+    options = options,
+    keep_alive = space.settings().keep_alive or "30m",
+    -- Otherwise a prompt that is too long loses its start, without a word.
+    truncate = false,
+    shift = false,
+  }
+  for index, message in ipairs(request.messages) do
+    body.messages[index] = write_message(message)
+  end
+  for index, tool in ipairs(request.tools or {}) do
+    body.tools = body.tools or {}
+    body.tools[index] = { type = "function", ["function"] = tool }
+  end
+  return body
+end
+
+---@param frame table
+---@param emit fun(piece: space.provider.Piece)
+local function read_frame(frame, emit)
+  local message = table_or_empty(frame.message)
+  if type(message.thinking) == "string" and message.thinking ~= "" then
+    emit({ type = "thinking", text = message.thinking })
+  end
+  if type(message.content) == "string" and message.content ~= "" then
+    emit({ type = "text", text = message.content })
+  end
+  for _, call in ipairs(table_or_empty(message.tool_calls)) do
+    local called = table_or_empty(call["function"])
+    local id = call.id ~= null and call.id or nil
+    emit({ type = "call", id = id, name = tostring(called.name or ""), arguments = called.arguments })
+  end
+  if frame.done == true then
+    emit({
+      type = "done",
+      cut = frame.done_reason == "length",
+      input_tokens = math.tointeger(frame.prompt_eval_count or 0),
+      output_tokens = math.tointeger(frame.eval_count or 0),
+      seconds = (tonumber(frame.eval_duration) or 0) / 1e9,
+    })
+  end
+end
+
+-- Ollama is silent during both waits, and the first is the one that users wonder about.
+---@param model string
+local function say_what_the_wait_is_for(model)
+  for _, loaded in ipairs(table_or_empty((fetch("/api/ps") or {}).models)) do
+    if loaded.name == model or loaded.name == model .. ":latest" then
+      return space.status("reading the prompt")
+    end
+  end
+  space.status("loading the model")
+end
+
+---@type space.Provider
+return {
+  description = "Models that run on your own machine, in Ollama.",
+  address_variable = "OLLAMA_HOST",
+  default_model = "qwen3:4b",
+  warm_up = true,
+
+  describe = function(model, consent)
+    local cloud = {
+      message = model .. " runs in Ollama's cloud, so your code would leave this machine. "
+        .. "Choose a local model, or set `allow_cloud = true` in config.toml",
+    }
+    -- By name first, because even asking about such a model goes out.
+    if is_cloud_name(model) and not consent.allow_cloud then
+      return nil, cloud
+    end
+    local shown, problem = fetch("/api/show", { model = model })
+    if not shown then
+      return nil, problem
+    elseif is_forwarded(shown) and not consent.allow_cloud then
+      return nil, cloud
+    end
+    local info, can = table_or_empty(shown.model_info), {}
+    for _, capability in ipairs(table_or_empty(shown.capabilities)) do
+      can[capability] = true
+    end
+    local family = tostring(info["general.architecture"] or "")
+    local billions = tostring(table_or_empty(shown.details).parameter_size):match("^([%d.]+)B")
+    return {
+      family = family,
+      parameters = tonumber(info["general.parameter_count"]) or (tonumber(billions or "") and billions * 1e9),
+      context = math.tointeger(info[family .. ".context_length"] or false),
+      -- An older server lists no capabilities; it will say so if it takes no tools.
+      tools = can.tools or next(can) == nil,
+      thinking = can.thinking,
+      remote = is_cloud_name(model) or is_forwarded(shown),
+    }
+  end,
+
+  models = function()
+    local tags, problem = fetch("/api/tags")
+    if not tags then
+      return nil, problem
+    end
+    local models = space.json.array()
+    for index, model in ipairs(table_or_empty(tags.models)) do
+      models[index] = { name = model.name, bytes = model.size, remote = is_cloud_name(model.name) or is_forwarded(model) }
+    end
+    return models
+  end,
+
+  chat = function(request, emit)
+    if request.watched then
+      say_what_the_wait_is_for(request.model)
+    end
+    local response, problem = open("/api/chat", write_request(request))
+    if not response then
+      return nil, problem
+    end
+    for line in response.messages do
+      local frame = decode(line)
+      if not frame then
+        return nil, { kind = "busy", message = "Ollama sent a line that is not JSON" }
+      elseif type(frame.error) == "string" then
+        return nil, failure(frame.error, request.model)
+      end
+      read_frame(frame, emit)
+    end
+    return true
+  end,
+}

@@ -1,0 +1,23 @@
+local catalog = require("space.catalog")
+
+local MOST = 4
+
+---@type space.Tool
+return {
+  description = "Get more tools: git, tests, lint, symbols, web, memory.",
+  parameters = { { name = "need", type = "string", aliases = { "query" } } },
+  ---@param args { need: string }
+  run = function(args)
+    local tools = space.tools.list()
+    local found = table.move(catalog.search(tools, args.need), 1, MOST, 1, {})
+    local names = {}
+    for index, tool in ipairs(#found > 0 and found or tools) do
+      names[index] = tool.name
+    end
+    if #found == 0 then
+      return "Nothing fits. Ask for one of these by name: " .. table.concat(names, ", ")
+    end
+    space.tools.show(names)
+    return "You can now call:\n" .. catalog.lines(found)
+  end,
+}

@@ -1,0 +1,25 @@
+---@type space.Tool
+return {
+  description = "Read on in a cut result.",
+  risk = "filesystem-read",
+  parameters = { { name = "id", type = "string" }, { name = "offset", type = "integer", optional = true } },
+  ---@param args { id: string, offset?: integer }
+  run = function(args)
+    local whole = space.session.result(args.id)
+    if not whole then
+      return nil, ("No result has the id %q. Use the id that the cut result names."):format(args.id)
+    end
+    -- Less than the room for one result, so that this one isn't cut again.
+    local room = math.min(math.max(space.session.state().window, 2048), 32000) * 3 // 4
+    local offset = math.max(args.offset or 0, 0)
+    if offset >= #whole then
+      return nil, ("That result has only %d bytes."):format(#whole)
+    end
+    local part = whole:sub(offset + 1, offset + room)
+    if offset + #part >= #whole then
+      return part
+    end
+    part = part:match("^.*\n") or part:match("^(.+)[^\128-\191][\128-\191]*$") or part
+    return ("%s\n[read_result(id=%q, offset=%d) has more]"):format(part:gsub("\n$", ""), args.id, offset + #part)
+  end,
+}

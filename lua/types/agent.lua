@@ -1,0 +1,164 @@
+---@meta
+-- The conversation and the model, and the kinds of module that drive them.
+
+---@class space.ToolCall
+---@field id string
+---@field name string
+---@field arguments table
+
+---@class space.Message
+---@field role "system"|"user"|"assistant"|"tool"
+---@field content string
+---@field thinking? string
+---@field calls? space.ToolCall[]
+---@field call? { id: string, name: string, ok: boolean } # for a result: the call that it answers
+---@field prompt? string # what the user typed, where they did
+
+---@class space.PromptContext
+---@field model string
+---@field protocol "native"|"fence"|"constrained"
+---@field tools { name: string, description: string, signature: string }[] # those that are shown
+---@field os string
+
+---@class space.Preset
+---@field description? string
+---@field tools string[]|"*"
+---@field open? boolean # also show the user's own tools, and let any tool be found and called
+
+---@class space.ProfileSettings
+---@field workflow? string
+---@field protocol? "native"|"fence"|"constrained"
+---@field window? integer # tokens; the model's own limit still applies
+---@field think? boolean|string
+---@field options? table<string, any> # sampling, in the provider's terms
+---@field below? number # in `sizes`: applies under this many billion parameters
+
+---@class space.Profile: space.ProfileSettings
+---@field sizes? space.ProfileSettings[]
+
+---@class space.Job
+---@field prompt string
+---@field attachments { label: string, text: string, is_file: boolean }[] # a project file's label is its path
+---@field planning boolean # the user asked for a plan, and nothing can change until one is approved
+---@field instructions string # the project's AGENTS.md, or empty
+---@field notes string
+---@field personality string
+
+---@class space.Workflow: space.Module
+---@field warm_up? space.Message[] # how its first question starts, for the server's cache
+---@field run fun(job: space.Job): string?, string? # the answer, or nil and why it failed
+
+---Adds tools to those that the model is shown.
+---@param names string[]
+function space.tools.show(names) end
+
+space.model = {}
+
+---@class space.model.Question
+---@field system? string
+---@field messages? space.Message[] # between `system` and `prompt`
+---@field prompt? string
+---@field schema? space.Parameter[]|table # the fields of the reply, declared like a tool's parameters
+---@field max_tokens? integer
+---@field options? table<string, any> # sampling, over the profile's
+---@field think? boolean # off by default
+---@field show? boolean # stream the reply to the user, as the assistant's
+---@field enough? fun(text: string): boolean # sees the reply so far, and ends it by returning true
+
+---One fresh request, apart from the conversation. Raises an error if it doesn't fit the window.
+---@param question space.model.Question
+---@return any reply # text; with a schema, a table, or nil if the reply doesn't fit it
+---@return { cut: boolean, text: string } details
+function space.model.ask(question) end
+
+---@return { name: string, bytes?: integer, remote?: boolean }[]
+function space.model.list() end
+
+space.session = {}
+
+---@class space.session.State
+---@field id string
+---@field model string
+---@field provider string
+---@field workflow string
+---@field protocol string
+---@field preset string
+---@field personality string
+---@field planning boolean
+---@field goal? string
+---@field remote boolean # requests leave this machine
+---@field tokens integer # of the latest request and its reply
+---@field window integer # 0 until the model is known
+
+---@return space.session.State
+function space.session.state() end
+
+---What fills the window, in estimated tokens, and the names of the tools shown.
+---@return { window: integer, system: integer, tools: integer, user: integer, assistant: integer, results: integer, shown: string[] }
+function space.session.context() end
+
+---What the user typed, oldest first. Needs `filesystem-read`, like the next three.
+---@return string[]
+function space.session.prompts() end
+
+---@return space.Message[]
+function space.session.history() end
+
+---The whole result of a call, however it was cut for the model.
+---@param id string
+---@return string?
+function space.session.result(id) end
+
+---@return string notes
+---@return string path
+function space.session.notes() end
+
+---Adds to the project's lasting notes. Needs `filesystem-write`.
+---@param note string
+function space.session.remember(note) end
+
+-- For workflows only.
+
+---Speaks as the assistant.
+---@param text string
+function space.session.say(text) end
+
+---Shows a numbered plan and asks for approval.
+---@param plan string
+---@return string[]? steps # as the user may have edited them; nil if it isn't approved
+function space.session.propose(plan) end
+
+---@param number integer
+function space.session.finish_step(number) end
+
+-- For commands only.
+
+---A prompt that is the same as the goal always gets a plan.
+---@param setting "model"|"provider"|"preset"|"personality"|"workflow"|"planning"|"goal"
+---@param value string|boolean|nil
+function space.session.set(setting, value) end
+
+---Sends a prompt when the command has ended.
+---@param prompt string
+function space.session.send(prompt) end
+
+---Attaches a file to the next prompt, or a text under a label.
+---@param path_or_label string
+---@param text? string
+function space.session.attach(path_or_label, text) end
+
+function space.session.compact() end
+
+---Starts a new conversation.
+function space.session.clear() end
+
+---This project's conversations, last used first.
+---@return { id: string, title: string, created: string, project: string }[]
+function space.session.list() end
+
+---@param id string
+function space.session.resume(id) end
+
+---Takes back a prompt and all that followed it. Files stay as they are.
+---@param prompt integer # its place in `prompts()`
+function space.session.rewind(prompt) end

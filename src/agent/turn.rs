@@ -1,0 +1,151 @@
+//! One turn: from the user's prompt to `done`, by whichever workflow steers.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::calls::Shown;
+use super::model::Request;
+use super::{Agent, Attachment, Model};
+use crate::event::{Event, Reason};
+use crate::script::Kind;
+use crate::store::{Message, Record, Role};
+use crate::sync::Locked;
+
+impl Agent {
+    /// Every way out ends with `Event::Done`.
+    pub async fn turn(self: &Arc<Self>, prompt: &str, cancel: &CancellationToken) -> Reason {
+        let (id, number) = {
+            let conversation = self.conversation.locked();
+            (conversation.id.clone(), conversation.prompts().count() + 1)
+        };
+        self.host.events.send(Event::Session { id: id.clone() });
+        self.host.gate.take_denied();
+        let outcome = self.tracking_changes(&format!("{id}#{number}"), self.run_turn(prompt, cancel)).await;
+        self.close_open_calls();
+        let denied = self.host.gate.take_denied();
+        let reason = match outcome {
+            _ if cancel.is_cancelled() => Reason::Interrupted,
+            Ok(Reason::Done) if denied => Reason::Denied,
+            Ok(reason) => reason,
+            Err(error) => {
+                self.host.events.send(Event::Error { message: format!("{error:#}") });
+                if denied { Reason::Denied } else { Reason::Failed }
+            }
+        };
+        self.host.events.send(Event::Done { reason });
+        reason
+    }
+
+    async fn run_turn(self: &Arc<Self>, prompt: &str, cancel: &CancellationToken) -> Result<Reason> {
+        self.close_open_calls();
+        self.host.refresh().await;
+        let typed = |content| Message { prompt: Some(prompt.into()), ..Message::new(Role::User, content) };
+        // Even a prompt that reached no model is kept, so that it can be resumed.
+        let model = self.model(cancel).await.inspect_err(|_| self.add(typed(prompt.to_owned())))?;
+        if self.conversation.locked().model != Some((model.provider.clone(), model.name.clone())) {
+            self.record(Record::Model { provider: model.provider.clone(), model: model.name.clone() });
+        }
+        let attachments = self.take_attachments(prompt).await;
+        let content = self.with_attachments(prompt, &attachments, &model);
+        match self.workflow(&model).as_str() {
+            "agent" => {
+                self.show_named_tools(prompt);
+                let planning = self.planning_instruction(prompt, cancel).await?;
+                self.add(typed(
+                    planning.iter().fold(content, |content, instruction| format!("{content}\n\n{instruction}")),
+                ));
+                match planning {
+                    Some(_) => self.plan_then_work(cancel).await,
+                    None => self.work(&mut self.new_guard(), cancel).await,
+                }
+            }
+            name => {
+                self.add(typed(content));
+                self.run_workflow(name, prompt, &attachments, &model, cancel).await
+            }
+        }
+    }
+
+    /// Naming a tool protocol asks for the loop, since only the loop has one.
+    pub(super) fn workflow(&self, model: &Model) -> String {
+        let choices = self.choices();
+        let by_profile = model.profile.workflow.clone().filter(|name| choices.protocol.is_none() && name != "auto");
+        choices.workflow.or(by_profile).unwrap_or_else(|| "agent".into())
+    }
+
+    async fn run_workflow(
+        self: &Arc<Self>,
+        name: &str,
+        prompt: &str,
+        attachments: &[Attachment],
+        model: &Model,
+        cancel: &CancellationToken,
+    ) -> Result<Reason> {
+        let workflow = self.host.registry.find(Kind::Workflow, name)?;
+        let attachments: Vec<_> = attachments
+            .iter()
+            .map(|it| json!({ "label": it.label, "text": it.text, "is_file": it.path.is_some() }))
+            .collect();
+        let job = json!({
+            "prompt": prompt,
+            "attachments": attachments,
+            "planning": self.host.gate.planning(),
+            "instructions": self.instructions(model),
+            "notes": self.notes_for_prompt(),
+            "personality": self.personality(cancel).await?,
+        });
+        let answer = self.host.call(&workflow, Some("run"), vec![job], self.scope(cancel)).await?.into_result()?;
+        answer.as_str().filter(|text| !text.is_empty()).into_iter().for_each(|text| self.say(text));
+        Ok(Reason::Done)
+    }
+
+    /// Speaks as the assistant.
+    pub(super) fn say(&self, text: &str) {
+        self.show(Shown::Text(text.into()));
+        self.add(Message::new(Role::Assistant, text));
+    }
+
+    fn show_named_tools(&self, prompt: &str) {
+        // A name without `_` is likely just a word, unless the user made that tool.
+        let (names, added) = (self.host.registry.names(Kind::Tool), self.host.registry.added(Kind::Tool));
+        let is_tool =
+            |word: &&str| names.contains(*word) && (word.contains('_') || added.iter().any(|tool| tool.name == *word));
+        let words = prompt.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
+        self.show_tools(words.filter(is_tool).map(str::to_owned));
+    }
+
+    fn close_open_calls(&self) {
+        let missing = self.conversation.locked().missing_results();
+        missing.into_iter().for_each(|result| self.add(result));
+    }
+
+    /// Loads the model and fills the server's prompt cache, so that the first answer doesn't wait for that.
+    pub async fn warm_up(self: &Arc<Self>, cancel: &CancellationToken) -> Result<()> {
+        self.host.refresh().await;
+        let model = self.model(cancel).await?;
+        if model.remote || self.host.registry.find(Kind::Provider, &model.provider)?.declared["warm_up"] != true {
+            return Ok(());
+        }
+        let mut request = Request::default();
+        match self.workflow(&model).as_str() {
+            "agent" => {
+                request = self.request(&self.preamble(&model, cancel).await?);
+                // Some templates write the tools only where a user's message follows.
+                request.messages.push(Message::new(Role::User, "."));
+            }
+            name => {
+                let start = self.host.registry.find(Kind::Workflow, name)?.declared["warm_up"].clone();
+                request.messages = serde_json::from_value(start).unwrap_or_default();
+            }
+        }
+        if model.meter.tokens(&request) > model.prompt_room() {
+            request = Request::default();
+        }
+        let request = Request { max_tokens: Some(1), schema: None, ..request };
+        self.chat_once(&model, &request, cancel, &mut |_| ControlFlow::Continue(())).await.map(drop)
+    }
+}

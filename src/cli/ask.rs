@@ -1,0 +1,41 @@
+//! `space ask`: one job without the TUI.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+
+use super::report::Report;
+use super::{Context, WrongUsage, read_piped};
+use crate::agent::Attachment;
+use crate::event::{Event, Reason};
+
+pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
+    let mut report = Report::new(context.flags.json, &context.cancel);
+    match ask(words.join(" "), context, &mut report).await {
+        // A program that reads the events needs the last one whatever happens.
+        Err(error) if context.flags.json && !error.is::<WrongUsage>() => {
+            report.show(Event::Error { message: format!("{error:#}") });
+            report.show(Event::Done { reason: Reason::Failed });
+            Err(error)
+        }
+        outcome => outcome.map(Reason::exit_status),
+    }
+}
+
+async fn ask(mut prompt: String, context: &Context, report: &mut Report) -> Result<Reason> {
+    let mut piped = if std::io::stdin().is_terminal() { String::new() } else { read_piped()? };
+    if prompt.trim().is_empty() {
+        prompt = std::mem::take(&mut piped);
+    }
+    anyhow::ensure!(
+        !prompt.trim().is_empty(),
+        WrongUsage("say what to do, such as: space ask \"Explain main.py\"".into())
+    );
+    let (agent, mut events) = context.agent()?;
+    report.during(&mut events, context.attach_flagged(&agent)).await?;
+    if !piped.trim().is_empty() {
+        agent.attach(Attachment::text("Piped input", piped));
+    }
+    context.catch_signals()?;
+    Ok(report.during(&mut events, agent.turn(prompt.trim(), &context.cancel)).await)
+}

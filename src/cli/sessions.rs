@@ -1,0 +1,101 @@
+//! `space sessions`: the stored conversations.
+
+use anyhow::Result;
+
+use super::{Context, print, tell};
+use crate::agent::Conversation;
+use crate::event::{Event, Events};
+use crate::store::{Log, Places, Record, Role};
+use crate::text::head;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show this project's conversations, last used first
+    List {
+        /// Those of every project
+        #[arg(long)]
+        all: bool,
+    },
+    /// Print a conversation, with long results cut short
+    Show { id: String },
+    /// Print a whole conversation as Markdown, or with --json as its records
+    Export { id: String },
+    /// Delete a conversation
+    Delete { id: String },
+}
+
+pub fn run(command: Command, context: &Context) -> Result<u8> {
+    let (places, json) = (context.places()?, context.flags.json);
+    match command {
+        Command::List { all } => {
+            let headers: Vec<_> = if all { Log::list(&places).collect() } else { Log::list_here(&places).collect() };
+            if json {
+                print(serde_json::to_string(&headers)?)?;
+            } else if headers.is_empty() {
+                tell("No conversations yet. --all shows those of other projects.");
+            }
+            for header in headers.iter().filter(|_| !json) {
+                print(format!(
+                    "{}  {}{}",
+                    header.id,
+                    if all { format!("{}  ", header.project) } else { String::new() },
+                    header.title
+                ))?;
+            }
+        }
+        Command::Show { id } => show(&places, &id, json, 500)?,
+        Command::Export { id } => show(&places, &id, json, usize::MAX)?,
+        Command::Delete { id } => {
+            let id = Log::find(&places, &id)?;
+            Log::delete(&places, &id)?;
+            tell(format!("Deleted {id}."));
+        }
+    }
+    Ok(0)
+}
+
+fn show(places: &Places, id: &str, json: bool, result_bytes: usize) -> Result<()> {
+    let (events, mut notices) = Events::channel();
+    let conversation = Conversation::read(places, &Log::find(places, id)?, &events)?;
+    while let Ok(Event::Notice { text }) = notices.try_recv() {
+        tell(text);
+    }
+    if json {
+        return print(serde_json::to_string(conversation.records())?);
+    }
+    for record in conversation.records() {
+        match record {
+            Record::Header(header) => {
+                print(format!("# {}\n\n{} in {}\n", header.title, header.created, header.project))?
+            }
+            Record::Message(message) if message.role == Role::Tool => {
+                let whole = message.whole.as_ref().unwrap_or(&message.content);
+                let part = head(whole, result_bytes);
+                let lines: String = part.lines().map(|line| format!("    {line}\n")).collect();
+                print(format!(
+                    "{lines}{}",
+                    if part.len() < whole.len() { "    … (export has the rest)\n" } else { "" }
+                ))?;
+            }
+            Record::Message(message) => {
+                let speaker = match message.role {
+                    Role::Assistant => "Assistant",
+                    _ if message.prompt.is_some() => "You",
+                    _ => "space",
+                };
+                if !message.content.is_empty() {
+                    print(format!("## {speaker}\n\n{}\n", message.content))?;
+                }
+                message.calls.iter().try_for_each(|call| print(format!("> {} {}\n", call.name, call.arguments)))?;
+            }
+            Record::Changes { changes } => {
+                print(format!(
+                    "Changed: {}\n",
+                    changes.iter().map(|change| &*change.path).collect::<Vec<_>>().join(", ")
+                ))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

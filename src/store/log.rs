@@ -1,0 +1,260 @@
+//! Conversations on disk: one append-only JSONL file each, private to the user.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Places, create_private_dir};
+use crate::event::{Change, Step};
+
+const VERSION: u32 = 1;
+
+/// One line of a log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Record {
+    Header(Header),
+    Message(Arc<Message>),
+    Model {
+        provider: String,
+        model: String,
+    },
+    /// The project's map and notes as they were at the start, so that the prompt's prefix stays the same.
+    Context {
+        text: String,
+    },
+    /// Tools that were added to those the model is shown.
+    Show {
+        tools: Vec<String>,
+    },
+    /// What the model sees from here on, in place of the earlier messages.
+    Compaction {
+        messages: Vec<Arc<Message>>,
+    },
+    Goal {
+        text: String,
+    },
+    Plan {
+        steps: Vec<Step>,
+    },
+    Changes {
+        changes: Vec<Change>,
+    },
+    /// Takes back the prompt of this number, counted from 1, and all that followed it.
+    Rewind {
+        prompt: usize,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub id: String,
+    pub project: String,
+    pub created: String,
+    pub title: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    System,
+    #[default]
+    User,
+    Assistant,
+    Tool,
+}
+
+/// A message in the form that is the same for every provider and protocol.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thinking: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// For a result: the call that it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<Answered>,
+    /// What the user typed, where they did. `content` adds the attachments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    /// The whole of a result of which `content` is a part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    #[serde(default)]
+    pub id: String,
+    pub name: String,
+    #[serde(default)]
+    pub arguments: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answered {
+    pub id: String,
+    pub name: String,
+    pub ok: bool,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into(), ..Self::default() }
+    }
+
+    pub fn result(call: &ToolCall, ok: bool, content: impl Into<String>) -> Self {
+        Self {
+            call: Some(Answered { id: call.id.clone(), name: call.name.clone(), ok }),
+            ..Self::new(Role::Tool, content)
+        }
+    }
+}
+
+/// An open log, locked against other copies of space.
+pub struct Log {
+    file: File,
+    path: PathBuf,
+    /// The last line may be unfinished, so the next record has to start a new one.
+    torn: bool,
+}
+
+impl Log {
+    pub fn new_id() -> String {
+        use std::hash::BuildHasher;
+        let random = std::hash::RandomState::new().hash_one(std::process::id()) & 0xff_ffff;
+        format!("{}-{random:06x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"))
+    }
+
+    pub fn create(places: &Places, id: &str, title: &str) -> Result<Self> {
+        create_private_dir(&folder(places))?;
+        let mut log = Self::lock(path_of(places, id), OpenOptions::new().create_new(true))?;
+        log.append(&Record::Header(Header {
+            version: VERSION,
+            id: id.into(),
+            project: places.root.display().to_string(),
+            created: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            title: title
+                .split_whitespace()
+                .flat_map(|word| word.chars().chain([' ']))
+                .take(100)
+                .collect::<String>()
+                .trim()
+                .into(),
+        }))?;
+        Ok(log)
+    }
+
+    pub fn open(places: &Places, id: &str) -> Result<Self> {
+        let mut log = Self::lock(path_of(places, id), &mut OpenOptions::new())?;
+        let mut last = [b'\n'];
+        if std::io::Seek::seek(&mut log.file, std::io::SeekFrom::End(-1)).is_ok() {
+            log.file.read_exact(&mut last)?;
+        }
+        log.torn = last != *b"\n";
+        Ok(log)
+    }
+
+    fn lock(path: PathBuf, options: &mut OpenOptions) -> Result<Self> {
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+        let file =
+            options.read(true).append(true).open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        // Any other error means a file system without locks, which is no reason to refuse.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            bail!("this conversation is open in another space; close that one, or start a new conversation");
+        }
+        Ok(Self { file, path, torn: false })
+    }
+
+    pub fn append(&mut self, record: &Record) -> Result<()> {
+        let line = format!("{}{}\n", if self.torn { "\n" } else { "" }, serde_json::to_string(record)?);
+        let written = self.file.write_all(line.as_bytes());
+        self.torn = written.is_err();
+        written.with_context(|| format!("cannot save the conversation to {}", self.path.display()))
+    }
+
+    /// Every good record, and how many lines were damaged.
+    pub fn read(places: &Places, id: &str) -> Result<(Vec<Record>, usize)> {
+        let path = path_of(places, id);
+        let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+        let (mut records, mut damaged) = (Vec::new(), 0);
+        for line in BufReader::new(file).split(b'\n') {
+            let line = line?;
+            // After a power cut, a good record can follow a run of NUL bytes on the same line.
+            let start = line.iter().rposition(|byte| *byte == 0).map_or(0, |last| last + 1);
+            let record = serde_json::from_slice(&line[start..]).ok();
+            if let Some(Record::Header(header)) = &record {
+                ensure!(header.version <= VERSION, "{} is from a newer space; update space", path.display());
+            }
+            damaged += usize::from(start > 0 || (record.is_none() && !line.trim_ascii().is_empty()));
+            records.extend(record);
+        }
+        Ok((records, damaged))
+    }
+
+    pub fn delete(places: &Places, id: &str) -> Result<()> {
+        let log = Self::open(places, id)?;
+        std::fs::remove_file(&log.path).with_context(|| format!("cannot delete {}", log.path.display()))
+    }
+
+    /// The conversations of every project, last used first. Each header is read when its turn comes.
+    pub fn list(places: &Places) -> impl Iterator<Item = Header> {
+        let mut files: Vec<(SystemTime, String)> = Vec::new();
+        for entry in std::fs::read_dir(folder(places)).into_iter().flatten().flatten() {
+            let id = entry.file_name().to_str().and_then(|name| name.strip_suffix(".jsonl")).map(str::to_owned);
+            files.extend(entry.metadata().and_then(|file| file.modified()).ok().zip(id));
+        }
+        files.sort();
+        files.into_iter().rev().map(|(_, id)| header_of(&path_of(places, &id), id))
+    }
+
+    /// This project's conversations, with those of a project of the same name that is no longer where it was.
+    pub fn list_here(places: &Places) -> impl Iterator<Item = Header> {
+        let root = places.root.display().to_string();
+        Self::list(places).filter(move |header| {
+            let project = Path::new(&header.project);
+            header.project == root || (project.file_name() == places.root.file_name() && !project.exists())
+        })
+    }
+
+    /// The conversation whose id starts or ends with `part`.
+    pub fn find(places: &Places, part: &str) -> Result<String> {
+        if !part.contains(['/', '\\']) && path_of(places, part).is_file() {
+            return Ok(part.into());
+        }
+        let ids = Self::list(places).map(|header| header.id).filter(|id| id.starts_with(part) || id.ends_with(part));
+        match &ids.collect::<Vec<_>>()[..] {
+            [id] => Ok(id.clone()),
+            [] => bail!("no conversation has the id {part:?}; `space sessions list --all` shows them"),
+            several => bail!("{} conversations match {part:?}; give more of the id", several.len()),
+        }
+    }
+}
+
+fn folder(places: &Places) -> PathBuf {
+    places.data.join("conversations")
+}
+
+fn path_of(places: &Places, id: &str) -> PathBuf {
+    folder(places).join(format!("{id}.jsonl"))
+}
+
+fn header_of(path: &Path, id: String) -> Header {
+    let mut line = Vec::new();
+    let _ = File::open(path).and_then(|file| BufReader::new(file.take(64 << 10)).read_until(b'\n', &mut line));
+    match serde_json::from_slice(&line) {
+        Ok(Record::Header(header)) => Header { id, ..header },
+        _ => Header { version: VERSION, id, project: String::new(), created: String::new(), title: "(damaged)".into() },
+    }
+}
