@@ -1,5 +1,6 @@
 local endings = require("space.endings")
 local files = require("space.files")
+local output = require("space.output")
 local replace = require("space.replace")
 
 local MAX_BYTES = 16000
@@ -22,8 +23,7 @@ return {
     end
     local diff = endings.plain(space.fs.diff(args.path, was, edit.text))
     if #diff > MAX_BYTES then
-      local stop = utf8.offset(diff, 0, MAX_BYTES) - 1
-      return ("%s\n[%d more bytes of diff. Preview a smaller edit to see them]"):format(diff:sub(1, stop), #diff - stop)
+      return output.head(diff, MAX_BYTES) .. "\n[The diff is cut here. Preview a smaller edit to see the rest]"
     end
     return diff ~= "" and diff or "The edit would change nothing."
   end,

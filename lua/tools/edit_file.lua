@@ -1,4 +1,5 @@
 local files = require("space.files")
+local output = require("space.output")
 local replace = require("space.replace")
 
 return {
@@ -24,7 +25,7 @@ return {
       return nil, problem
     end
     local summary = ("Edited %s:%d"):format(args.path, edit.line)
-      .. (edit.count > 1 and " and " .. files.count(edit.count - 1, "more place") or "")
+      .. (edit.count > 1 and " and " .. output.count(edit.count - 1, "more place") or "")
       .. (edit.loose and ", keeping the file's own white space" or "")
     return files.save({ { path = args.path, text = edit.text, was = was } }, summary)
   end,

@@ -1,5 +1,6 @@
 local endings = require("space.endings")
 local files = require("space.files")
+local output = require("space.output")
 
 local SAMPLE_BYTES = 65536
 local ENDING_NAMES = { ["\n"] = "LF", ["\r\n"] = "CRLF", ["\r"] = "CR" }
@@ -12,7 +13,7 @@ local function describe_text(path)
     return "binary or unreadable"
   end
   local facts = { part.encoding .. (part.bom and " with BOM" or "") }
-  facts[#facts + 1] = part.total and files.count(part.total, "line")
+  facts[#facts + 1] = part.total and output.count(part.total, "line")
   facts[#facts + 1] = ENDING_NAMES[endings.usual(part.text)]
   return table.concat(facts, ", ")
 end
@@ -29,10 +30,10 @@ return {
     local info = files.existing(args.path)
     local facts = { info.link and ("%s, a link to %s"):format(info.kind, info.link) or info.kind }
     if info.kind == "file" then
-      facts[#facts + 1] = files.count(info.size, "byte")
+      facts[#facts + 1] = output.count(info.size, "byte")
       facts[#facts + 1] = info.secret and "secret" or describe_text(args.path)
     elseif info.kind == "folder" then
-      facts[#facts + 1] = files.count(space.fs.list(args.path, { limit = 0 }).total, "file")
+      facts[#facts + 1] = output.count(space.fs.list(args.path, { limit = 0 }).total, "file")
     end
     facts[#facts + 1] = info.mode and ("mode %o"):format(info.mode)
     facts[#facts + 1] = os.date("modified %Y-%m-%d %H:%M", info.modified)

@@ -1,5 +1,6 @@
 -- What the file tools share: finding a file, and the one way in which they all write.
 
+local output = require("space.output")
 local placeholder = require("space.placeholder")
 local quality = require("space.quality")
 
@@ -9,13 +10,6 @@ local MAX_SUGGESTIONS = 3
 local MAX_NAMED = 20
 local PLACEHOLDER = "%s was not changed: the line `%s` stands in for real code, which would be lost. "
   .. "Use edit_file for just the lines that change, or send the code in full."
-
----@param count integer
----@param noun string
----@return string
-function files.count(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
 
 ---Fails, naming files that may have been meant, where nothing is at `path`.
 ---@param path string
@@ -61,11 +55,10 @@ end
 ---@return string
 function files.describe(changes)
   local lines = {}
-  for index = 1, math.min(#changes, MAX_NAMED) do
-    lines[index] = ("%s %s"):format(changes[index].kind:gsub("^%l", string.upper), changes[index].path)
+  for index, change in ipairs(changes) do
+    lines[index] = ("%s %s"):format(change.kind:gsub("^%l", string.upper), change.path)
   end
-  lines[#lines + 1] = #changes > MAX_NAMED and ("and %d more"):format(#changes - MAX_NAMED) or nil
-  return table.concat(lines, "\n")
+  return output.first(lines, MAX_NAMED)
 end
 
 ---Refuses placeholders, formats, writes after one approval, and reports what is wrong with the new text.
@@ -95,7 +88,8 @@ function files.save(steps, summary)
   for _, path in ipairs(written) do
     notes[#notes + 1] = quality.report(path)
   end
-  return table.concat({ summary or files.describe(changes), table.unpack(notes) }, "\n")
+  table.insert(notes, 1, summary or files.describe(changes))
+  return table.concat(notes, "\n")
 end
 
 return files

@@ -88,9 +88,9 @@ function indent.fit(new, sent, real, file)
       local distance, best = math.abs(wanted - candidate), base and math.abs(wanted - base)
       base = (not base or distance < best or distance == best and candidate < base) and candidate or base
     end
-    local levels, rest = (wanted - base) // sent_step, (wanted - base) % sent_step
+    local levels, rest = math.floor((wanted - base) / sent_step), (wanted - base) % sent_step
     local columns = math.max(0, width(known[base]) + levels * (tabs and TAB_WIDTH or file_step))
-    return (tabs and ("\t"):rep(columns // TAB_WIDTH) or (" "):rep(columns)) .. (" "):rep(rest)
+    return (tabs and ("\t"):rep(math.floor(columns / TAB_WIDTH)) or (" "):rep(columns)) .. (" "):rep(rest)
   end
 
   local fitted = {}

@@ -1,18 +1,12 @@
 -- Shows a model the real lines that it most likely meant.
 
+local output = require("space.output")
+
 local nearest = {}
 
 local MAX_LINES_SHOWN = 20
-local MAX_LINE_BYTES = 300
 -- Only so much of a line is compared, which bounds the time on minified files.
 local COMPARED_BYTES = 200
-
----@param line string
----@return string
-function nearest.shorten(line)
-  local cut = #line > MAX_LINE_BYTES and utf8.offset(line, 0, MAX_LINE_BYTES)
-  return cut and line:sub(1, cut - 1) .. "…" or line
-end
 
 ---@param line string
 ---@param visit fun(triple: string)
@@ -63,7 +57,7 @@ function nearest.lines(path, lines, wanted)
   local start = best_start(lines, wanted)
   local first, shown = math.max(1, start - 1), {}
   for index = first, math.min(#lines, start + #wanted, first + MAX_LINES_SHOWN - 1) do
-    shown[#shown + 1] = nearest.shorten(lines[index])
+    shown[#shown + 1] = output.clip(lines[index])
   end
   return ("The nearest lines, from %s:%d:\n%s"):format(path, first, table.concat(shown, "\n"))
 end
@@ -75,7 +69,7 @@ end
 function nearest.places(path, lines, numbers)
   local shown = {}
   for index = 1, math.min(#numbers, 5) do
-    shown[index] = ("%s:%d: %s"):format(path, numbers[index], nearest.shorten(lines[numbers[index]] or ""))
+    shown[index] = ("%s:%d: %s"):format(path, numbers[index], output.clip(lines[numbers[index]] or ""))
   end
   return table.concat(shown, "\n")
 end
