@@ -173,3 +173,30 @@ fn temporary(beside: &Path) -> io::Result<tempfile::NamedTempFile> {
         .prefix(TEMPORARY_PREFIX)
         .make_in(beside.parent().unwrap_or(beside), |name| File::create_new(name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::Events;
+    use crate::store::Places;
+    use crate::workspace::Step;
+
+    #[test]
+    fn a_save_while_the_approval_waits_stops_the_whole_change() {
+        let (project, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let (root, data) = (project.path().canonicalize().unwrap(), data.path().to_owned());
+        let places = Places { home: data.clone(), config: data.clone(), data, root: root.clone(), cwd: root.clone() };
+        let (workspace, checkpoints) = (Workspace::new(&places), Checkpoints::new(&places, Events::channel().0));
+        let write = |path: &str| Step { path: path.into(), text: Some("model".into()), ..Step::default() };
+        fs::write(root.join("old"), "old").unwrap();
+
+        for saved in ["old", "new"] {
+            let plan = workspace.plan(&[write("a"), write("old"), write("new")], &|_| Ok(())).unwrap();
+            fs::write(root.join(saved), "user").unwrap();
+            let error = workspace.commit(&plan, &checkpoints).unwrap_err().to_string();
+            assert!(error.starts_with(&format!("{saved} changed")), "{error}");
+            assert_eq!(fs::read_to_string(root.join(saved)).unwrap(), "user");
+            assert!(!root.join("a").exists() && checkpoints.turns().unwrap().is_empty());
+        }
+    }
+}

@@ -10,13 +10,12 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::snapshot::Snapshot;
-use super::store::{Recorded, Store, Turn, now};
+use super::store::{LATEST_SNAPSHOT, Recorded, Store, Turn, now};
 use super::undo::is_same;
 use crate::store::{Places, create_private_dir};
 use crate::workspace::node::{Edit, Node};
 use crate::workspace::platform;
 
-const LATEST: &str = "latest.snapshot";
 /// How often a running command's marker is touched. After a kill, its time tells the command's work from the user's.
 const HEARTBEAT: Duration = Duration::from_millis(25);
 
@@ -39,7 +38,7 @@ pub struct Outcome {
 
 impl Running {
     pub fn start(places: &Places, store: &Store, turn: &Turn) -> Result<Self> {
-        let latest = store.folder.join(LATEST);
+        let latest = store.folder.join(LATEST_SNAPSHOT);
         let mut snapshot = Snapshot::load(&latest);
         snapshot.refresh(places, store)?;
         snapshot.save(&latest)?;
@@ -65,7 +64,7 @@ impl Running {
     pub fn compare(&mut self, places: &Places, store: &Store) -> Result<Outcome> {
         let skipped = self.snapshot.skipped().clone();
         let edits = self.snapshot.refresh(places, store)?;
-        self.snapshot.save(&store.folder.join(LATEST))?;
+        self.snapshot.save(&store.folder.join(LATEST_SNAPSHOT))?;
         let ignored = self.snapshot.skipped_changes(&places.root, &skipped, self.began);
         Ok(Outcome {
             edits: less_recorded(edits, store, self.began),

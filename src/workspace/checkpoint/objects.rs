@@ -65,6 +65,15 @@ impl Objects {
         (Hash::of(&bytes) == hash).then_some(bytes)
     }
 
+    /// Whether it was listed.
+    pub fn forget(&mut self, hash: Hash) -> Result<bool> {
+        let was_listed = self.spans.remove(&hash).is_some();
+        if was_listed {
+            self.write_index()?;
+        }
+        Ok(was_listed)
+    }
+
     pub fn size_of(&self, hash: Hash) -> Option<u64> {
         self.spans.get(&hash).map(|(_, length)| *length)
     }

@@ -17,6 +17,7 @@ use crate::workspace::platform;
 
 const VERSION: u32 = 1;
 const FOLDER: &str = "checkpoints";
+pub const LATEST_SNAPSHOT: &str = "latest.snapshot";
 /// How long another copy of space may keep the store to itself.
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 /// Past either limit, the oldest turns go until three quarters of it are left.
@@ -25,7 +26,9 @@ const MAX_STORE_BYTES: u64 = 2 << 30;
 /// The checkpoints of a project that space hasn't worked on for this long are removed.
 const MAX_IDLE: Duration = Duration::from_secs(90 * 24 * 3600);
 
-#[derive(Serialize, Deserialize)]
+/// Only `version` is sure to be there in a later format.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Format {
     version: u32,
     #[serde(with = "raw_path")]
@@ -115,7 +118,15 @@ impl Store {
     }
 
     pub fn get(&self, hash: Hash) -> Option<Vec<u8>> {
-        self.with_objects(|objects| Ok(objects.get(hash))).ok()?
+        let get = |objects: &mut Objects| {
+            let bytes = objects.get(hash);
+            // Forget a damaged copy, and that it was ever stored, so that the next checkpoint stores it afresh.
+            if bytes.is_none() && objects.forget(hash)? {
+                fs::remove_file(self.folder.join(LATEST_SNAPSHOT))?;
+            }
+            Ok(bytes)
+        };
+        self.with_objects(get).ok()?
     }
 
     pub fn has(&self, hash: Hash) -> bool {
@@ -213,11 +224,13 @@ fn identity(root: &Path) -> Result<u64> {
 
 /// Takes over the checkpoints that this project had before it was moved, and removes those of abandoned projects.
 fn adopt_or_sweep(folder: &Path, ours: &Format) {
+    // An inode alone may be a deleted project's, used again.
+    let has_birth_time = ours.root.metadata().is_ok_and(|root| root.created().is_ok());
     let projects = folder.ancestors().nth(2).and_then(|projects| projects.read_dir().ok());
     for other in projects.into_iter().flatten().flatten().map(|project| project.path().join(FOLDER)) {
         let Some(format) = read_format(&other) else { continue };
         let used = other.join("lock").metadata().and_then(|lock| lock.modified());
-        if format.identity == ours.identity && identity(&format.root).ok() != Some(ours.identity) {
+        if has_birth_time && format.identity == ours.identity && identity(&format.root).ok() != Some(ours.identity) {
             let _ = fs::rename(&other, folder);
         } else if used.is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle > MAX_IDLE)) {
             let _ = fs::remove_dir_all(&other);
