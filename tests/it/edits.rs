@@ -43,6 +43,7 @@ fn bytes(w: &World) -> Vec<u8> {
 )]
 #[case::trailing_space("a  \r\nb\r\nc\r\n", "a\nb\n", "a\nB\n", "a  \r\nB\r\nc\r\n")]
 #[case::mid_line("  return a - b  # sum\n", "a-b", "a + b", "  return a + b  # sum\n")]
+#[case::mid_line_moved_down("x = a  \nb\n", "a\n", "c\na\n", "x = c\na\nb\n")]
 #[case::deleted_line("a\n\tb\nc", "    b\n", "", "a\nc")]
 #[case::no_final_newline("a\nb", "b\n", "c\n", "a\nc")]
 fn only_the_match_changes(#[case] before: &str, #[case] old: &str, #[case] new: &str, #[case] after: &str) {
@@ -164,7 +165,7 @@ fn a_failure_in_mid_change_takes_back_the_earlier_steps() {
 #[case::keeps_no_newline("a\nb", "@@\n b\n+c\n", "a\nb\nc")]
 #[case::adds_newline("a", "@@\n-a\n\\ No newline at end of file\n+a\n", "a\n")]
 #[case::inserts("a\nb\n", "@@ -1,0 +2 @@\n+x\n", "a\nx\nb\n")]
-#[case::comment_lines("-- a\nb\n", "@@\n--- a\n+-- c\n b\n", "-- c\nb\n")]
+#[case::like_a_header("-- a\nb\n", "@@\n--- a\n+++ c\n b\n", "++ c\nb\n")]
 fn a_hunk_is_placed_by_its_lines(#[case] before: &str, #[case] hunks: &str, #[case] after: &str) {
     let w = World::new();
     w.write("a.txt", before);

@@ -122,7 +122,10 @@ function patch.parse(text)
   while lines[index] do
     local line, previous = lines[index], file
     local verb, name = line:match("^%*%*%* (%a+) File: *(.*%S)")
-    local is_header = line:find("^%-%-%- ") and (lines[index + 1] or ""):find("^%+%+%+ ")
+    -- In a hunk, such a pair may also turn the line `-- a` into `++ b`.
+    local is_header = line:find("^%-%-%- ")
+      and (lines[index + 1] or ""):find("^%+%+%+ ")
+      and (not file or in_git_header or (lines[index + 2] or ""):find("^@@") or lines[index + 1]:find("^%+%+%+ b/"))
     if verb == "Add" or verb == "Update" or verb == "Delete" then
       file, in_git_header = { action = verb:lower(), path = name, hunks = {} }, false
     elseif line:find("^%*%*%* Begin Patch") or line:find("^%*%*%* End Patch") then

@@ -117,9 +117,9 @@ local function fill(span, text, old, new, sample)
     new = new:sub(1, back_over(new, #new + 1, "[ \t]") - 1)
   end
   local line_start = back_over(text, span.first, "[^\n]")
-  local real = lines_of(text:sub(line_start, span.last))
-  local fitted = indent.fit(lines_of(new), lines_of(old), real, sample)
   local before = text:sub(line_start, span.first - 1)
+  local real = lines_of(before:match("^[ \t]*") .. text:sub(span.first, span.last))
+  local fitted = indent.fit(lines_of(new), lines_of(old), real, sample)
   if not before:find("%S") then
     span.first = line_start
   else
