@@ -5,6 +5,10 @@ mod code;
 #[cfg(unix)]
 mod commands;
 #[cfg(unix)]
+mod edits;
+#[cfg(unix)]
+mod files;
+#[cfg(unix)]
 mod git;
 mod modules;
 #[cfg(unix)]
@@ -14,6 +18,8 @@ mod sandbox;
 #[cfg(unix)]
 mod setup;
 mod support;
+#[cfg(unix)]
+mod undo;
 #[cfg(unix)]
 mod voice;
 mod web;
