@@ -2,6 +2,7 @@
 
 mod approve;
 mod ask;
+mod eval;
 mod models;
 mod report;
 mod sessions;
@@ -54,6 +55,8 @@ enum Command {
     /// List, install or try the voices
     #[command(subcommand)]
     Voices(voices::Command),
+    /// Measure how many everyday tasks a model solves
+    Eval(eval::Arguments),
     /// Load this project's .space/ as it is now
     Trust,
     /// Take back the last turn's changes to files
@@ -246,6 +249,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Setup(options) => setup::run(options, context).await,
         Command::Models(command) => models::run(command, context).await,
         Command::Voices(command) => voices::run(command, context).await,
+        Command::Eval(arguments) => eval::run(arguments, context).await,
         Command::Tools(command) => tools::run(command, context).await,
         Command::Undo(options) => undo::run(options, context),
         Command::Trust => {

@@ -5,6 +5,8 @@ mod code;
 #[cfg(unix)]
 mod commands;
 #[cfg(unix)]
+mod eval;
+#[cfg(unix)]
 mod edits;
 #[cfg(unix)]
 mod files;
