@@ -65,7 +65,8 @@ pub fn is_check(program: &str, arguments: &[&str], read_only: bool) -> bool {
     }
     let is_plain = |rest: &[&str], more: &str| {
         // Go's long options take one dash as well as two.
-        let doubled: Vec<_> = rest.iter().filter(|_| more == GO).map(|word| format!("-{word}")).collect();
+        let is_long = |word: &&&str| more == GO && !["-v", "-cover"].contains(word);
+        let doubled: Vec<_> = rest.iter().filter(is_long).map(|word| format!("-{word}")).collect();
         let rest: Vec<_> = rest.iter().copied().chain(doubled.iter().map(String::as_str)).collect();
         !has_option(&rest, more) && !rest.iter().any(|word| REWRITING.iter().any(|start| word.starts_with(start)))
     };

@@ -177,6 +177,7 @@ fn tests_and_linters_are_checks() {
         ruff check --no-fix --quiet --output-format=concise src/a.py
         RUST_BACKTRACE=1 cargo test --no-fail-fast -- --nocapture
         npm test
+        go test -v -cover ./...
         go test -json ./...",
     );
     project.expect(Stage, "git add -- notes.txt && git status");
