@@ -5,9 +5,9 @@ mod code;
 #[cfg(unix)]
 mod commands;
 #[cfg(unix)]
-mod eval;
-#[cfg(unix)]
 mod edits;
+#[cfg(unix)]
+mod eval;
 #[cfg(unix)]
 mod files;
 #[cfg(unix)]
