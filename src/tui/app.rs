@@ -79,7 +79,7 @@ impl App {
         let transcript = &mut self.transcript;
         match event {
             Event::Session { .. } => {}
-            Event::Status { text } if self.wait.is_none() => self.footer.background = Some(text),
+            
             Event::Status { text } => self.wait_for(&text),
             Event::Text { text } => {
                 transcript.stream(&text, false);
@@ -150,7 +150,7 @@ impl App {
         }
     }
 
-    pub fn input(&mut self, input: Input, height: usize) {
+    pub fn input(&mut self, input: Input) {
         let quiet = std::mem::replace(&mut self.last_key, Instant::now()).elapsed();
         self.quits_on_cancel &= input == Input::Action(Action::Cancel);
         if input == Input::Action(Action::Suspend) {
@@ -159,7 +159,7 @@ impl App {
         {
             self.transcript.error("That paste would make the draft over 4 MB. Save it to a file and name it with @.");
         } else if let Some(pager) = &mut self.pager {
-            if !pager.handle(&input, height) {
+            if !pager.handle(&input) {
                 self.pager = None;
             }
         } else if let Some((picker, _)) = &mut self.picker {

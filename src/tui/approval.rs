@@ -36,8 +36,8 @@ impl Approval {
             Effect::Write { changes, .. } => transcript.changes(changes, true),
             Effect::Command { line, .. } | Effect::External { line } => transcript.command(line, true),
             Effect::Network { url, .. } => transcript.detail(vec![span(url, BOLD).into()]),
-            Effect::Plan { text } => transcript.markdown(text),
-            Effect::ReadSecret { .. } | Effect::Port { .. } => {}
+            // A plan is the reply that was just shown.
+Effect::Plan { .. } | Effect::ReadSecret { .. } | Effect::Port { .. } => {}
         }
         transcript.end_reply();
         Self { question, shown: Instant::now(), held: None, reason: None }

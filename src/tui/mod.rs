@@ -1,11 +1,16 @@
-//! The terminal UI.
+//! The terminal UI. It draws inline: the conversation is the terminal's own scrollback.
+//!
+//! `app` holds what is on screen and does no I/O, `work` runs turns and commands, and this file
+//! joins the two to the terminal.
 
+mod api;
 mod app;
 mod approval;
 mod external;
 mod input;
 mod pager;
 mod render;
+mod replay;
 mod screen;
 #[cfg(test)]
 mod screens;
@@ -13,3 +18,216 @@ mod signals;
 mod status;
 mod terminal;
 mod transcript;
+mod work;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use crossterm::event::Event as TerminalEvent;
+use futures_util::future::OptionFuture;
+use tokio::sync::mpsc;
+
+use crate::agent::Agent;
+use crate::event::{Answer, Event, EventReceiver};
+use api::Request;
+use app::{App, Order};
+use input::{History, Input, Keys};
+use screen::{Live, Screen};
+use signals::{Signal, Signals};
+use terminal::Terminal;
+use work::Work;
+
+const FRAME_TIME: Duration = Duration::from_millis(16);
+
+struct Tui {
+    agent: Arc<Agent>,
+    app: App,
+    work: Work,
+    events: EventReceiver,
+    requests: mpsc::UnboundedReceiver<Request>,
+    signals: Signals,
+    screen: Screen,
+    /// `None` while another program has it.
+    terminal: Option<Terminal>,
+}
+
+/// Runs until the user quits, and gives the exit status.
+pub async fn run(agent: Arc<Agent>, events: EventReceiver, first_prompt: Option<String>) -> Result<u8> {
+    let host = &agent.host;
+    let history = History::new(host.places.project_data().join("prompt-history"));
+    let app = App::new(Keys::new(&host.config.keys)?, history, terminal::size().0);
+    let (sender, requests) = mpsc::unbounded_channel();
+    let mut tui = Tui {
+        work: Work::new(&agent, sender, &app.keys),
+        agent: agent.clone(),
+        app,
+        events,
+        requests,
+        signals: Signals::listen()?,
+        screen: Screen::new(host.env.get_os("NO_COLOR").is_none()),
+        terminal: Some(Terminal::open().context("cannot use this terminal; `space ask` works without one")?),
+    };
+    tui.work.greet(&mut tui.app);
+    tui.draw()?;
+    let _watch = host.registry.watch();
+    match first_prompt {
+        Some(prompt) => tui.work.send(prompt, &mut tui.app),
+        None => tui.work.warm_up(&mut tui.app),
+    }
+    let status = tui.serve().await;
+    tui.work.farewell(&mut tui.app);
+    // After a hang-up there is no terminal left to write to.
+    let _ = tui.leave().await;
+    drop(tui.app);
+    tui.work.stop().await;
+    status
+}
+
+impl Tui {
+    async fn serve(&mut self) -> Result<u8> {
+        let (mut next_frame, mut wake) = (Instant::now(), Some(Instant::now()));
+        loop {
+            tokio::select! {
+                biased;
+                signal = self.signals.next() => self.app.orders.push_back(match signal {
+                    Signal::Quit(status) => Order::Quit(status),
+                    Signal::Interrupt => Order::Quit(130),
+                    Signal::Suspend => Order::Suspend,
+                }),
+                Some(input) = OptionFuture::from(self.terminal.as_mut().map(Terminal::next)) => {
+                    self.input(input.context("the terminal was closed")?);
+                }
+                // Before the two below, so that all a job has said is shown before its request or its end.
+                Some(event) = self.events.recv() => self.event(event),
+                Some(request) = self.requests.recv() => self.request(request).await?,
+                finished = self.work.finished() => {
+                    while let Ok(event) = self.events.try_recv() {
+                        self.event(event);
+                    }
+                    self.work.finish(finished, &mut self.app);
+                }
+                Some(()) = OptionFuture::from(wake.map(|time| tokio::time::sleep_until(time.into()))) => {}
+            }
+            self.app.tick();
+            while let Some(order) = self.app.orders.pop_front() {
+                if let Order::Quit(status) = order {
+                    return Ok(status);
+                }
+                self.obey(order).await?;
+            }
+            wake = Some(next_frame);
+            if Instant::now() >= next_frame {
+                self.draw()?;
+                (next_frame, wake) = (Instant::now() + FRAME_TIME, self.app.deadline());
+            }
+        }
+    }
+
+    fn input(&mut self, event: TerminalEvent) {
+        let input = match event {
+            TerminalEvent::Key(key) => self.app.keys.input(key),
+            TerminalEvent::Paste(text) => Some(Input::Paste(text)),
+            _ => None,
+        };
+        input.into_iter().for_each(|input| self.app.input(input));
+    }
+
+    fn event(&mut self, event: Event) {
+        if matches!(event, Event::Status { .. } | Event::Plan { .. }) {
+            self.work.catch_up(&mut self.app);
+        }
+        self.app.event(event);
+    }
+
+    async fn obey(&mut self, order: Order) -> Result<()> {
+        let env = self.agent.host.env.clone();
+        match order {
+            Order::Send(line) => self.work.send(line, &mut self.app),
+            Order::Interrupt => self.work.interrupt(&mut self.app),
+            Order::TogglePlan => self.work.toggle_plan(&mut self.app),
+            Order::List(kind) => self.work.list(kind),
+            Order::EditDraft => {
+                let draft = self.app.composer.editor.text().to_owned();
+                match self.hand_over(external::edit_text(&env, &draft)).await? {
+                    Ok(text) => drop(self.app.composer.editor.set(&text)),
+                    Err(error) => self.app.transcript.error(&format!("{error:#}")),
+                }
+            }
+            Order::EditPlan(plan) => match self.hand_over(external::edit_text(&env, &plan)).await? {
+                Ok(text) if text.is_empty() => self.app.answer(Answer::Deny(text)),
+                Ok(text) => self.app.answer(Answer::Edited(text)),
+                Err(error) => self.app.transcript.error(&format!("{error:#}")),
+            },
+            Order::Suspend => {
+                self.leave().await?;
+                signals::suspend();
+                self.terminal = Some(Terminal::open()?);
+            }
+            Order::Quit(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn request(&mut self, request: Request) -> Result<()> {
+        match request {
+            Request::Pick(picker, reply) => self.app.pick(*picker, reply),
+            Request::EditFile(path, reply) => {
+                let env = self.agent.host.env.clone();
+                let _ = reply.send(self.hand_over(external::edit_file(&env, &path)).await?);
+            }
+            Request::Draft(text) => self.app.composer.give_back(&text),
+            Request::Changes(changes) => self.app.transcript.changes(&changes, true),
+            Request::Output(title, text) => self.app.transcript.text(title, text),
+        }
+        Ok(())
+    }
+
+    /// Lends the terminal to another program. The outer error is the terminal's, the inner one the program's.
+    async fn hand_over<T>(&mut self, program: impl Future<Output = Result<T>>) -> Result<Result<T>> {
+        self.leave().await?;
+        let mut program = std::pin::pin!(program);
+        let outcome = loop {
+            tokio::select! {
+                outcome = &mut program => break outcome,
+                signal = self.signals.next() => match signal {
+                    // Ctrl-C is the other program's.
+                    Signal::Interrupt => {}
+                    Signal::Suspend => signals::suspend(),
+                    Signal::Quit(status) => {
+                        self.app.orders.push_back(Order::Quit(status));
+                        break Err(anyhow!("space was told to end"));
+                    }
+                },
+            }
+        };
+        self.terminal = Some(Terminal::open()?);
+        Ok(outcome)
+    }
+
+    /// Prints what is finished, erases the live area and restores the terminal.
+    async fn leave(&mut self) -> Result<()> {
+        let erased = self.draw_inline(Live::default());
+        OptionFuture::from(self.terminal.take().map(Terminal::close)).await;
+        erased
+    }
+
+    fn draw(&mut self) -> Result<()> {
+        let size = terminal::size();
+        self.app.transcript.width = size.0;
+        if std::mem::take(&mut self.app.wants_bell) && self.agent.host.config.bell != Some(false) {
+            terminal::write("\x07")?;
+        }
+        let Some(pager) = &mut self.app.pager else { return self.draw_inline(self.app.live(size)) };
+        // The live area goes first, since the window may be resized behind the pager.
+        terminal::write(&self.screen.frame(&[], Live::default(), size))?;
+        terminal::set_full_screen(true)?;
+        Ok(terminal::write(&self.screen.page(&pager.view(size), size.0))?)
+    }
+
+    fn draw_inline(&mut self, live: Live) -> Result<()> {
+        terminal::set_full_screen(false)?;
+        let finished = std::mem::take(&mut self.app.transcript.finished);
+        Ok(terminal::write(&self.screen.frame(&finished, live, terminal::size()))?)
+    }
+}

@@ -16,17 +16,18 @@ pub struct Pager {
     /// The width that `rows` were wrapped to.
     width: Option<usize>,
     top: usize,
+ room: usize,
 }
 
 impl Pager {
     pub fn new(pages: Vec<Page>) -> Self {
-        Self { pages, rows: Vec::new(), width: None, top: 0 }
+        Self { pages, rows: Vec::new(), width: None, top: 0, room: 0 }
     }
 
     /// Returns false when the pager closes.
-    pub fn handle(&mut self, input: &Input, height: usize) -> bool {
+    pub fn handle(&mut self, input: &Input) -> bool {
         use {Action::*, Input::Action as Key, Input::Character};
-        let page = height.saturating_sub(2).max(1);
+        let page = self.room.saturating_sub(1).max(1);
         self.top = match input {
             Key(Interrupt | Cancel | Quit | Expand) | Character('q') => return false,
             Key(Up) | Character('k') => self.top.saturating_sub(1),
@@ -53,6 +54,7 @@ impl Pager {
             self.width = Some(width);
         }
         let room = height - 1;
+self.room = room;
         self.top = self.top.min(self.rows.len().saturating_sub(room));
         let mut rows: Vec<_> = self.rows.iter().skip(self.top).take(room).cloned().collect();
         let place = format!("{}–{} of {}", self.top + 1, self.top + rows.len(), self.rows.len());

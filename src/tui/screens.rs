@@ -40,7 +40,7 @@ impl Scene {
 
     fn press(&mut self, text: &str, then: &[Action]) {
         let inputs = text.chars().map(Input::Character).chain(then.iter().copied().map(Input::Action));
-        inputs.for_each(|input| self.app.input(input, SIZE.1));
+        inputs.for_each(|input| self.app.input(input));
     }
 
     fn output(&mut self, colour: bool) -> String {
@@ -87,7 +87,7 @@ fn changes() -> Vec<Change> {
 fn start() {
     let mut scene = Scene::new();
     scene.app.transcript.banner("qwen3:4b", "~/shop");
-    scene.app.event(Event::Status { text: "loading the model".into() });
+    scene.app.footer.is_loading = true;
     assert_snapshot!(scene.text());
 }
 

@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::render::{ACCENT, BOLD, DIM, PLAIN, Row, WARNING, span};
+use crate::agent::State;
+use crate::text::head;
 
 pub const SPINNER_STEP: Duration = Duration::from_millis(100);
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
@@ -12,26 +14,36 @@ const NEARLY_FULL_PERCENT: u64 = 80;
 pub struct Footer {
     pub model: String,
     /// The settings that differ from their defaults.
-    pub modes: Vec<String>,
-    pub is_planning: bool,
+ modes: Vec<String>,
+    is_planning: bool,
+ is_remote: bool,
     pub tokens: u64,
     pub window: u64,
     pub tokens_per_second: Option<f64>,
-    /// What happens in the background, such as the model loading.
-    pub background: Option<String>,
+    pub is_loading: bool,
 }
 
 impl Footer {
+    pub fn show(&mut self, state: State) {
+        let settings = [state.workflow, state.preset, state.personality].into_iter();
+        self.modes = settings.filter(|name| !["auto", "agent", "default"].contains(&name.as_str())).collect();
+        self.modes.extend(state.goal.map(|goal| format!("task: {}", head(&goal, 200))));
+        (self.model, self.is_planning, self.is_remote) = (state.model, state.planning, state.remote);
+        (self.tokens, self.window) = (state.tokens, state.window);
+    }
+
     /// The most needed comes first, because a narrow window cuts the end.
     pub fn row(&self) -> Row {
         let mut parts = vec![span(&self.model, DIM)];
-        parts.extend(self.is_planning.then(|| span("plan mode", ACCENT.patch(BOLD))));
+        parts.extend(self.is_remote.then(|| span("remote", WARNING)));
+parts.extend(self.is_planning.then(|| span("plan mode", ACCENT.patch(BOLD))));
         if let Some(percent) = self.tokens.saturating_mul(100).checked_div(self.window) {
             let style = if percent >= NEARLY_FULL_PERCENT { WARNING.patch(BOLD) } else { DIM };
             parts.push(span(format!("context {percent}% of {}k", self.window.div_ceil(1024)), style));
         }
         parts.extend(self.tokens_per_second.map(|speed| span(format!("{speed:.0} tok/s"), DIM)));
-        parts.extend(self.background.iter().chain(&self.modes).map(|text| span(text, DIM)));
+        parts.extend(self.is_loading.then(|| span("loading the model", DIM)));
+parts.extend(self.modes.iter().map(|text| span(text, DIM)));
         let separators = std::iter::once("  ").chain(std::iter::repeat(" · "));
         separators.zip(parts).flat_map(|(separator, part)| [span(separator, DIM), part]).collect()
     }

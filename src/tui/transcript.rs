@@ -16,6 +16,8 @@ use crate::text::head;
 
 const OUTPUT_CHARACTERS: usize = 500;
 const OUTPUT_LINES: usize = 8;
+const ASKED_LINES: usize = 200;
+const ASKED_BYTES: usize = 64 << 10;
 const PROMPT_LINES: usize = 20;
 /// For a change that needed no approval. One that does gets `QUESTION_DIFF_LINES`.
 const DIFF_LINES: usize = 40;
@@ -71,7 +73,9 @@ impl Transcript {
     }
 
     pub fn prompt(&mut self, text: &str) {
-        let bar = || span("▌ ", ACCENT);
+        // `!command` shows its line already.
+self.shown_command = text.strip_prefix('!').unwrap_or_default().trim().into();
+let bar = || span("▌ ", ACCENT);
         let lines = text.lines().take(PROMPT_LINES);
         let mut rows: Vec<_> = lines.flat_map(|line| wrap(&[span(line, BOLD)], self.width.saturating_sub(2))).collect();
         if let more @ 1.. = text.lines().count().saturating_sub(PROMPT_LINES) {
@@ -131,12 +135,16 @@ impl Transcript {
     }
 
     pub fn call(&mut self, id: String, name: &str, arguments: &Value) {
+        self.call_title(name, arguments);
+        self.calls.push(Call { id, title: format!("{name} {}", subject(arguments)), started: Instant::now() });
+    }
+
+    pub fn call_title(&mut self, name: &str, arguments: &Value) {
         let subject = subject(arguments);
         let title = Row::from(vec![span("● ", ACCENT), span(name, BOLD), plain(" "), plain(&subject)]);
-        self.shown_command = if title.width() <= self.width { subject.clone() } else { String::new() };
+        self.shown_command = if title.width() <= self.width { subject } else { String::new() };
         self.shown_changes.clear();
         self.block(vec![clip(&title, self.width)]);
-        self.calls.push(Call { id, title: format!("{name} {subject}"), started: Instant::now() });
     }
 
     pub fn is_in_call(&self) -> bool {
@@ -165,6 +173,16 @@ impl Transcript {
         let mark = if ok { span("✓ ", GOOD) } else { span("✗ ", BAD) };
         self.finished.extend(hang(vec![span("  ╰ ", DIM), mark], &[span(notes.join(" · "), DIM)], self.width));
         self.keep(Page::Output { title: call.map(|call| call.title).unwrap_or_default(), text: output });
+    }
+
+    /// Text that the user asked to see, so far more of it than of a tool's result.
+    pub fn text(&mut self, title: String, text: String) {
+        let lines = head(&text, ASKED_BYTES).lines().take(ASKED_LINES);
+        let mut rows: Vec<Row> = lines.map(|line| plain(line).into()).collect();
+        let more = text.lines().count() - rows.len();
+        rows.extend((more > 0 || text.len() > ASKED_BYTES).then(|| span(format!("… {}", self.left_out(more)), DIM).into()));
+        self.detail(rows);
+        self.keep(Page::Output { title, text });
     }
 
     /// Shown whole and left for the terminal to wrap, so that what is read is exactly what runs.

@@ -37,6 +37,14 @@ impl Composer {
         self.editor.set("")
     }
 
+    /// Puts text in front of whatever has been typed meanwhile.
+    pub fn give_back(&mut self, text: &str) {
+        if !text.is_empty() {
+            let draft = self.take();
+            self.editor.set(&if draft.is_empty() { text.into() } else { format!("{text}\n{draft}") });
+        }
+    }
+
     /// Returns false for what is left to the caller, such as sending the draft.
     pub fn handle(&mut self, input: &Input) -> bool {
         if let Input::Action(action) = input

@@ -1,5 +1,7 @@
 //! Which key does what: the defaults, and the `[keys]` table of `config.toml`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -122,6 +124,11 @@ impl Keys {
         let held = key.modifiers - KeyModifiers::SHIFT;
         let is_text = held.is_empty() || (cfg!(windows) && held == KeyModifiers::CONTROL | KeyModifiers::ALT);
         key.code.as_char().filter(|_| is_text).map(Input::Character)
+    }
+
+    /// The first key of each action, by the action's name.
+    pub fn names(&self) -> BTreeMap<&'static str, String> {
+        DEFAULTS.iter().map(|(action, name, _)| (*name, self.name(*action).into())).collect()
     }
 
     /// The key to name in a hint.

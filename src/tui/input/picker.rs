@@ -12,9 +12,10 @@ const VISIBLE_ITEMS: usize = 8;
 /// How much of a label or a query takes part in matching.
 const MATCHED_BYTES: usize = 1000;
 
-#[derive(Clone, Debug, Default)]
+#[derive(serde::Deserialize)]
 pub struct Item {
     pub label: String,
+#[serde(default)]
     pub detail: String,
 }
 

@@ -1,0 +1,11 @@
+local commands = require("space.commands")
+
+---@type space.Command
+return {
+  description = "Choose the tone of the answers",
+  run = function(name)
+    return commands.choose("personality", name, function()
+      return space.modules.list("personality")
+    end)
+  end,
+}

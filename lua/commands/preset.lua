@@ -1,0 +1,11 @@
+local commands = require("space.commands")
+
+---@type space.Command
+return {
+  description = "Choose which tools the model is shown",
+  run = function(name)
+    return commands.choose("preset", name, function()
+      return space.modules.list("preset")
+    end)
+  end,
+}

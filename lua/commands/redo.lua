@@ -1,0 +1,17 @@
+local commands = require("space.commands")
+
+---@type space.Command
+return {
+  description = "Make the last undone changes again",
+  risk = "destructive",
+  run = function()
+    local restore = space.checkpoint.redo()
+    if not restore then
+      return "There is nothing to redo."
+    elseif #restore.changes == 0 then
+      return "No file was changed." .. commands.spared(restore)
+    end
+    space.session.attach("The user brought back the undone changes to", commands.paths(restore.changes))
+    return "Redone." .. commands.spared(restore)
+  end,
+}

@@ -1,0 +1,80 @@
+-- What the slash commands share: Markdown for their answers, and choosing a module.
+
+local commands = {}
+
+---Text that Markdown must leave as it is, on one line.
+---@param text any
+---@return string
+function commands.literal(text)
+  return (tostring(text):gsub("%s+", " "):gsub("[\\`*_%[%]<>|~&]", "\\%0"))
+end
+
+---@param headings string[]
+---@param rows any[][] # Markdown cells
+---@return string
+function commands.table(headings, rows)
+  local rules = {}
+  for index in ipairs(headings) do
+    rules[index] = type(rows[1] and rows[1][index]) == "number" and "--:" or "---"
+  end
+  local lines = {}
+  for index, cells in ipairs(table.move(rows, 1, #rows, 3, { headings, rules })) do
+    lines[index] = "| " .. table.concat(cells, " | ") .. " |"
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param changes { path: string }[]
+---@return string # the first few paths
+function commands.paths(changes)
+  local paths = {}
+  for index = 1, math.min(#changes, 5) do
+    paths[index] = changes[index].path
+  end
+  return table.concat(paths, ", ") .. (#changes > #paths and (" and %d more"):format(#changes - #paths) or "")
+end
+
+---@param restore space.Restore
+---@return string # a line for each file that was left alone
+function commands.spared(restore)
+  local lines = {}
+  for index, file in ipairs(restore.spared) do
+    lines[index] = ("\n- Spared %s: %s"):format(commands.literal(file.path), commands.literal(file.reason))
+  end
+  return table.concat(lines)
+end
+
+---Sets `setting` to `name`, or with no name to what the user picks.
+---@param setting "model"|"preset"|"workflow"|"personality"
+---@param name string
+---@param list fun(): { name: string, description?: string }[]
+---@return string?
+function commands.choose(setting, name, list)
+  if name == "" then
+    local items, current, selected = {}, space.session.state()[setting], nil
+    for index, choice in ipairs(list()) do
+      items[index] = { label = choice.name, detail = choice.description }
+      selected = choice.name == current and index or selected
+    end
+    local index = space.ui.pick(setting:gsub("^.", string.upper), items, selected)
+    if not index then
+      return nil
+    end
+    name = items[index].label
+  end
+  space.session.set(setting, name)
+  return ("The %s is now **%s**."):format(setting, commands.literal(name))
+end
+
+---The provider's models, each with its size as its description.
+---@return { name: string, description: string }[]
+function commands.models()
+  local models = {}
+  for index, model in ipairs(space.model.list()) do
+    local size = type(model.bytes) == "number" and ("%.1f GB"):format(model.bytes / 1e9) or ""
+    models[index] = { name = model.name, description = model.remote and "remote" or size }
+  end
+  return models
+end
+
+return commands

@@ -1,0 +1,238 @@
+//! What the UI asks of the agent: one turn or command at a time, and the lines that wait for theirs.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::api::{self, Request};
+use super::app::App;
+use super::input::{Item, Keys, Kind};
+use super::status::Wait;
+use crate::agent::{Agent, State};
+use crate::event::Reason;
+use crate::script::Kind as ModuleKind;
+use crate::script::api::Extensions;
+
+const MAX_COMPLETED_FILES: usize = 100_000;
+/// On quitting, a turn gets this long to end its commands and close its records.
+const STOP_LIMIT: Duration = Duration::from_secs(5);
+
+pub enum Finished {
+    Turn(Reason),
+    /// With the state from before it.
+    Command(Result<String>, Box<State>),
+    WarmUp(Result<()>, CancellationToken),
+    List(Kind, Vec<Item>),
+}
+
+struct Job {
+    is_turn: bool,
+    cancel: CancellationToken,
+}
+
+pub struct Work {
+    agent: Arc<Agent>,
+    extensions: Extensions,
+    tasks: JoinSet<Finished>,
+    job: Option<Job>,
+    warm_up: CancellationToken,
+    /// Given to the running turn, and not yet taken up by it.
+    steering: Vec<String>,
+    waiting: VecDeque<String>,
+}
+
+impl Work {
+    pub fn new(agent: &Arc<Agent>, requests: mpsc::UnboundedSender<Request>, keys: &Keys) -> Self {
+        let (tasks, job, warm_up, steering, waiting) = Default::default();
+        Self { agent: agent.clone(), extensions: api::extensions(requests, keys), tasks, job, warm_up, steering, waiting }
+    }
+
+    pub fn greet(&mut self, app: &mut App) {
+        let places = &self.agent.host.places;
+        let project = match places.root.strip_prefix(&places.home) {
+            Ok(path) => format!("~/{}", path.display()),
+            Err(_) => places.root.display().to_string(),
+        };
+        self.catch_up(app);
+        app.transcript.banner(&app.footer.model, &project);
+        super::replay::show(&self.agent.history(), &mut app.transcript);
+    }
+
+    pub fn farewell(&self, app: &mut App) {
+        app.transcript.end_turn();
+        if !self.agent.history().is_empty() {
+            app.transcript.markdown(&format!("To go on: `space --resume {}`", self.agent.state().id));
+        }
+    }
+
+    /// A prompt steers a running turn. A command waits for it to end.
+    pub fn send(&mut self, line: String, app: &mut App) {
+        match &self.job {
+            None => self.start(line, app),
+            Some(job) if job.is_turn && !job.cancel.is_cancelled() && as_command(&line).is_none() => {
+                self.agent.steer(&line);
+                self.steering.push(line);
+            }
+            Some(_) => self.waiting.push_back(line),
+        }
+        self.show_queue(app);
+    }
+
+    fn start(&mut self, line: String, app: &mut App) {
+        let (agent, cancel) = (self.agent.clone(), CancellationToken::new());
+        let command = as_command(&line);
+        self.job = Some(Job { is_turn: command.is_none(), cancel: cancel.clone() });
+        app.transcript.prompt(&line);
+        app.wait = Some(Wait::new("Working"));
+        match command {
+            None => self.tasks.spawn(async move { Finished::Turn(agent.turn(&line, &cancel).await) }),
+            Some((name, argument)) => {
+                let (extensions, before) = (self.extensions.clone(), Box::new(agent.state()));
+                self.tasks.spawn(async move {
+                    Finished::Command(agent.command(&name, &argument, extensions, &cancel).await, before)
+                })
+            }
+        };
+    }
+
+    pub fn warm_up(&mut self, app: &mut App) {
+        std::mem::take(&mut self.warm_up).cancel();
+        let (agent, cancel) = (self.agent.clone(), self.warm_up.clone());
+        self.tasks.spawn(async move { Finished::WarmUp(agent.warm_up(&cancel).await, cancel) });
+        app.footer.is_loading = true;
+    }
+
+    pub fn list(&mut self, kind: Kind) {
+        let host = self.agent.host.clone();
+        self.tasks.spawn_blocking(move || {
+            let items = match kind {
+                Kind::File => {
+                    let mut paths = host.workspace.project_files(MAX_COMPLETED_FILES);
+                    paths.sort_by_cached_key(|path| path.matches('/').count());
+                    paths.into_iter().map(Item::from).collect()
+                }
+                Kind::Command => (host.registry.list(ModuleKind::Command).iter())
+                    .map(|command| Item { label: command.name.clone(), detail: command.description().into() })
+                    .collect(),
+            };
+            Finished::List(kind, items)
+        });
+    }
+
+    /// What was queued goes back to the draft: it was written for a turn that went on.
+    pub fn interrupt(&mut self, app: &mut App) {
+        if let Some(job) = &self.job {
+            job.cancel.cancel();
+            self.give_back(app);
+        }
+    }
+
+    pub fn toggle_plan(&mut self, app: &mut App) {
+        if self.job.is_none() {
+            let gate = &self.agent.host.gate;
+            gate.set_planning(!gate.planning());
+            self.catch_up(app);
+        }
+    }
+
+    /// Waits for ever while nothing runs.
+    pub async fn finished(&mut self) -> Finished {
+        match self.tasks.join_next().await {
+            Some(Ok(finished)) => finished,
+            Some(Err(error)) => std::panic::resume_unwind(error.into_panic()),
+            None => std::future::pending().await,
+        }
+    }
+
+    pub fn finish(&mut self, finished: Finished, app: &mut App) {
+        match finished {
+            Finished::List(kind, items) => return app.composer.offer(kind, items),
+            Finished::WarmUp(_, cancel) if cancel.is_cancelled() => return,
+            Finished::WarmUp(outcome, _) => {
+                app.footer.is_loading = false;
+                // A turn meets the same fault, and reports it itself.
+                if let (Err(error), false) = (outcome, self.job.as_ref().is_some_and(|job| job.is_turn)) {
+                    app.transcript.error(&format!("{error:#}"));
+                }
+                return self.catch_up(app);
+            }
+            Finished::Turn(Reason::Failed) => self.give_back(app),
+            Finished::Turn(_) => {}
+            Finished::Command(outcome, before) => self.finish_command(outcome, &before, app),
+        }
+        self.catch_up(app);
+        self.job = None;
+        self.steering.clear();
+        app.become_idle();
+        let unsent = self.agent.take_steering();
+        let next = if unsent.is_empty() { self.waiting.pop_front() } else { Some(unsent.join("\n\n")) };
+        next.into_iter().for_each(|line| self.start(line, app));
+        self.show_queue(app);
+    }
+
+    fn finish_command(&mut self, outcome: Result<String>, before: &State, app: &mut App) {
+        let state = self.agent.state();
+        if state.id != before.id {
+            super::replay::show(&self.agent.history(), &mut app.transcript);
+        }
+        match outcome {
+            Ok(text) => app.transcript.markdown(&text),
+            Err(_) if self.job.as_ref().is_some_and(|job| job.cancel.is_cancelled()) => app.transcript.notice("Interrupted."),
+            Err(error) => app.transcript.error(&format!("{error:#}")),
+        }
+        let prompt_of = |it: &State| [&it.provider, &it.model, &it.preset, &it.personality].map(String::clone);
+        if prompt_of(&state) != prompt_of(before) {
+            app.footer.tokens_per_second = None;
+            self.warm_up(app);
+        }
+    }
+
+    /// Shows the agent's state, and the steering that its turn has taken up.
+    pub fn catch_up(&mut self, app: &mut App) {
+        app.footer.show(self.agent.state());
+        if !self.steering.is_empty() {
+            let left = self.agent.take_steering();
+            let taken = self.steering.len().saturating_sub(left.len());
+            self.steering.drain(..taken).for_each(|line| app.transcript.prompt(&line));
+            left.into_iter().for_each(|line| self.agent.steer(line));
+            self.show_queue(app);
+        }
+    }
+
+    pub async fn stop(mut self) {
+        self.warm_up.cancel();
+        if let Some(job) = self.job.take() {
+            job.cancel.cancel();
+            let ended = async { while !matches!(self.finished().await, Finished::Turn(_) | Finished::Command(..)) {} };
+            let _ = tokio::time::timeout(STOP_LIMIT, ended).await;
+        }
+    }
+
+    fn give_back(&mut self, app: &mut App) {
+        self.catch_up(app);
+        self.steering.clear();
+        let lines: Vec<_> = self.agent.take_steering().into_iter().chain(self.waiting.drain(..)).collect();
+        app.composer.give_back(&lines.join("\n"));
+        self.show_queue(app);
+    }
+
+    fn show_queue(&self, app: &mut App) {
+        app.queued = self.steering.iter().chain(&self.waiting).cloned().collect();
+    }
+}
+
+/// The name and the argument. A line that starts with a path, such as `/etc/hosts is wrong`, is a prompt.
+fn as_command(line: &str) -> Option<(String, String)> {
+    if let Some(command) = line.strip_prefix('!') {
+        return Some(("run".into(), command.trim().into()));
+    }
+    let rest = line.strip_prefix('/')?;
+    let (name, argument) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    is_name.then(|| (name.into(), argument.trim().into()))
+}
