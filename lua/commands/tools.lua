@@ -16,6 +16,8 @@ return {
       rows[index] = { name, commands.literal(tool.description:match("^[^\n]*") .. source) }
     end
     return commands.table({ "Tool", "What it does" }, rows)
-      .. (is_known and "\n\nThe model is shown those with a •, and can find the others. `/preset` changes that." or "")
+      .. (
+        is_known and "\n\nThe model is shown those with a •, and can find the others. `/preset` changes that." or ""
+      )
   end,
 }

@@ -54,6 +54,11 @@ function space.process.list() end
 ---@param direction "in"|"out" # "in": the user reaches a server in the sandbox; "out": commands reach one outside
 function space.process.open_port(port, direction) end
 
+---How much of the sandbox this machine can enforce. It needs no risk.
+---@return "full"|"partial"|"none"
+---@return string? caveat # what is unprotected, in words for the user
+function space.process.protection() end
+
 ---A program's path, if it is on `PATH`. The risk `filesystem-read` is enough.
 ---@param name string
 ---@return string?

@@ -7,6 +7,7 @@ mod models;
 mod report;
 mod sessions;
 mod setup;
+mod start;
 mod tools;
 mod voices;
 mod undo;
@@ -32,13 +33,17 @@ use crate::text::printable;
 #[command(name = "space", version)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    /// The first message of the TUI, which opens when no command is named
+    prompt: Vec<String>,
     #[command(flatten)]
     flags: Flags,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Open the TUI
+    Start { prompt: Vec<String> },
     /// Do one job without the TUI; piped input is attached
     Ask { prompt: Vec<String> },
     /// List, show, export or delete conversations
@@ -224,7 +229,8 @@ fn read_piped() -> Result<String> {
 
 /// Runs the `space` program.
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, flags } = Cli::parse();
+    let Cli { command, prompt, flags } = Cli::parse();
+    let command = command.unwrap_or(Command::Start { prompt });
     let context = Context { env: Env::current(), flags, cancel: CancellationToken::new() };
     let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
         let outcome = runtime.block_on(dispatch(command, &context));
@@ -244,6 +250,7 @@ pub fn run_command_line() -> ExitCode {
 /// Gives the exit status.
 async fn dispatch(command: Command, context: &Context) -> Result<u8> {
     match command {
+        Command::Start { prompt } => start::run(prompt, context).await,
         Command::Ask { prompt } => ask::run(prompt, context).await,
         Command::Sessions(command) => sessions::run(command, context),
         Command::Setup(options) => setup::run(options, context).await,

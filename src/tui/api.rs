@@ -48,7 +48,9 @@ fn install(api: &Api, requests: &Requests, keys: BTreeMap<&'static str, String>)
     let ui = requests.clone();
     api.function("draft", move |_, _, text: String| tell(&ui, Request::Draft(text)))?;
     let ui = requests.clone();
-    api.function("show_changes", move |lua, _, changes: Value| tell(&ui, Request::Changes(json::parse(lua, &changes)?)))?;
+    api.function("show_changes", move |lua, _, changes: Value| {
+        tell(&ui, Request::Changes(json::parse(lua, &changes)?))
+    })?;
     let ui = requests.clone();
     api.function("show_text", move |_, _, (title, text): (String, mlua::LuaString)| {
         tell(&ui, Request::Output(title, text.to_string_lossy()))

@@ -79,7 +79,7 @@ impl App {
         let transcript = &mut self.transcript;
         match event {
             Event::Session { .. } => {}
-            
+
             Event::Status { text } => self.wait_for(&text),
             Event::Text { text } => {
                 transcript.stream(&text, false);

@@ -37,7 +37,7 @@ impl Approval {
             Effect::Command { line, .. } | Effect::External { line } => transcript.command(line, true),
             Effect::Network { url, .. } => transcript.detail(vec![span(url, BOLD).into()]),
             // A plan is the reply that was just shown.
-Effect::Plan { .. } | Effect::ReadSecret { .. } | Effect::Port { .. } => {}
+            Effect::Plan { .. } | Effect::ReadSecret { .. } | Effect::Port { .. } => {}
         }
         transcript.end_reply();
         Self { question, shown: Instant::now(), held: None, reason: None }

@@ -16,7 +16,7 @@ pub struct Pager {
     /// The width that `rows` were wrapped to.
     width: Option<usize>,
     top: usize,
- room: usize,
+    room: usize,
 }
 
 impl Pager {
@@ -54,7 +54,7 @@ impl Pager {
             self.width = Some(width);
         }
         let room = height - 1;
-self.room = room;
+        self.room = room;
         self.top = self.top.min(self.rows.len().saturating_sub(room));
         let mut rows: Vec<_> = self.rows.iter().skip(self.top).take(room).cloned().collect();
         let place = format!("{}–{} of {}", self.top + 1, self.top + rows.len(), self.rows.len());

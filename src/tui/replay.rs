@@ -11,7 +11,8 @@ pub fn show(messages: &[Arc<Message>], transcript: &mut Transcript) {
     let prompts: Vec<_> = (0..messages.len()).filter(|index| messages[*index].prompt.is_some()).collect();
     let hidden = prompts.len().saturating_sub(SHOWN_PROMPTS);
     if hidden > 0 {
-        transcript.notice(&format!("Not shown: {}. `space sessions show` prints all.", count(hidden, "earlier prompt")));
+        transcript
+            .notice(&format!("Not shown: {}. `space sessions show` prints all.", count(hidden, "earlier prompt")));
     }
     for message in &messages[prompts.get(hidden).copied().unwrap_or(0)..] {
         match (&message.prompt, message.role) {

@@ -14,9 +14,9 @@ const NEARLY_FULL_PERCENT: u64 = 80;
 pub struct Footer {
     pub model: String,
     /// The settings that differ from their defaults.
- modes: Vec<String>,
+    modes: Vec<String>,
     is_planning: bool,
- is_remote: bool,
+    is_remote: bool,
     pub tokens: u64,
     pub window: u64,
     pub tokens_per_second: Option<f64>,
@@ -36,14 +36,14 @@ impl Footer {
     pub fn row(&self) -> Row {
         let mut parts = vec![span(&self.model, DIM)];
         parts.extend(self.is_remote.then(|| span("remote", WARNING)));
-parts.extend(self.is_planning.then(|| span("plan mode", ACCENT.patch(BOLD))));
+        parts.extend(self.is_planning.then(|| span("plan mode", ACCENT.patch(BOLD))));
         if let Some(percent) = self.tokens.saturating_mul(100).checked_div(self.window) {
             let style = if percent >= NEARLY_FULL_PERCENT { WARNING.patch(BOLD) } else { DIM };
             parts.push(span(format!("context {percent}% of {}k", self.window.div_ceil(1024)), style));
         }
         parts.extend(self.tokens_per_second.map(|speed| span(format!("{speed:.0} tok/s"), DIM)));
         parts.extend(self.is_loading.then(|| span("loading the model", DIM)));
-parts.extend(self.modes.iter().map(|text| span(text, DIM)));
+        parts.extend(self.modes.iter().map(|text| span(text, DIM)));
         let separators = std::iter::once("  ").chain(std::iter::repeat(" · "));
         separators.zip(parts).flat_map(|(separator, part)| [span(separator, DIM), part]).collect()
     }

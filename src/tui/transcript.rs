@@ -74,8 +74,8 @@ impl Transcript {
 
     pub fn prompt(&mut self, text: &str) {
         // `!command` shows its line already.
-self.shown_command = text.strip_prefix('!').unwrap_or_default().trim().into();
-let bar = || span("▌ ", ACCENT);
+        self.shown_command = text.strip_prefix('!').unwrap_or_default().trim().into();
+        let bar = || span("▌ ", ACCENT);
         let lines = text.lines().take(PROMPT_LINES);
         let mut rows: Vec<_> = lines.flat_map(|line| wrap(&[span(line, BOLD)], self.width.saturating_sub(2))).collect();
         if let more @ 1.. = text.lines().count().saturating_sub(PROMPT_LINES) {
@@ -180,7 +180,9 @@ let bar = || span("▌ ", ACCENT);
         let lines = head(&text, ASKED_BYTES).lines().take(ASKED_LINES);
         let mut rows: Vec<Row> = lines.map(|line| plain(line).into()).collect();
         let more = text.lines().count() - rows.len();
-        rows.extend((more > 0 || text.len() > ASKED_BYTES).then(|| span(format!("… {}", self.left_out(more)), DIM).into()));
+        rows.extend(
+            (more > 0 || text.len() > ASKED_BYTES).then(|| span(format!("… {}", self.left_out(more)), DIM).into()),
+        );
         self.detail(rows);
         self.keep(Page::Output { title, text });
     }

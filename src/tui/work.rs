@@ -49,7 +49,15 @@ pub struct Work {
 impl Work {
     pub fn new(agent: &Arc<Agent>, requests: mpsc::UnboundedSender<Request>, keys: &Keys) -> Self {
         let (tasks, job, warm_up, steering, waiting) = Default::default();
-        Self { agent: agent.clone(), extensions: api::extensions(requests, keys), tasks, job, warm_up, steering, waiting }
+        Self {
+            agent: agent.clone(),
+            extensions: api::extensions(requests, keys),
+            tasks,
+            job,
+            warm_up,
+            steering,
+            waiting,
+        }
     }
 
     pub fn greet(&mut self, app: &mut App) {
@@ -182,7 +190,9 @@ impl Work {
         }
         match outcome {
             Ok(text) => app.transcript.markdown(&text),
-            Err(_) if self.job.as_ref().is_some_and(|job| job.cancel.is_cancelled()) => app.transcript.notice("Interrupted."),
+            Err(_) if self.job.as_ref().is_some_and(|job| job.cancel.is_cancelled()) => {
+                app.transcript.notice("Interrupted.")
+            }
             Err(error) => app.transcript.error(&format!("{error:#}")),
         }
         let prompt_of = |it: &State| [&it.provider, &it.model, &it.preset, &it.personality].map(String::clone);

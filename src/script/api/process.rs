@@ -67,6 +67,13 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         call.approve(Effect::Port { port, direction })?;
         call.host.runner.open_port(port, direction)
     })?;
+    api.function("protection", |_, call, ()| {
+        Ok(match call.host.runner.protection() {
+            Protection::Full => ("full", None),
+            Protection::Partial(caveat) => ("partial", Some(caveat)),
+            Protection::None(caveat) => ("none", Some(caveat)),
+        })
+    })?;
     api.function("which", |_, call, name: String| {
         call.require(Risk::Read).or(call.require(Risk::External))?;
         ensure!(!name.contains(['/', '\\']), "give a program's name, not a path");

@@ -1,7 +1,5 @@
 //! What can be completed: a `/command` that starts the draft, and an `@file` anywhere in it.
 
-
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Command,
@@ -17,5 +15,3 @@ pub fn word(before_cursor: &str) -> Option<(Kind, &str)> {
         _ => None,
     }
 }
-
-

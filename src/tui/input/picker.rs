@@ -15,7 +15,7 @@ const MATCHED_BYTES: usize = 1000;
 #[derive(serde::Deserialize)]
 pub struct Item {
     pub label: String,
-#[serde(default)]
+    #[serde(default)]
     pub detail: String,
 }
 

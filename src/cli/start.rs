@@ -1,0 +1,21 @@
+//! `space` and `space start`: the TUI.
+
+use std::io::IsTerminal;
+
+use anyhow::{Result, ensure};
+
+use super::report::Report;
+use super::{Context, WrongUsage};
+
+pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
+    let can_draw = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    ensure!(
+        can_draw && context.env.get("TERM") != Some("dumb") && !context.flags.json,
+        WrongUsage(
+            "the TUI needs a terminal that it can draw on; for pipes, scripts and --json use `space ask`".into()
+        )
+    );
+    let (agent, mut events) = context.agent()?;
+    Report::new(false, &context.cancel).during(&mut events, context.attach_flagged(&agent)).await?;
+    crate::tui::run(agent, events, Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty())).await
+}
