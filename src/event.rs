@@ -24,6 +24,10 @@ pub enum Event {
     Thinking {
         text: String,
     },
+    /// A whole sentence to speak. Sent only with the voice on.
+    Speech {
+        text: String,
+    },
     /// The reply so far is void, and another follows.
     Retry {
         reason: String,

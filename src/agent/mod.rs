@@ -7,6 +7,7 @@ mod calls;
 mod compact;
 mod conversation;
 mod dispatch;
+mod display;
 mod guard;
 mod model;
 mod notes;
@@ -14,6 +15,8 @@ mod plan;
 mod profile;
 mod prompt;
 mod protocol;
+mod sentences;
+mod speech;
 mod steps;
 mod turn;
 
@@ -44,6 +47,8 @@ pub struct Choices {
     pub workflow: Option<String>,
     pub protocol: Option<String>,
     pub max_steps: Option<u32>,
+    /// Somebody will speak the `Speech` events.
+    pub voice: bool,
 }
 
 /// The agent at a glance. Getting it makes no request.
@@ -112,7 +117,7 @@ impl Agent {
     }
 
     /// The choices in force, but for those that depend on the model.
-    fn choices(&self) -> Choices {
+    pub fn choices(&self) -> Choices {
         let (own, config) = (self.choices.locked().clone(), &self.host.config);
         let (earlier_provider, earlier_model) = self.conversation.locked().model.clone().unzip();
         let provider = own.provider.or(earlier_provider.clone()).or(config.provider.clone());
@@ -129,6 +134,7 @@ impl Agent {
             workflow: named(own.workflow.or(config.workflow.clone())),
             protocol: named(own.protocol.or(config.tool_protocol.clone())),
             max_steps: own.max_steps.or(config.max_steps.map(u32::from)),
+            voice: own.voice,
         }
     }
 

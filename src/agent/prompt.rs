@@ -45,6 +45,9 @@ impl Agent {
             parts.push(self.render(Kind::Prompt, protocol.name(), &context, cancel).await?);
         }
         parts.extend([self.personality(cancel).await?, self.instructions(model), self.project_context(cancel).await?]);
+        if self.choices().voice {
+            parts.push(self.render(Kind::Prompt, "voice", &context, cancel).await?);
+        }
         parts.retain(|part| !part.is_empty());
         Ok(Preamble { protocol, system: parts.join("\n\n"), tools, open })
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::calls::{Reply, ReplyReader, Shown, Slip};
+use super::calls::{Reply, ReplyReader, Slip};
 use super::guard::Guard;
 use super::model::{Piece, Request};
 use super::prompt::Preamble;
@@ -106,13 +106,6 @@ impl Agent {
         }
     }
 
-    pub(super) fn show(&self, shown: Shown) {
-        self.host.events.send(match shown {
-            Shown::Text(text) => Event::Text { text },
-            Shown::Thinking(text) => Event::Thinking { text },
-        });
-    }
-
     async fn read_reply(
         &self,
         model: &Model,
@@ -120,14 +113,14 @@ impl Agent {
         preamble: &Preamble,
         cancel: &CancellationToken,
     ) -> Result<Reply> {
-        let show = |shown: Vec<Shown>| shown.into_iter().for_each(|shown| self.show(shown));
-        let mut reader = ReplyReader::new(preamble.protocol);
+        let start = || (ReplyReader::new(preamble.protocol), self.display());
+        let (mut reader, mut display) = start();
         let read = |piece| {
             match piece {
-                Piece::Text { text } => show(reader.text(&text)),
-                Piece::Thinking { text } => show(reader.thinking(text)),
+                Piece::Text { text } => display.show(reader.text(&text)),
+                Piece::Thinking { text } => display.show(reader.thinking(text)),
                 Piece::Call(call) => reader.call(call),
-                Piece::Restart | Piece::Done(_) => reader = ReplyReader::new(preamble.protocol),
+                Piece::Restart | Piece::Done(_) => (reader, display) = start(),
             }
             if reader.is_endless() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
@@ -146,7 +139,7 @@ impl Agent {
             })
         };
         let (reply, rest) = reader.finish(ending.cut, &|name| self.host.tool_like(name), &is_quoted);
-        show(rest);
+        display.finish(rest);
         Ok(reply)
     }
 }

@@ -105,7 +105,7 @@ impl Agent {
 
     /// Speaks as the assistant.
     pub(super) fn say(&self, text: &str) {
-        self.show(Shown::Text(text.into()));
+        self.display().finish([Shown::Text(text.into())]);
         self.add(Message::new(Role::Assistant, text));
     }
 

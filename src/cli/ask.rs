@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::report::Report;
 use super::{Context, WrongUsage, read_piped};
-use crate::agent::Attachment;
+use crate::agent::{Attachment, FailureKind};
 use crate::event::{Event, Reason};
 
 pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
@@ -37,5 +37,11 @@ async fn ask(mut prompt: String, context: &Context, report: &mut Report) -> Resu
         agent.attach(Attachment::text("Piped input", piped));
     }
     context.catch_signals()?;
+    // The turn reuses this answer, so the check costs no request.
+    if let Err(error) = report.during(&mut events, agent.model(&context.cancel)).await
+        && matches!(FailureKind::of(&error), FailureKind::Unreachable | FailureKind::MissingModel)
+    {
+        context.cancel.run_until_cancelled(crate::setup::ensure_ready(&agent)).await;
+    }
     Ok(report.during(&mut events, agent.turn(prompt.trim(), &context.cancel)).await)
 }

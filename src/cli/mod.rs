@@ -2,6 +2,8 @@
 
 mod approve;
 mod ask;
+mod bench;
+mod doctor;
 mod eval;
 mod models;
 mod report;
@@ -9,8 +11,8 @@ mod sessions;
 mod setup;
 mod start;
 mod tools;
-mod voices;
 mod undo;
+mod voices;
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -51,6 +53,10 @@ enum Command {
     Sessions(sessions::Command),
     /// Install and start Ollama, and get a model
     Setup(setup::Options),
+    /// Check the server, the model, the sandbox and the modules
+    Doctor,
+    /// Measure the model's speed and memory
+    Bench,
     /// List, download or import Ollama's models
     #[command(subcommand)]
     Models(models::Command),
@@ -172,7 +178,16 @@ impl Context {
         let (host, events) = self.host()?;
         let agent = Agent::new(
             host,
-            Choices { model, provider, preset, personality, workflow, protocol: tool_protocol, max_steps },
+            Choices {
+                model,
+                provider,
+                preset,
+                personality,
+                workflow,
+                protocol: tool_protocol,
+                max_steps,
+                voice: false,
+            },
         );
         if latest || resume.is_some() {
             agent.resume(resume.as_deref())?;
@@ -254,6 +269,8 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Ask { prompt } => ask::run(prompt, context).await,
         Command::Sessions(command) => sessions::run(command, context),
         Command::Setup(options) => setup::run(options, context).await,
+        Command::Doctor => doctor::run(context).await,
+        Command::Bench => bench::run(context).await,
         Command::Models(command) => models::run(command, context).await,
         Command::Voices(command) => voices::run(command, context).await,
         Command::Eval(arguments) => eval::run(arguments, context).await,

@@ -5,7 +5,7 @@ use std::num::NonZeroU16;
 use anyhow::{Result, ensure};
 
 use super::{Context, tell};
-use crate::setup::{Setup, uses_ollama};
+use crate::setup::{OLLAMA, Setup};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -19,8 +19,9 @@ pub struct Options {
 
 pub async fn run(Options { server_only, port }: Options, context: &Context) -> Result<u8> {
     let (host, _) = context.host()?;
+    let provider = context.flags.provider.as_ref().or(host.config.provider.as_ref());
     ensure!(
-        server_only || uses_ollama(&host, context.flags.provider.as_deref()),
+        server_only || provider.is_none_or(|name| name == OLLAMA),
         "only Ollama needs setting up, and your provider is another. Check it with `space doctor`, or pass --server-only"
     );
     let setup = match port {

@@ -10,23 +10,28 @@ mod server;
 mod source;
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use console::{Consent, progress, say};
-pub use ollama::{Description, Model, Ollama};
+pub use ollama::{Model, Ollama};
 use source::Source;
 use tokio::process::Command;
 
+use crate::agent::Agent;
 use crate::net::ollama_address;
 use crate::script::Host;
 use crate::store::Config;
 use crate::text::tail;
 
+pub const OLLAMA: &str = "ollama";
 pub const DEFAULT_MODEL: &str = "qwen3:4b";
 /// For those who can reach Hugging Face but not Ollama's library.
 const STAND_IN: &str = "hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct";
 /// How many installed models are offered in place of the default.
 const MAX_CHOICES: usize = 20;
+/// A server that is slower than this is there at least, and shouldn't hold up the start.
+const QUICK_CHECK: Duration = Duration::from_millis(500);
 
 pub struct Setup<'a> {
     host: &'a Host,
@@ -36,19 +41,24 @@ pub struct Setup<'a> {
     may_start: bool,
 }
 
-/// Makes sure of the server and the model, where Ollama is the provider. It returns the model that took
-/// the default's place, if one did. With nothing to do, it costs one small request.
-pub async fn ensure_ready(host: &Host, provider: Option<&str>, model: Option<&str>) -> Result<Option<String>> {
-    if !uses_ollama(host, provider) {
-        return Ok(None);
+/// Offers whatever the agent lacks, of Ollama and its model. With nothing to do, that is one small request.
+///
+/// It never fails: what is still missing, the turn reports, and keeps the prompt to be resumed.
+pub async fn ensure_ready(agent: &Agent) {
+    let (true, Ok(setup)) = (agent.state().provider == OLLAMA, Setup::new(&agent.host)) else { return };
+    let Ok(answer) = tokio::time::timeout(QUICK_CHECK, setup.ollama.installed()).await else { return };
+    if answer.is_err() && !setup.may_start {
+        return;
     }
-    let (setup, named) = (Setup::new(host)?, model.or(host.config.model.as_deref()));
-    let model = setup.ensure_model(named, &setup.ensure_server().await?).await?;
-    Ok((model != named.unwrap_or(DEFAULT_MODEL)).then_some(model))
-}
-
-pub fn uses_ollama(host: &Host, provider: Option<&str>) -> bool {
-    provider.or(host.config.provider.as_deref()).is_none_or(|name| name == "ollama")
+    let get_model = async {
+        let installed = if let Ok(installed) = answer { installed } else { setup.ensure_server().await? };
+        setup.ensure_model(agent.choices().model.as_deref(), &installed).await
+    };
+    match get_model.await {
+        Ok(model) if model != agent.state().model => agent.choose(|choices| choices.model = Some(model)),
+        Err(error) if setup.consent != Consent::Nobody => say(format!("{error:#}.")),
+        _ => {}
+    }
 }
 
 impl<'a> Setup<'a> {

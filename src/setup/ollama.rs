@@ -37,7 +37,7 @@ pub struct Silence {
 impl std::fmt::Display for Silence {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let Self { address, cause } = self;
-        write!(out, "Ollama does not answer at {address} ({cause}). Start it, or correct OLLAMA_HOST")
+        write!(out, "Ollama does not answer at {address} ({cause}). Start it with `ollama serve`, or check OLLAMA_HOST")
     }
 }
 
@@ -50,7 +50,6 @@ pub struct Model {
     pub name: String,
     pub size: u64,
     pub size_vram: u64,
-    pub context_length: u64,
     pub details: Details,
     remote_host: String,
 }
@@ -104,8 +103,17 @@ impl Description {
     }
 
     /// A number that is filed under the model's architecture, such as `context_length`.
-    pub fn number(&self, key: &str) -> Option<u64> {
+    fn number(&self, key: &str) -> Option<u64> {
         self.model_info.get(&format!("{}.{key}", self.text("general.architecture")))?.as_u64()
+    }
+
+    /// What a full window's keys and values take, at 16 bits each. Too high for a model with sliding windows.
+    pub fn cache_bytes(&self, window: u64) -> Option<u64> {
+        let heads = self.number("attention.head_count")?;
+        let width =
+            self.number("attention.key_length").or_else(|| self.number("embedding_length")?.checked_div(heads))?;
+        let kept_heads = self.number("attention.head_count_kv").unwrap_or(heads);
+        [self.number("block_count")?, kept_heads, width, window].into_iter().try_fold(2 * 2, u64::checked_mul)
     }
 
     /// True where the text is split by rules that the model wasn't trained with.

@@ -81,6 +81,7 @@ impl App {
             Event::Session { .. } => {}
 
             Event::Status { text } => self.wait_for(&text),
+            Event::Speech { .. } => {}
             Event::Text { text } => {
                 transcript.stream(&text, false);
                 self.wait_for("Writing");

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::process::Command;
 
 use crate::script::Host;
@@ -101,12 +101,19 @@ fn copy_voice(source: &Path, folder: &Path) -> Result<String> {
     Ok(name)
 }
 
+pub fn has_other_engine(host: &Host) -> bool {
+    host.config.voice.engine.as_ref().is_some_and(|engine| engine != "piper")
+        || host.config.modules.get("piper").is_some_and(|settings| settings.contains_key("command"))
+}
+
+pub fn has_piper(host: &Host) -> bool {
+    host.places.data.join("piper/bin/piper").exists() || host.env.which("piper").is_some()
+}
+
 /// Piper is under the GPL, so it gets a Python environment of its own and only ever runs as a program.
 pub async fn offer_piper(host: &Host) -> Result<()> {
     let folder = host.places.data.join("piper");
-    let has_other_engine = host.config.voice.engine.as_ref().is_some_and(|engine| engine != "piper")
-        || host.config.modules.get("piper").is_some_and(|settings| settings.contains_key("command"));
-    if has_other_engine || folder.join("bin/piper").exists() || host.env.which("piper").is_some() {
+    if has_other_engine(host) || has_piper(host) {
         return Ok(());
     }
     let question = format!("Speaking needs Piper (piper-tts from PyPI, GPL-3.0). Install it in {}?", folder.display());
@@ -115,8 +122,22 @@ pub async fn offer_piper(host: &Host) -> Result<()> {
         return Ok(());
     }
     require_network(host)?;
-    let python = host.env.which("python3").context("Piper needs Python 3; install that, then run this again")?;
+    // Piper's runtime comes out months after each Python, so an older one may work where the newest doesn't.
+    let names = ["python3".to_owned()].into_iter().chain((9..=20).rev().map(|minor| format!("python3.{minor}")));
+    let mut first_error = None;
+    for python in names.filter_map(|name| host.env.which(&name)) {
+        match install_piper(&python, &folder).await {
+            Ok(()) => return Ok(()),
+            Err(error) => drop(first_error.get_or_insert(error)),
+        }
+    }
+    let cause = first_error.map_or_else(|| "there is no Python 3".to_owned(), |error| format!("{error:#}"));
+    bail!("{cause}\nPiper needs a Python with the venv module, and one for which onnxruntime is published.")
+}
+
+async fn install_piper(python: &Path, folder: &Path) -> Result<()> {
     // -I keeps Python from importing the current folder's files.
-    run("Making a Python environment", Command::new(python).args(["-I", "-m", "venv", "--clear"]).arg(&folder)).await?;
+    let what = format!("Making an environment with {}", python.display());
+    run(&what, Command::new(python).args(["-I", "-m", "venv", "--clear"]).arg(folder)).await?;
     run("Installing Piper", Command::new(folder.join("bin/pip")).args(["install", "--quiet", "piper-tts"])).await
 }

@@ -10,21 +10,21 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use crate::agent::Agent;
 use crate::script::api::{Api, Installer};
-use crate::script::{Host, Layer, json};
+use crate::script::{Layer, json};
 use crate::sync::Locked;
 
 /// Sentences past this many in the queue are shown but not spoken, so that speech never lags far behind.
 const MAX_WAITING: usize = 32;
 
 pub struct Voice {
-    host: Arc<Host>,
+    agent: Arc<Agent>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    is_on: bool,
     /// Chosen with `/voice`.
     name: Option<String>,
     /// After one notice the voice keeps quiet, until it is turned on again.
@@ -41,23 +41,23 @@ struct Queue {
 }
 
 impl Voice {
-    pub fn new(host: &Arc<Host>) -> Arc<Self> {
-        let state = State { is_on: host.config.voice.on, ..State::default() };
-        Arc::new(Self { host: host.clone(), state: Mutex::new(state) })
+    pub fn new(agent: &Arc<Agent>) -> Arc<Self> {
+        agent.choose(|choices| choices.voice = agent.host.config.voice.on);
+        Arc::new(Self { agent: agent.clone(), state: Mutex::default() })
     }
 
     pub fn is_on(&self) -> bool {
-        self.state.locked().is_on
+        self.agent.choices().voice
     }
 
     fn name(&self) -> String {
-        self.state.locked().name.clone().unwrap_or_else(|| catalog::chosen(&self.host))
+        self.state.locked().name.clone().unwrap_or_else(|| catalog::chosen(&self.agent.host))
     }
 
     /// Speaks a sentence after those before it.
     pub fn say(self: &Arc<Self>, sentence: String) {
         let mut state = self.state.locked();
-        if state.is_on && !state.has_failed {
+        if self.is_on() && !state.has_failed {
             let queue = state.queue.get_or_insert_with(|| self.start());
             let _ = queue.sentences.try_send((sentence, queue.unspoken.clone()));
         }
@@ -73,7 +73,7 @@ impl Voice {
         let (voice, cancel) = (self.clone(), stop.clone());
         tokio::spawn(async move {
             if let Some(Err(error)) = cancel.run_until_cancelled(voice.speak(waiting, &cancel)).await {
-                voice.host.events.notice(format!("No speech: {error:#}. `/voice on` tries again."));
+                voice.agent.host.events.notice(format!("No speech: {error:#}. `/voice on` tries again."));
                 voice.state.locked().has_failed = true;
                 voice.hush();
             }
@@ -86,14 +86,14 @@ impl Voice {
         let (sounds, mut ready) = mpsc::channel(1);
         let make = async {
             while let Some((sentence, share)) = waiting.recv().await {
-                let sound = engine::synthesize(&self.host, &sentence, &self.name(), cancel).await?;
+                let sound = engine::synthesize(&self.agent.host, &sentence, &self.name(), cancel).await?;
                 let _ = sounds.send((sound, share)).await;
             }
             anyhow::Ok(())
         };
         let play = async {
             while let Some((sound, _share)) = ready.recv().await {
-                engine::play(&self.host, &sound, cancel).await?;
+                engine::play(&self.agent.host, &sound, cancel).await?;
             }
             anyhow::Ok(())
         };
@@ -112,7 +112,7 @@ impl Voice {
     fn install(self: &Arc<Self>, api: &Api) -> mlua::Result<()> {
         let voice = self.clone();
         api.function("get", move |lua, _, ()| {
-            let installed = catalog::installed(&voice.host);
+            let installed = catalog::installed(&voice.agent.host);
             json::give(lua, json!({ "on": voice.is_on(), "name": voice.name(), "installed": installed }))
         })?;
         let voice = self.clone();
@@ -121,7 +121,8 @@ impl Voice {
             let is_the_users = call.chain().all(|call| matches!(call.module.layer, Layer::BuiltIn | Layer::User));
             ensure!(is_the_users, "only a built-in command or one of the user's own may switch the voice");
             let mut state = voice.state.locked();
-            *state = State { is_on, name: name.or(state.name.take()), ..State::default() };
+            *state = State { name: name.or(state.name.take()), ..State::default() };
+            voice.agent.choose(|choices| choices.voice = is_on);
             Ok(())
         })
     }

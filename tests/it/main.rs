@@ -17,6 +17,7 @@ mod modules;
 mod running;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod real_ollama;
 #[cfg(unix)]
 mod setup;
 mod support;

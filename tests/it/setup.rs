@@ -282,3 +282,57 @@ fn a_pull_that_is_cut_short_fails_and_a_cloud_model_needs_consent() {
     world.user_file("config.toml", "allow_cloud = true");
     world.space(&["models", "pull", "big:120b-Cloud"]).exits(0);
 }
+
+#[test]
+fn ask_sets_up_only_what_is_missing() {
+    let world = World::new();
+    world.ask([say("Fine.")], &["--yes"]).exits(0);
+    let paths = Vec::from_iter(world.model.state().fetched.iter().map(|(path, _)| path.clone()));
+    assert_eq!(paths, ["/api/show", "/api/chat"]);
+
+    // Like Ollama, this provider describes only the model that is installed.
+    let describe = format!(
+        "describe = function(model) if model == '{MODEL}' then return {{ family = 'x' }} end \
+         return nil, {{ kind = 'missing_model', message = 'none such' }} end"
+    );
+    let chat =
+        "chat = function(request, emit) emit({ type = 'text', text = request.model }) emit({ type = 'done' }) end";
+    world.user_file("providers/ollama.lua", format!("return {{ default_model = 'qwen3:4b', {describe}, {chat} }}"));
+    world.model.page("/api/pull", 200, &[], NO_LIBRARY);
+    world.space(&["ask", "Hi."]).exits(1).says("none such");
+    assert!(!world.model.was_fetched("/api/pull"));
+    assert_eq!(world.space(&["ask", "Hi.", "--yes"]).ok().trim(), MODEL);
+    assert_eq!(world.space(&["ask", "Hi."]).ok().trim(), MODEL);
+}
+
+#[test]
+fn doctor_names_each_problem_and_goes_on() {
+    let world = World::new();
+    world.space(&["doctor", "--model", MODEL]).exits(0).says("Ollama 0.24.0").says("sandbox").says("8192 tokens");
+    world.user_file("tools/broken.lua", "return {");
+    world.model.page("/api/tags", 200, &[], json!({"models": [{"name": MODEL, "size": 1u64 << 50}]}).to_string());
+    world.model.page("/api/ps", 200, &[], json!({"models": [{"name": MODEL, "size": 10, "size_vram": 4}]}).to_string());
+    world.space(&["doctor", "--model", MODEL]).exits(0).says("broken.lua:1").says("too much").says("only 40%");
+
+    world.model.page("/api/version", 200, &[], "<html>");
+    let findings: Vec<Value> = serde_json::from_str(&world.space(&["doctor", "--json"]).exits(1).stdout).unwrap();
+    assert!(findings.iter().any(|finding| finding["check"] == "server" && finding["status"] == "problem"));
+    assert!(findings.iter().any(|finding| finding["check"] == "sandbox"));
+    world.user_file("config.toml", "modle = 'x'");
+    world.space(&["doctor"]).exits(1).says("config.toml:1");
+    assert!(world.model.requests().is_empty());
+}
+
+#[test]
+fn bench_reports_the_servers_counts_for_prompts_that_share_no_cache() {
+    let world = World::new();
+    world.model.page("/api/ps", 200, &[], json!({"models": [{"name": MODEL, "size": 10, "size_vram": 4}]}).to_string());
+    let figures: Value = serde_json::from_str(&world.space(&["bench", "--json", "--model", MODEL]).ok()).unwrap();
+    let wanted = ["write_tokens_per_second", "memory_bytes", "vram_bytes"].map(|name| figures[name].as_f64());
+    assert_eq!(wanted, [Some(90.0), Some(6.0), Some(4.0)]);
+    let requests = world.model.requests();
+    assert!(requests.iter().all(|request| request["options"]["num_ctx"] == figures["window"]));
+    assert_ne!(text_of(&requests[0])[..1], text_of(&requests[1])[..1]);
+    world.model.script([Reply { cut: true, ..say("Half") }]);
+    world.space(&["bench", "--model", MODEL]).exits(1).says("try again");
+}

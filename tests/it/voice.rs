@@ -62,3 +62,13 @@ fn a_voice_is_downloaded_by_its_name() {
     world.space(&["voices", "install", "pt_PT-nobody-low"]).exits(1).says("Check the spelling");
     world.space(&["voices", "install", "a_b-../..-c"]).exits(1).says("space voices list");
 }
+
+#[test]
+fn ask_strips_the_tags_and_neither_speaks_nor_asks_for_them() {
+    let world = World::new();
+    world.user_file("config.toml", "voice.on = true");
+    let reply = say("<speak>It is fine.</speak><detail>Write `<speak>` if a < b.</detail>");
+    assert_eq!(world.ask([reply.clone()], &[]).ok(), "It is fine.\n\nWrite `<speak>` if a < b.\n");
+    assert!(world.ask([reply], &["--json"]).events("speech").is_empty());
+    assert!(!text_of(&world.model.requests()[0]).contains("<speak>"));
+}

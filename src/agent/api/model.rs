@@ -7,7 +7,7 @@ use mlua::{Function, Table};
 use serde_json::{Map, Value, json};
 
 use super::AgentApi;
-use crate::agent::calls::{ReplyReader, Shown};
+use crate::agent::calls::ReplyReader;
 use crate::agent::model::{Piece, Request};
 use crate::agent::protocol::Protocol;
 use crate::event::Event;
@@ -45,19 +45,21 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
 
         let (enough, show) = (question.get::<Option<Function>>("enough")?, question.get::<bool>("show")?);
         let (mut text, mut reader, mut failed) = (String::new(), ReplyReader::new(Protocol::Native), None);
-        let display = |shown: Vec<Shown>| shown.into_iter().filter(|_| show).for_each(|shown| agent.show(shown));
+        let mut display = agent.display();
         let read = |piece| {
             match piece {
                 Piece::Text { text: more } => {
                     text.push_str(&more);
-                    display(reader.text(&more));
+                    display.show(reader.text(&more).into_iter().filter(|_| show));
                     let is_enough = enough.as_ref().map_or(Ok(false), |enough| enough.call(text.as_str()));
                     if is_enough.map_err(|error| failed = Some(error)).unwrap_or(true) {
                         return ControlFlow::Break(());
                     }
                 }
                 Piece::Thinking { text } => call.host.events.send(Event::Thinking { text }),
-                Piece::Restart => (text, reader) = (String::new(), ReplyReader::new(Protocol::Native)),
+                Piece::Restart => {
+                    (text, reader, display) = (String::new(), ReplyReader::new(Protocol::Native), agent.display());
+                }
                 Piece::Call(_) | Piece::Done(_) => {}
             }
             if reader.is_endless() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -65,7 +67,7 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
         let ending = call.finish(agent.chat(&model, &request, &call.cancel, read))?;
         failed.map_or(Ok(()), Err)?;
         let cut = ending.cut || reader.is_endless();
-        display(reader.finish(false, &|_| None, &|_| true).1);
+        display.finish(reader.finish(false, &|_| None, &|_| true).1.into_iter().filter(|_| show));
         let text = text
             .trim_start()
             .strip_prefix("<think>")
