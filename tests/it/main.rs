@@ -4,6 +4,7 @@
 mod code;
 #[cfg(unix)]
 mod commands;
+mod context;
 #[cfg(unix)]
 mod edits;
 #[cfg(unix)]
@@ -20,7 +21,9 @@ mod sandbox;
 mod real_ollama;
 #[cfg(unix)]
 mod setup;
+mod stored;
 mod support;
+mod turns;
 #[cfg(unix)]
 mod undo;
 #[cfg(unix)]
