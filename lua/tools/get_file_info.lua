@@ -36,7 +36,7 @@ return {
       facts[#facts + 1] = output.count(space.fs.list(args.path, { limit = 0 }).total, "file")
     end
     facts[#facts + 1] = info.mode and ("mode %o"):format(info.mode)
-    facts[#facts + 1] = os.date("modified %Y-%m-%d %H:%M", info.modified)
+    facts[#facts + 1] = "modified " .. os.date("%Y-%m-%d %H:%M", info.modified)
     return ("%s: %s"):format(args.path, table.concat(facts, ", "))
   end,
 }

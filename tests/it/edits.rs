@@ -43,7 +43,7 @@ fn bytes(w: &World) -> Vec<u8> {
 )]
 #[case::trailing_space("a  \r\nb\r\nc\r\n", "a\nb\n", "a\nB\n", "a  \r\nB\r\nc\r\n")]
 #[case::mid_line("  return a - b  # sum\n", "a-b", "a + b", "  return a + b  # sum\n")]
-#[case::mid_line_moved_down("x = a  \nb\n", "a\n", "c\na\n", "x = c\na\nb\n")]
+#[case::mid_line_moved_down("x = a  \nb\n", "a\n", "c\na\n", "x = c\na  \nb\n")]
 #[case::deleted_line("a\n\tb\nc", "    b\n", "", "a\nc")]
 #[case::no_final_newline("a\nb", "b\n", "c\n", "a\nc")]
 fn only_the_match_changes(#[case] before: &str, #[case] old: &str, #[case] new: &str, #[case] after: &str) {

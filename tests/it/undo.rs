@@ -233,7 +233,7 @@ fn the_home_folder_as_a_project_leaves_out_spaces_own_data() {
     w.env.insert("HOME".into(), w.project.to_str().unwrap().into());
     w.write("a", "one");
     run(&w, "echo two > a");
-    assert_eq!(w.space(&["undo"]).ok(), "Restored a\n");
+    assert!(!w.space(&["undo"]).says("Restored a\n").ok().contains(".local"));
     w.tool("grep_search", json!({"pattern": "two"})).says("No matches");
 }
 

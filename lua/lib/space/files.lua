@@ -40,15 +40,24 @@ function files.read_if_there(path)
   return info and info.kind ~= "link" and space.fs.read(path) or nil
 end
 
+---The parameters of copy_file and move_file.
+files.TRANSFER_PARAMETERS = {
+  { name = "source", type = "string", aliases = { "src", "from", "path", "old_path" } },
+  { name = "destination", type = "string", aliases = { "dst", "to", "target", "new_path" } },
+  { name = "overwrite", type = "boolean", optional = true },
+}
+
 ---As with `cp` and `mv`, a destination that is a folder receives the source under its own name.
----@param source string
----@param destination string
----@return string
-function files.destination(source, destination)
-  local info = space.fs.info(destination)
-  local is_folder = info and info.kind == "folder" or destination:find("/$") and files.existing(source).kind ~= "folder"
-  local name = source:gsub("/+$", ""):match("[^/]*$")
-  return is_folder and (info and info.path or destination:gsub("/+$", "")) .. "/" .. name or destination
+---@param action "copy"|"move"
+---@param args { source: string, destination: string, overwrite?: boolean }
+---@return string # where the source went
+function files.transfer(action, args)
+  local source, to, there = files.existing(args.source), args.destination, space.fs.info(args.destination)
+  if there and there.kind == "folder" or to:find("/$") and source.kind ~= "folder" then
+    to = (there and there.path or to:gsub("/+$", "")) .. "/" .. args.source:gsub("/+$", ""):match("[^/]*$")
+  end
+  space.fs.apply({ { action = action, path = args.source, to = to, overwrite = args.overwrite } })
+  return to
 end
 
 ---@param changes space.Change[]

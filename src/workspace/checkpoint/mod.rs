@@ -138,7 +138,7 @@ impl Checkpoints {
     pub(super) fn record(&self, plan: &Plan, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let edits = plan.to_edits();
         let recorded = self.open().and_then(|store| {
-            for hash in edits.iter().flat_map(Edit::nodes).filter_map(Node::hash).filter(|hash| !store.has(*hash)) {
+            for hash in edits.iter().flat_map(Edit::nodes).filter_map(Node::hash) {
                 // Contents that are gone mean that a file has changed, which `write` will find.
                 plan.contents(hash).map_or(Ok(()), |bytes| store.put(hash, &bytes))?;
             }

@@ -79,7 +79,8 @@ impl Objects {
     }
 
     pub fn put(&mut self, hash: Hash, bytes: &[u8]) -> io::Result<()> {
-        if self.spans.contains_key(&hash) {
+        // Reading the stored copy back makes sure that undo will not rely on a damaged one.
+        if self.get(hash).is_some() {
             return Ok(());
         }
         self.data.seek(SeekFrom::Start(self.end))?;

@@ -129,10 +129,6 @@ impl Store {
         self.with_objects(get).ok()?
     }
 
-    pub fn has(&self, hash: Hash) -> bool {
-        self.with_objects(|objects| Ok(objects.size_of(hash).is_some())).unwrap_or(false)
-    }
-
     /// Lasts once [`Self::flush`] has run.
     pub fn put(&self, hash: Hash, bytes: &[u8]) -> Result<()> {
         self.with_objects(|objects| {

@@ -176,7 +176,7 @@ fn restored(current: &Option<Node>, from: &Option<Node>, to: &Option<Node>) -> O
 }
 
 fn work_out(root: &Path, store: &Store, turn: &Turn) -> Restore {
-    let mut steps: BTreeMap<&Path, Vec<(&Option<Node>, &Option<Node>)>> = BTreeMap::new();
+    let mut steps: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
     for edit in turn.edits() {
         let chain = steps.entry(&edit.path).or_default();
         match turn.undone {
@@ -192,7 +192,7 @@ fn work_out(root: &Path, store: &Store, turn: &Turn) -> Restore {
         for (from, to) in &chain {
             if is_unkept(from) || is_unkept(to) {
                 reason = "it was too large to keep, or unreadable";
-            } else if to.as_ref().and_then(Node::hash).is_some_and(|hash| !store.has(hash)) {
+            } else if to.as_ref().and_then(Node::hash).is_some_and(|hash| store.get(hash).is_none()) {
                 reason = LOST;
             } else if is_same(&state, from) {
                 state = restored(&state, from, to);
