@@ -7,6 +7,7 @@ local KEYS = {
   { "search_history", "Search earlier prompts" },
   { "external_editor", "Write the draft in $EDITOR" },
   { "toggle_plan", "Plan mode on or off" },
+  { "dictate", "Start or end dictation" },
   { "quit", "Quit, as does `exit`" },
 }
 

@@ -27,6 +27,7 @@ pub enum Order {
     Send(String),
     Interrupt,
     TogglePlan,
+    Dictate,
     EditDraft,
     EditPlan(String),
     List(Kind),
@@ -46,6 +47,8 @@ pub struct App {
     pub pager: Option<Pager>,
     pub orders: VecDeque<Order>,
     pub wants_bell: bool,
+    /// Takes the place of the footer while the microphone is in use.
+    pub dictation: Option<String>,
     /// Without a sender, it searches the history.
     picker: Option<(Picker, Option<oneshot::Sender<usize>>)>,
     approval: Option<Approval>,
@@ -67,6 +70,7 @@ impl App {
             pager: None,
             orders: VecDeque::new(),
             wants_bell: false,
+            dictation: None,
             picker: None,
             approval: None,
             questions: VecDeque::new(),
@@ -216,6 +220,7 @@ impl App {
         let mut live = self.composer.editor.view(prompt, placeholder, width, room.min(MAX_DRAFT_ROWS));
         match self.composer.menu_rows(width, room.saturating_sub(live.rows.len())) {
             menu if !menu.is_empty() => live.rows.extend(menu),
+            _ if let Some(hint) = &self.dictation => live.rows.push(span(format!("  {hint}"), ACCENT).into()),
             _ if self.quits_on_cancel => {
                 live.rows.push(span(format!("  {} again quits", self.keys.name(Action::Cancel)), DIM).into())
             }
@@ -290,6 +295,7 @@ impl App {
             Action::Quit if has_draft => self.compose(&Input::Action(Action::DeleteRight)),
             Action::Quit => self.orders.push_back(Order::Quit(0)),
             Action::TogglePlan => self.orders.push_back(Order::TogglePlan),
+            Action::Dictate => self.orders.push_back(Order::Dictate),
             Action::ExternalEditor => self.orders.push_back(Order::EditDraft),
             Action::Expand | Action::PageUp if !self.transcript.pages.is_empty() => {
                 self.pager = Some(Pager::new(self.transcript.pages.iter().cloned().collect()));

@@ -30,9 +30,10 @@ use tokio::sync::mpsc;
 
 use crate::agent::Agent;
 use crate::event::{Answer, Event, EventReceiver};
+use crate::voice::{Dictation, Voice};
 use api::Request;
 use app::{App, Order};
-use input::{History, Input, Keys};
+use input::{Action, History, Input, Keys};
 use screen::{Live, Screen};
 use signals::{Signal, Signals};
 use terminal::Terminal;
@@ -44,6 +45,8 @@ struct Tui {
     agent: Arc<Agent>,
     app: App,
     work: Work,
+    voice: Arc<Voice>,
+    dictation: Dictation,
     events: EventReceiver,
     requests: mpsc::UnboundedReceiver<Request>,
     signals: Signals,
@@ -58,8 +61,11 @@ pub async fn run(agent: Arc<Agent>, events: EventReceiver, first_prompt: Option<
     let history = History::new(host.places.project_data().join("prompt-history"));
     let app = App::new(Keys::new(&host.config.keys)?, history, terminal::size().0);
     let (sender, requests) = mpsc::unbounded_channel();
+    let voice = Voice::new(&agent);
     let mut tui = Tui {
-        work: Work::new(&agent, sender, &app.keys),
+        work: Work::new(&agent, sender, &app.keys, &voice),
+        voice,
+        dictation: Dictation::default(),
         agent: agent.clone(),
         app,
         events,
@@ -101,6 +107,7 @@ impl Tui {
                 // Before the two below, so that all a job has said is shown before its request or its end.
                 Some(event) = self.events.recv() => self.event(event),
                 Some(request) = self.requests.recv() => self.request(request).await?,
+                Some(heard) = self.dictation.heard() => self.heard(heard),
                 finished = self.work.finished() => {
                     while let Ok(event) = self.events.try_recv() {
                         self.event(event);
@@ -137,12 +144,31 @@ impl Tui {
         if matches!(event, Event::Status { .. } | Event::Plan { .. }) {
             self.work.catch_up(&mut self.app);
         }
-        self.app.event(event);
+        match event {
+            Event::Speech { text } if !self.dictation.is_running() => self.voice.say(text),
+            event => self.app.event(event),
+        }
+    }
+
+    fn heard(&mut self, words: Result<String>) {
+        let editor = &mut self.app.composer.editor;
+        match words {
+            Ok(words) if editor.before_cursor().ends_with(|c: char| !c.is_whitespace()) => {
+                editor.insert(&format!(" {words}"))
+            }
+            Ok(words) => editor.insert(&words),
+            Err(error) => self.app.transcript.notice(&format!("No dictation: {error:#}.")),
+        }
     }
 
     async fn obey(&mut self, order: Order) -> Result<()> {
         let env = self.agent.host.env.clone();
+        if matches!(order, Order::Send(_) | Order::Interrupt | Order::Dictate) {
+            self.voice.hush();
+        }
         match order {
+            Order::Dictate => self.dictation.press(&self.agent.host),
+            Order::Interrupt if self.dictation.is_running() => self.dictation = Dictation::default(),
             Order::Send(line) => self.work.send(line, &mut self.app),
             Order::Interrupt => self.work.interrupt(&mut self.app),
             Order::TogglePlan => self.work.toggle_plan(&mut self.app),
@@ -215,6 +241,8 @@ impl Tui {
     fn draw(&mut self) -> Result<()> {
         let size = terminal::size();
         self.app.transcript.width = size.0;
+        self.app.dictation =
+            self.dictation.hint(self.app.keys.name(Action::Dictate), self.app.keys.name(Action::Interrupt));
         if std::mem::take(&mut self.app.wants_bell) && self.agent.host.config.bell != Some(false) {
             terminal::write("\x07")?;
         }

@@ -17,6 +17,7 @@ use crate::agent::{Agent, State};
 use crate::event::Reason;
 use crate::script::Kind as ModuleKind;
 use crate::script::api::Extensions;
+use crate::voice::Voice;
 
 const MAX_COMPLETED_FILES: usize = 100_000;
 /// On quitting, a turn gets this long to end its commands and close its records.
@@ -47,11 +48,11 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn new(agent: &Arc<Agent>, requests: mpsc::UnboundedSender<Request>, keys: &Keys) -> Self {
+    pub fn new(agent: &Arc<Agent>, requests: mpsc::UnboundedSender<Request>, keys: &Keys, voice: &Arc<Voice>) -> Self {
         let (tasks, job, warm_up, steering, waiting) = Default::default();
         Self {
             agent: agent.clone(),
-            extensions: api::extensions(requests, keys),
+            extensions: [api::extensions(requests, keys), vec![voice.extension()]].concat(),
             tasks,
             job,
             warm_up,

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::catalog;
 use crate::script::{Host, Kind, Scope};
+use crate::text::printable;
 
 const WAV_HEADER_BYTES: u64 = 44;
 
@@ -79,7 +80,7 @@ pub async fn dictate(host: &Arc<Host>, stop: &CancellationToken) -> Result<Strin
     let text = call(host, "transcribe", &sound, json!({}), &CancellationToken::new()).await?;
     let words: Vec<_> = text.as_str().context("the transcriber must return a string")?.split_whitespace().collect();
     ensure!(!words.is_empty(), "no words were heard; check the microphone");
-    Ok(words.join(" "))
+    Ok(printable(&words.join(" ")).into_owned())
 }
 
 /// A recorder that is stopped may leave the header's two lengths at zero, or at their maximum.

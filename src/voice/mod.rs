@@ -1,6 +1,7 @@
 //! Speaking and dictation. Neither ever holds up a turn or fails one.
 
 pub mod catalog;
+mod dictation;
 pub mod engine;
 
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use crate::agent::Agent;
 use crate::script::api::{Api, Installer};
 use crate::script::{Layer, json};
 use crate::sync::Locked;
+pub use dictation::Dictation;
 
 /// Sentences past this many in the queue are shown but not spoken, so that speech never lags far behind.
 const MAX_WAITING: usize = 32;
@@ -34,9 +36,7 @@ struct State {
 
 /// Dropping it ends the speech.
 struct Queue {
-    /// Each sentence carries a share of `unspoken` until it has been played.
-    sentences: mpsc::Sender<(String, Arc<()>)>,
-    unspoken: Arc<()>,
+    sentences: mpsc::Sender<String>,
     _stop: tokio_util::sync::DropGuard,
 }
 
@@ -59,13 +59,13 @@ impl Voice {
         let mut state = self.state.locked();
         if self.is_on() && !state.has_failed {
             let queue = state.queue.get_or_insert_with(|| self.start());
-            let _ = queue.sentences.try_send((sentence, queue.unspoken.clone()));
+            let _ = queue.sentences.try_send(sentence);
         }
     }
 
-    /// Returns whether anything was being spoken.
-    pub fn hush(&self) -> bool {
-        self.state.locked().queue.take().is_some_and(|queue| Arc::strong_count(&queue.unspoken) > 1)
+    /// Ends the speech, and forgets what was waiting.
+    pub fn hush(&self) {
+        self.state.locked().queue = None;
     }
 
     fn start(self: &Arc<Self>) -> Queue {
@@ -78,21 +78,21 @@ impl Voice {
                 voice.hush();
             }
         });
-        Queue { sentences, unspoken: Arc::default(), _stop: stop.drop_guard() }
+        Queue { sentences, _stop: stop.drop_guard() }
     }
 
     /// The next sentence is made while this one plays, so that there is no gap between them.
-    async fn speak(&self, mut waiting: mpsc::Receiver<(String, Arc<()>)>, cancel: &CancellationToken) -> Result<()> {
+    async fn speak(&self, mut waiting: mpsc::Receiver<String>, cancel: &CancellationToken) -> Result<()> {
         let (sounds, mut ready) = mpsc::channel(1);
         let make = async {
-            while let Some((sentence, share)) = waiting.recv().await {
+            while let Some(sentence) = waiting.recv().await {
                 let sound = engine::synthesize(&self.agent.host, &sentence, &self.name(), cancel).await?;
-                let _ = sounds.send((sound, share)).await;
+                let _ = sounds.send(sound).await;
             }
             anyhow::Ok(())
         };
         let play = async {
-            while let Some((sound, _share)) = ready.recv().await {
+            while let Some(sound) = ready.recv().await {
                 engine::play(&self.agent.host, &sound, cancel).await?;
             }
             anyhow::Ok(())
