@@ -37,7 +37,7 @@ local function declared_entry_points()
     entries[#entries + 1] = ("%s = %s"):format(name, scripts[name])
   end
   local manifest = project.manifest("package.json") or {}
-  entries[#entries + 1] = type(manifest.main) == "string" and manifest.main or nil
+  entries[#entries + 1] = project.exists(tostring(manifest.main)) and manifest.main or nil
   for _, name in ipairs(project.keys(project.section(manifest, "scripts"))) do
     entries[#entries + 1] = "npm run " .. name
   end

@@ -13,7 +13,7 @@ return {
     elseif formatted == text then
       return args.path .. " is already formatted."
     end
-    space.fs.write(args.path, formatted)
+    space.fs.apply({ { path = args.path, text = formatted, was = text } })
     return ("Formatted %s."):format(args.path)
   end,
 }

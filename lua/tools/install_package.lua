@@ -4,7 +4,7 @@ local packages = require("space.packages")
 local SECONDS = 900
 
 ---One line, so that the user is asked once and a refusal leaves nothing half made.
----@param commands (string[]|string)[]
+---@param commands space.InstallStep[]
 ---@return string
 local function shell_line(commands)
   local parts = {}

@@ -18,7 +18,7 @@ return {
       end
       table.sort(lines)
       local list = lines[1] and "\n" .. output.first(lines, MAX_LINES, "narrow it with filter")
-      sections[index] = manager .. ":" .. (list or " " .. (installed and "no packages." or problem))
+      sections[index] = manager .. ":" .. (list or installed and " no packages." or (" %s"):format(problem))
     end
     return table.concat(sections, "\n")
   end,

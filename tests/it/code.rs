@@ -111,6 +111,17 @@ fn rustfmt_gets_the_crates_edition_and_configuration() {
 }
 
 #[test]
+fn clippy_reports_the_files_own_findings_first_and_can_fix_them() {
+    let world = with_toolchain();
+    world.write("Cargo.toml", "[package]\nname = \"shop\"\nedition = \"2021\"\n[workspace]\n");
+    world.write("src/lib.rs", "pub mod b;\nfn unused() {}\n");
+    world.write("src/b.rs", "pub fn one() -> u8 {\n    return 1;\n}\n");
+    assert!(world.tool_with("lint_file", json!({"path": "src/b.rs"}), &[]).ok().starts_with("src/b.rs:2:5: warning"));
+    world.tool_with("lint_file", json!({"path": "src/b.rs", "fix": true}), &["--allow-run"]).says("Fixed");
+    assert_eq!(world.read("src/b.rs").unwrap(), "pub fn one() -> u8 {\n    1\n}\n");
+}
+
+#[test]
 fn writes_are_formatted_when_new_or_where_a_formatter_is_configured() {
     let world = World::new();
     let edit = |old: &str, new: &str| {
@@ -165,6 +176,15 @@ fn users_add_a_language_and_an_unknown_formatter_never_asks_during_a_write() {
     assert_eq!(world.read("a.shout").unwrap(), "HEY\n");
     world.write("a.bzl", "def f(:\n");
     world.tool("check_syntax", json!({"path": "a.bzl"})).says("a.bzl:1");
+}
+
+#[rstest::rstest]
+fn a_broken_language_table_is_reported_and_the_built_in_one_stays(
+    #[values("return {", "return 3", "return { python = { extensions = 'py' } }")] source: &str,
+) {
+    let world = World::new();
+    world.user_file("lib/languages.lua", source);
+    world.tool("write_file", json!({"path": "a.py", "content": "def f(:\n"})).says("languages.lua").says("a.py:1");
 }
 
 #[test]

@@ -94,6 +94,16 @@ fn npm_runs_the_test_script() {
 }
 
 #[test]
+fn a_language_without_tests_does_not_fail_the_others() {
+    let world = World::new();
+    world.write("tests.py", "");
+    world.write("package.json", r#"{"scripts": {"test": "true"}}"#);
+    world.tool("run_tests", json!({})).exits(0).says("npm test: passed").says("pytest: no tests ran");
+    world.write("tests.py", "def test_a(): assert False\n");
+    world.tool("run_tests", json!({})).exits(1).says("tests.py:1");
+}
+
+#[test]
 fn no_tests_and_endless_tests_are_never_a_pass() {
     let world = World::new();
     world.tool("run_tests", json!({})).exits(1).says("Found no tests");

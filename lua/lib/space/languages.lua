@@ -6,14 +6,14 @@
 local project = require("space.project")
 
 ---An argv in which `{path}` stands for the file, or a function that makes one. It runs in the project root.
----@alias space.Command string[]|fun(path: string): string[]
+---@alias space.FileCommand string[]|fun(path: string): string[]
 
 ---@class space.Program
----@field command space.Command A formatter reads the text on its input and prints the result.
+---@field command space.FileCommand A formatter reads the text on its input and prints the result.
 ---@field configured_by? string[] Files in or above the file's folder, each `NAME` or `NAME:text that it holds`.
 ---@field install? string How to get it.
----@field fix? space.Command Linters: fixes the file in place.
----@field fix_piped? space.Command Linters: fixes the text on its input, so the user approves a diff.
+---@field fix? space.FileCommand Linters: fixes the file in place.
+---@field fix_piped? space.FileCommand Linters: fixes the text on its input, so the user approves a diff.
 ---@field after_write? boolean Linters: quick enough to run after every write.
 
 ---@class space.Language
@@ -203,14 +203,30 @@ local languages = {}
 ---@type table<string, space.Language>?
 local by_extension
 
+---@param added any
+---@return boolean
+local function is_table_of_languages(added)
+  for name, fields in pairs(type(added) == "table" and added or { false }) do
+    if type(name) ~= "string" or type(fields) ~= "table" then
+      return false
+    end
+    for _, list in ipairs({ "extensions", "except", "formatters", "linters" }) do
+      if fields[list] ~= nil and type(fields[list]) ~= "table" then
+        return false
+      end
+    end
+  end
+  return true
+end
+
 ---@return table<string, space.Language> # the user's entries, which may be none
 local function additions()
   local found, added = pcall(require, "languages")
-  if found and type(added) == "table" then
+  if found and is_table_of_languages(added) then
     return added
   end
   if found then
-    space.notice("lib/languages.lua is ignored: it must return a table of languages.")
+    space.notice('lib/languages.lua is ignored: it must return a table like { zig = { extensions = { "zig" } } }.')
   elseif tostring(added):find("languages%.lua:%d") then
     space.notice("lib/languages.lua is ignored: " .. tostring(added))
   end

@@ -5,11 +5,14 @@ local project = require("space.project")
 
 local packages = {}
 
+---An argv, or a line of shell.
+---@alias space.InstallStep string[]|string
+
 ---@class space.PackageManager
 ---@field markers string[] A file in the root that shows the manager is in use.
 ---@field declared fun(): string[] The direct dependencies, by name.
 ---@field installed fun(): string[]?, string? Each as `name version`; or nil and the reason.
----@field install fun(name: string): (string[]|string)[] Commands to run in order, each an argv or a shell line.
+---@field install fun(name: string): space.InstallStep[] To run in order.
 
 ---@param manifest? table
 ---@param ... string sections that map names to versions

@@ -12,7 +12,7 @@ local REQUESTED_SECONDS = 300
 local MAX_SYNTAX_ERRORS = 5
 local MAX_FINDINGS_AFTER_WRITE = 8
 
----@param command space.Command
+---@param command space.FileCommand
 ---@param path string
 ---@return string[]? argv nil when the program is not installed
 ---@return string name
@@ -64,7 +64,7 @@ local function program_for(kind, path)
 end
 
 ---An automatic run is brief, and is skipped sooner than ask the user.
----@param command space.Command
+---@param command space.FileCommand
 ---@param path string
 ---@param options { stdin?: string, automatic?: boolean }
 ---@return space.ProcessResult? result
@@ -88,7 +88,7 @@ local function run(command, path, options)
 end
 
 ---Passes text through a program, and keeps its line ends.
----@param command space.Command
+---@param command space.FileCommand
 ---@param path string
 ---@param text string
 ---@param automatic? boolean
@@ -146,6 +146,23 @@ function quality.format(path, text)
   return formatted, failure and (quality.syntax(path, text) or failure)
 end
 
+---ESLint names the file once, above lines that begin with `line:column`.
+---@param lines string[]
+---@param path string
+---@return string[]
+local function with_paths(lines, path)
+  local findings = {}
+  for _, line in ipairs(lines) do
+    local place, message = line:match("^%s+(%d+:%d+)%s+(.*)")
+    if place then
+      findings[#findings + 1] = ("%s:%s: %s"):format(path, place, message:gsub("%s%s+", " "))
+    elseif line:sub(-#path - 1) ~= "/" .. path then
+      findings[#findings + 1] = line
+    end
+  end
+  return findings
+end
+
 ---The linter's findings, a line each.
 ---@param path string
 ---@param automatic? boolean
@@ -160,7 +177,7 @@ function quality.lint(path, automatic)
   if not result then
     return nil, name
   end
-  local findings = output.printed(result)
+  local findings = with_paths(output.printed(result), path)
   -- Linters exit with 1 for findings; only some use another status for them, and then name a line.
   if result.code ~= 0 and (not findings[1] or result.code ~= 1 and not table.concat(findings):find(":%d+:")) then
     return nil, ("%s failed with status %d:\n%s"):format(name, result.code, output.ending(result, 10))
@@ -181,7 +198,7 @@ function quality.fix(path)
   if linter.fix_piped then
     local fixed, failure = pipe(linter.fix_piped, path, before)
     if fixed and fixed ~= before then
-      space.fs.write(path, fixed)
+      space.fs.apply({ { path = path, text = fixed, was = before } })
     end
     return fixed and fixed ~= before, failure
   elseif linter.fix then

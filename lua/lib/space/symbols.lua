@@ -71,10 +71,11 @@ local function search(name, path, find)
     local text = language.grammar and not language.data and project.read(file)
     local parsed, wanted = pcall(text and find or error, text, language.grammar)
     for _, hit in ipairs(files[index]) do
+      local found = parsed and wanted and wanted[hit.line]
       if not parsed then
         table.insert(result.unparsed, hit)
-      elseif wanted[hit.line] then
-        hit.definition = wanted[hit.line] ~= true and wanted[hit.line] or nil
+      elseif found then
+        hit.definition = type(found) == "table" and found or nil
         table.insert(result.hits, hit)
       end
     end

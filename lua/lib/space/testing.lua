@@ -83,14 +83,28 @@ end
 ---@param seconds? number
 ---@return space.TestResult
 function testing.run(command, seconds)
-  local process = space.process.run(command.argv, { cwd = command.cwd, env = command.env, timeout = seconds or DEFAULT_SECONDS })
+  local process =
+    space.process.run(command.argv, { cwd = command.cwd, env = command.env, timeout = seconds or DEFAULT_SECONDS })
   local log = (process.stdout .. "\n" .. process.stderr):gsub("\27%[[%d;]*m", "")
   local counts = command.parse(output.lines(log))
   local result = counts or { passed = 0, failed = 0, skipped = 0, failures = {} }
   ---@cast result space.TestResult
+  for _, failure in ipairs(result.failures) do
+    local from_root = failure.place and project.join(command.cwd or "", failure.place)
+    failure.place = from_root and project.exists((from_root:gsub(":%d+$", ""))) and from_root or failure.place
+  end
   result.runner, result.process, result.counted = command.runner, process, counts ~= nil
   result.ok = process.code == 0 and not process.timed_out and (not counts or counts.passed + counts.skipped > 0)
   return result
+end
+
+---Whether the runner worked, and found nothing to run.
+---@param result space.TestResult
+---@return boolean
+function testing.is_empty(result)
+  local tests = result.passed + result.failed + result.skipped + #result.failures
+  -- pytest and unittest exit with 5 for that.
+  return result.counted and tests == 0 and (result.process.code == 0 or result.process.code == 5)
 end
 
 ---@param result space.TestResult

@@ -64,8 +64,11 @@ return {
   end,
   discover = function(_, text)
     local tests = {}
-    local lines = text:find("test[%](]") and output.lines(text)
-    for _, definition in ipairs(lines and space.code.outline(text, "rust") or {}) do
+    if not text:find("test[%](]") then
+      return tests
+    end
+    local lines = output.lines(text)
+    for _, definition in ipairs(space.code.outline(text, "rust")) do
       local attributes = definition.kind == "function"
         and table.concat(lines, "", definition.first_line, definition.line)
       tests[#tests + 1] = attributes and attributes:find("#%[[%w_:]*test[%](]") and definition or nil

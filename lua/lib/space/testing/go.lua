@@ -3,11 +3,12 @@
 local project = require("space.project")
 
 ---@param lines string[]
+---@param module string the module's import path
 ---@return space.TestCounts?
-local function parse(lines)
+local function parse(lines, module)
   local counts = { passed = 0, failed = 0, skipped = 0, failures = {} }
   -- A test's messages come before its verdict, and parallel tests take turns.
-  local logs, log, finished = {}, nil, false
+  local logs, log, failed, finished = {}, nil, {}, false
   for _, line in ipairs(lines) do
     local running = line:match("^=== %u+%s+(%S+)")
     local indent, verdict, name = line:match("^(%s*)%-%-%- (%u+): (%S+)")
@@ -21,11 +22,21 @@ local function parse(lines)
         counts[field] = counts[field] + 1
       end
       log = verdict == "FAIL" and logs[name] or nil
-      counts.failures[#counts.failures + 1] = log
+      local parent = failed[#failed]
+      if log and parent and not parent.lines[1] and name:sub(1, #parent.name + 1) == parent.name .. "/" then
+        table.remove(failed)
+      end
+      failed[#failed + 1] = log
     elseif broken then
       table.insert(counts.failures, { name = "to compile", place = broken, lines = { message } })
-    elseif line:find("^ok%s") or line:find("^FAIL") or line:find("^%?%s") then
-      log, finished = nil, true
+    elseif line:find("^ok%s") or line:find("^FAIL\t") or line:find("^%?%s") then
+      -- A message names its file without the folder, which only the package's last line gives.
+      local folder = (line:match("^FAIL\t(%S+)") or ""):sub(#module + 2)
+      for _, failure in ipairs(failed) do
+        failure.place = failure.place and project.join(folder, failure.place)
+        table.insert(counts.failures, failure)
+      end
+      log, failed, finished = nil, {}, true
     elseif log and (line:find("^    ") or line:find("^panic: ")) then
       local place, text = line:match("^%s+([^%s:]+%.go:%d+): (.*)")
       log.place = log.place or place
@@ -47,7 +58,11 @@ return {
     local inside = module == "" and path or path:sub(#module + 2)
     local packages = "./" .. (inside:find("%.go$") and project.folder(inside) or project.join(inside, "..."))
     local argv = { "go", "test", "-v", packages, filter and "-run=" .. filter }
-    return { runner = "go test", argv = argv, cwd = module, parse = parse }
+    local import_path = ("\n" .. (project.read(manifest) or "")):match('\nmodule%s+"?([^%s"]+)') or ""
+    local function parse_log(lines)
+      return parse(lines, import_path)
+    end
+    return { runner = "go test", argv = argv, cwd = module, parse = parse_log }
   end,
   discover = function(_, text)
     local tests = {}

@@ -7,8 +7,20 @@ local project = require("space.project")
 local EXTENSIONS = "{js,jsx,mjs,cjs,ts,tsx}"
 local COUNT_WORDS = { passed = "pass", failed = "fail", skipped = "skipped" }
 -- What begins a failure's report: in TAP, node:test's list, Jest, Vitest and Mocha.
-local FAILURE_STARTS = { "^%s*not ok %d+ %- (.+)", "^✖ (.+) %(", "^%s*● (.+)", "^%s*FAIL  (.+)", "^  %d+%) (.+)" }
-local NOISE = { "^at ", "^duration_ms:", "^failureType:", "^type:", "^location:", "^error: |", "^%-%-%-$", "^⎯" }
+local FAILURE_STARTS = { "^%s*not ok %d+ %- (.+)", "^✖ (.+) %(", "^%s*● (.+)", "^%s*FAIL  (.+)", "^  (%d+%) .+)" }
+-- Stack frames, quoted source and TAP's bookkeeping.
+local NOISE = {
+  "^at ",
+  "^❯",
+  "^>? ?%d* ?|",
+  "^duration_ms:",
+  "^failureType:",
+  "^type:",
+  "^location:",
+  "^error: |",
+  "^%-%-%-$",
+  "^⎯",
+}
 
 ---@param line string
 ---@param patterns string[]
@@ -95,7 +107,8 @@ return {
     end
     argv[#argv + 1] = inside ~= "" and project.argument(inside) or nil
     argv[4] = argv[5] and "--"
-    return { runner = "npm test", argv = argv, cwd = folder, parse = parse }
+    -- Without CI, Vitest and some Jest setups would go on watching.
+    return { runner = "npm test", argv = argv, cwd = folder, env = { CI = "true" }, parse = parse }
   end,
   discover = function(path, text)
     local tests = {}

@@ -3,7 +3,7 @@
 local output = require("space.output")
 local project = require("space.project")
 
-local FILES = "{test*.py,*_test.py}"
+local FILES = "{test_*.py,*_test.py,test.py,tests.py}"
 
 ---@param file string
 ---@return boolean
@@ -125,7 +125,8 @@ return {
     if not files[1] then
       return nil
     end
-    local argv = pytest(path, files[1])
+    -- By itself, pytest would not look into a lone tests.py.
+    local argv = pytest(not files[2] and ("/" .. files[1]):find("/tests?%.py$") and files[1] or path, files[1])
     local command = argv and { runner = "pytest", argv = argv, parse = parse_pytest }
       or { runner = "unittest", argv = unittest(path, files[1]), parse = parse_unittest }
     if not argv and not (project.read(files[1]) or ""):find("TestCase") then
