@@ -46,7 +46,9 @@ def main() -> None:
 
         def seconds(command: list[str]) -> float:
             began = time.perf_counter()
-            done = subprocess.run(command, cwd=project, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+            done = subprocess.run(
+                command, cwd=project, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+            )
             elapsed = time.perf_counter() - began
             if done.returncode or b"sandbox" in done.stderr:
                 sys.exit(f"{command[0]} did not run in a full sandbox: {done.stderr.decode()[:500]}")
@@ -56,13 +58,16 @@ def main() -> None:
             arguments = json.dumps({"program": program, "count": times})
             return seconds([str(binary), "tools", "run", "repeat_program", arguments, "--allow-run"])
 
-        bwrap = "bwrap --unshare-all --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc".split()
+        bwrap = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--ro-bind", "/", "/"]
+        bwrap += ["--dev", "/dev", "--proc", "/proc"]
         bwrap += ["--tmpfs", "/tmp", "--bind", str(project), str(project), "true"]
         cases = {
             "bubblewrap": lambda: sum(seconds(bwrap) for _ in range(count)) / count,
             "space, the first command": lambda: space("true", 1) - space("true", 0),
             "space, read-only": lambda: (space("true", count + 1) - space("true", 1)) / count,
-            "space, writable, with its checkpoint": lambda: (space(str(unknown), count + 1) - space(str(unknown), 1)) / count,
+            "space, writable, with its checkpoint": lambda: (
+                (space(str(unknown), count + 1) - space(str(unknown), 1)) / count
+            ),
         }
         rounds = [{name: measure() for name, measure in cases.items()} for _ in range(options.rounds)]
 

@@ -78,14 +78,15 @@ fn a_child_in_the_background_ends_with_its_call() {
 fn an_interrupt_or_a_kill_of_space_ends_the_command() {
     for signal in [libc::SIGINT, libc::SIGKILL] {
         let (world, sleep) = (World::new(), long_sleep());
-        let arguments = json!({ "command": format!("trap '' TERM; {sleep}; true") }).to_string();
+        let arguments = json!({ "command": format!("trap '' TERM; echo par''tial; {sleep}; true") }).to_string();
         let mut space = world.command(BINARY);
-        space.args(["tools", "run", "run_command", &arguments, "--yes"]).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut space = space.env("TMPDIR", &world.root).spawn().unwrap();
+        space.args(["tools", "run", "run_command", &arguments, "--yes"]).stdout(Stdio::null()).stderr(Stdio::piped());
+        let space = space.env("TMPDIR", &world.root).spawn().unwrap();
         assert!(soon(|| is_running(&sleep)));
         // SAFETY: signals the child that was just started.
         unsafe { libc::kill(space.id() as i32, signal) };
-        space.wait().unwrap();
+        let run = Run::from(space.wait_with_output().unwrap());
+        assert!(signal == libc::SIGKILL || run.exits(130).stderr.contains("partial"));
         assert!(soon(|| !is_running(&sleep)));
     }
 }

@@ -306,6 +306,7 @@ fn with_no_sandbox_every_command_asks() {
 #[rstest]
 #[case::as_a_plain_user(&["unshare", "--map-user=1000", "--map-group=1000"])]
 #[case::inside_bubblewrap(&["bwrap", "--unshare-all", "--dev-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"])]
+#[case::with_the_proc_of_another_namespace(&["bwrap", "--unshare-all", "--dev-bind", "/", "/"])]
 fn the_sandbox_is_full(#[case] wrapper: &[&str]) {
     let world = World::new();
     let wrapped = |program: &Path| {

@@ -40,14 +40,14 @@ impl Sandbox {
         }
         match Namespaces::create() {
             Ok(namespaces) => Self { namespaces: Some(Arc::new(namespaces)), ..without(Protection::Full) },
-            Err(error) if restrict::landlock_version() > 0 => {
+            Err(_) if restrict::landlock_version() > 0 => {
                 let signals = if restrict::landlock_version() < restrict::SCOPES {
                     ", or from signalling your programs"
                 } else {
                     ""
                 };
                 without(Protection::Partial(format!(
-                    "user namespaces are not available here ({error}), so commands have no network at all, and nothing \
+                    "user namespaces are not available here, so commands have no network at all, and nothing \
                      keeps them from changing .git/hooks, .git/config, .space/ or the modes of your files{signals}"
                 )))
             }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 
 use libc::c_int;
 use rustix::net::{AddressFamily, SocketType};
@@ -11,6 +12,9 @@ use rustix::process::{getegid, geteuid};
 
 use super::{checked, mounts};
 use crate::process::supervisor::{exit, fork, reap};
+
+/// Room for a process's number as text.
+const NUMBER_BYTES: usize = 16;
 
 pub struct Namespaces {
     user: File,
@@ -27,20 +31,28 @@ impl Namespaces {
             hold(theirs);
         }
         drop(theirs);
-        let mut next_step = |go: &[u8]| {
-            let mut error = [0];
-            ours.write_all(go).and_then(|()| ours.read_exact(&mut error))?;
-            if error == [0] { Ok(()) } else { Err(io::Error::from_raw_os_error(error[0].into())) }
-        };
-        let open = |kind: &str| File::open(format!("/proc/{child}/ns/{kind}"));
-        let namespaces = next_step(b"")
-            .and_then(|()| map_ids(child))
-            .and_then(|()| Ok(Self { user: open("user")?, net: open("net")? }))
-            .and_then(|namespaces| next_step(b"1").map(|()| namespaces));
+        let namespaces = Self::take_from(&mut ours);
         let _ = ours.shutdown(std::net::Shutdown::Both);
         // Taking the trial's mounts down is slow, and nothing needs to wait for it.
         std::thread::spawn(move || reap(child, 0));
         namespaces
+    }
+
+    /// The parent's side of [`hold`].
+    fn take_from(child: &mut UnixStream) -> io::Result<Self> {
+        let outcome = |child: &mut UnixStream| {
+            let mut error = [0];
+            child.read_exact(&mut error)?;
+            if error == [0] { Ok(()) } else { Err(io::Error::from_raw_os_error(error[0].into())) }
+        };
+        outcome(child)?;
+        let mut number = [0; NUMBER_BYTES];
+        child.read_exact(&mut number)?;
+        let folder = Path::new("/proc").join(String::from_utf8_lossy(&number).trim_end_matches('\0'));
+        map_ids(&folder)?;
+        let namespaces = Self { user: File::open(folder.join("ns/user"))?, net: File::open(folder.join("ns/net"))? };
+        child.write_all(&[0])?;
+        outcome(child).map(|()| namespaces)
     }
 
     /// Only a process with a single thread can do this.
@@ -83,8 +95,14 @@ pub fn unshare(kinds: c_int) -> io::Result<()> {
 
 /// The child's side of [`Namespaces::create`]. It reports each step as one byte.
 fn hold(mut parent: UnixStream) -> ! {
-    let created = unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET).and_then(|()| raise_loopback());
-    if parent.write_all(&[error_number(created)]).and_then(|()| parent.read_exact(&mut [0])).is_ok() {
+    // In a container, /proc may know this process by another number than its parent does.
+    let mut number = [0; NUMBER_BYTES];
+    let created = rustix::fs::readlinkat_raw(rustix::fs::CWD, c"/proc/self", &mut number[..])
+        .map_err(io::Error::from)
+        .and_then(|_| unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET))
+        .and_then(|()| raise_loopback());
+    let reported = parent.write_all(&[error_number(created)]).and_then(|()| parent.write_all(&number));
+    if reported.and_then(|()| parent.read_exact(&mut [0])).is_ok() {
         let tried =
             unshare(libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC).and_then(|()| mounts::try_out());
         let _ = parent.write_all(&[error_number(tried)]);
@@ -108,8 +126,8 @@ fn raise_loopback() -> io::Result<()> {
 }
 
 /// Every id stays what it is. Root maps them all, so that it can still work on a project that another user owns.
-fn map_ids(child: libc::pid_t) -> io::Result<()> {
-    let write = |name: &str, text: &str| fs::write(format!("/proc/{child}/{name}"), text);
+fn map_ids(process: &Path) -> io::Result<()> {
+    let write = |name: &str, text: &str| fs::write(process.join(name), text);
     write("setgroups", "deny")?;
     for (name, own) in [("uid_map", geteuid().as_raw()), ("gid_map", getegid().as_raw())] {
         let map_all = || {
