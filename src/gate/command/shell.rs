@@ -24,8 +24,8 @@ pub fn options() -> ParserOptions {
 
 impl Judge {
     pub(super) fn line(&mut self, line: &str) {
-        let parse = || Parser::new(line.as_bytes(), &options()).parse_program().ok();
-        match is_within_limits(line).then(parse).flatten() {
+        let parse = || Parser::new(format!("{line}\n").as_bytes(), &options()).parse_program().ok();
+        match (is_within_limits(line) && has_plain_documents(line)).then(parse).flatten() {
             Some(program) => program.complete_commands.iter().for_each(|list| self.list(list)),
             None => self.not_understood(line),
         }
@@ -202,4 +202,22 @@ fn is_within_limits(line: &str) -> bool {
     let opens = |word: &&str| ["if", "while", "until", "for", "case", "coproc", "function"].contains(word);
     openings += line.split(|c: char| !c.is_ascii_alphabetic()).filter(opens).count();
     deepest <= MAX_NESTING && openings <= MAX_OPENINGS
+}
+
+/// At most one here-document, with a plain word for its end and no expansion near it. On an odd one, such as `<<''`,
+/// the parser's tokenizer loops and allocates for ever.
+fn has_plain_documents(line: &str) -> bool {
+    if ["<<<<", "\\<<", "<\\\n"].iter().any(|odd| line.contains(odd)) {
+        return false;
+    }
+    let line = line.replace("<<<", " ");
+    let Some((before, rest)) = line.split_once("<<") else { return true };
+    let header = rest.split('\n').next().unwrap_or_default();
+    let end = header.strip_prefix('-').unwrap_or(header).split(' ').find(|word| !word.is_empty()).unwrap_or_default();
+    let end = ['\'', '"'].iter().find_map(|&quote| end.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(end);
+    !end.is_empty()
+        && end.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !rest.contains("<<")
+        && !before.contains(['$', '`'])
+        && !header.contains(['$', '`', '\\'])
 }

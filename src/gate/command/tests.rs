@@ -189,6 +189,9 @@ fn a_here_document_is_text_unless_it_expands() {
     assert_eq!(project.judge("cat <<'END'\n$(touch made)\nEND").kind, ReadOnly);
     assert_eq!(project.judge("cat <<END\n'$(touch made)'\nEND").kind, Other);
     assert_eq!(project.judge("cat <<END\ntext\nEND\ntouch made").kind, Other);
+    for endless in ["cat <<''", "cat <<$(", "cat <<E $(ls", "cat \\<<<'' ", "echo $(cat <<E)"] {
+        assert_eq!(project.judge(endless).unapproved, None, "{endless}");
+    }
 }
 
 #[test]
@@ -263,7 +266,9 @@ proptest! {
     #[test]
     fn a_read_only_line_changes_nothing(pieces in prop::collection::vec(prop::sample::select(vec![
         "touch made", "touch made", " echo ", " ", "'", "\"", "\\", "`", "$(", ")", ";", "\n", "#", "$", "{", "}", "<<E\n", "\nE\n", "é",
-    ]), 1..8)) {
+        "$(touch made)", "`touch made`", "\ntouch made\n", ";touch made", "$'", "\\\n", "<<'E'\n", "<<-E ", "E", "\t",
+        "(", "&", "|", "<", "$((", "${x", "=", "[", "]", "<<", "!", "2", "''",
+    ]), 1..9)) {
         let (project, line) = (Project::new(), format!("echo {}", pieces.concat()));
         if project.judge(&line).kind == ReadOnly {
             std::process::Command::new("bash").args(["-c", &line]).current_dir(&project.root).output().unwrap();
