@@ -15,6 +15,8 @@ pub const MAX_BYTES: usize = 128 * 1024;
 const MAX_NESTING: usize = 12;
 /// Brackets and keywords that may open a level. Quotes can fool the count of levels, but not this one.
 const MAX_OPENINGS: usize = 1000;
+/// Each nested `case` doubles the parser's time.
+const MAX_CASES: usize = 8;
 /// Folders that the shell may be in at one point.
 const MAX_FOLDERS: usize = 16;
 
@@ -201,7 +203,8 @@ fn is_within_limits(line: &str) -> bool {
     }
     let opens = |word: &&str| ["if", "while", "until", "for", "case", "coproc", "function"].contains(word);
     openings += line.split(|c: char| !c.is_ascii_alphabetic()).filter(opens).count();
-    deepest <= MAX_NESTING && openings <= MAX_OPENINGS
+    let cases = line.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| *word == "case").count();
+    deepest <= MAX_NESTING && openings <= MAX_OPENINGS && cases <= MAX_CASES
 }
 
 /// At most one here-document, with a plain word for its end and no expansion near it. On an odd one, such as `<<''`,
