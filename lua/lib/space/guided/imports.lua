@@ -1,0 +1,116 @@
+-- Keeps a file's imports and exports in step with new code, which a small model forgets to do.
+
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local imports = {}
+
+local PYTHON_MODULES = [[
+  argparse collections csv datetime functools glob hashlib itertools json logging math os pathlib random re shutil
+  statistics string subprocess sys time unittest
+]]
+local PYTHON_NAMES = { Counter = "collections", defaultdict = "collections", Path = "pathlib", timedelta = "datetime" }
+local GO_PACKAGES = "bufio bytes errors fmt io math os regexp slices sort strconv strings time unicode"
+
+---@param line string
+---@return boolean
+local function is_import(line)
+  return (line:find("^import [^({]*$") or line:find("^import .* from ") or line:find("^from %S+ import [^(]*$")) ~= nil
+    or (line:find("^use .*;$") or line:find("^%a+ .*= require%(")) ~= nil
+end
+
+---@param file guided.File
+---@param statement string
+---@return guided.File
+local function add(file, statement)
+  local after, is_first = 0, true
+  for number, line in ipairs(file.lines) do
+    if is_import(line) or line:find("^package ") then
+      after, is_first = number, not is_import(line)
+    elseif line == "import (" then
+      after, is_first, statement = number, false, statement:gsub("^import ", "\t")
+    elseif number == 1 and line:find("^#!") then
+      after = 1
+    end
+  end
+  local docstring = is_first and file.text:match('^[^"\n]*\n?""".-"""\n')
+  if docstring and (docstring:find('^"""') or docstring:find("^#")) then
+    after = select(2, docstring:gsub("\n", ""))
+  end
+  local lines = table.move(file.lines, 1, #file.lines, 1, {})
+  local gap = is_first and (lines[after + 1] or ""):find("%S") and "\n" or ""
+  table.insert(lines, after + 1, (is_first and after > 0 and "\n" or "") .. statement .. gap)
+  return source.parse(file.path, table.concat(lines, "\n") .. "\n")
+end
+
+---Whether every use of the name is followed by `follower`, so that nothing defines or imports it.
+---@param file guided.File
+---@param name string
+---@param follower string a pattern
+---@return boolean
+local function is_unbound(file, name, follower)
+  local used = false
+  for _, use in ipairs(file.text:find(name, 1, true) and space.code.occurrences(file.text, file.grammar, name) or {}) do
+    if use.definition or not use.member and not file.text:find(follower, use.last + 1) then
+      return false
+    end
+    used = used or not use.member
+  end
+  return used and not file.text:find("import " .. name .. "%.")
+end
+
+---Adds the standard modules that the file uses and lacks, and the imports of a reply that it now needs.
+---@param path string
+---@param text string
+---@param reply? string
+---@return string
+function imports.complete(path, text, reply)
+  local file = source.parse(path, text)
+  for line in (file.grammar and file.grammar ~= "go" and reply or ""):gmatch("[^\n]+") do
+    local needed = false
+    for name in
+      (is_import(line) and line:gsub("^from %S+", ""):gsub("=.*", ""):gsub(" from .*", "") or ""):gmatch("[%w_]+")
+    do
+      needed = needed or is_unbound(file, name, "^[.(:[]")
+    end
+    file = needed and add(file, line) or file
+  end
+  if file.grammar == "python" and not text:find("import %*") then
+    for name in PYTHON_MODULES:gmatch("%S+") do
+      file = is_unbound(file, name, "^%.") and add(file, "import " .. name) or file
+    end
+    for _, name in ipairs(require("space.project").keys(PYTHON_NAMES)) do
+      file = is_unbound(file, name, "^[.(]") and add(file, ("from %s import %s"):format(PYTHON_NAMES[name], name))
+        or file
+    end
+  elseif file.grammar == "go" then
+    for name in GO_PACKAGES:gmatch("%S+") do
+      local lacks = is_unbound(file, name, "^%.") and not file.text:find('["/]' .. name .. '"')
+      file = lacks and add(file, ('import "%s"'):format(name)) or file
+    end
+  end
+  return file.text
+end
+
+---Lists a new function where a JavaScript file lists what it exports.
+---@param text string
+---@param name string
+---@return string
+function imports.export(text, name)
+  local function extend(opening, list)
+    if list:find(words.whole(name)) then
+      return nil
+    end
+    local items, closing = list:match("^(.-),?(%s*})$")
+    local margin = items:match(".*(\n[ \t]*)")
+    return opening
+      .. items
+      .. (items == "{" and " " or "," .. (margin or " "))
+      .. name
+      .. (margin and "," or "")
+      .. closing
+  end
+  return (text:gsub("(\nmodule%.exports = )(%b{})", extend, 1):gsub("(\nexport )(%b{})%f[;\n]", extend, 1))
+end
+
+return imports

@@ -1,0 +1,170 @@
+-- Adds a function or a method. The model writes it alone, and the host finds its place.
+
+local ask = require("space.guided.ask")
+local change = require("space.guided.change")
+local imports = require("space.guided.imports")
+local locate = require("space.guided.locate")
+local source = require("space.guided.source")
+local splice = require("space.guided.splice")
+local trial = require("space.guided.trial")
+local words = require("space.guided.words")
+
+local ATTEMPTS = 5
+local MAX_EXAMPLE_LINES = 14
+local CONSTRUCTORS = words.set("__init__ constructor new")
+
+---@param asked guided.Request
+---@param files guided.File[]
+---@return string? # the first name in the request that is not yet defined
+local function new_name(asked, files)
+  local names = { asked.prose:match("%f[%w]called ([%a_][%w_]*)") or asked.prose:match("%f[%w]named ([%a_][%w_]*)") }
+  names[#names + 1] = asked.text:match("([%a_][%w_]*)%(")
+  for _, name in ipairs(table.move(asked.names, 1, #asked.names, #names + 1, names)) do
+    local is_known = false
+    for _, file in ipairs(files) do
+      is_known = is_known or source.definition(file, name) ~= nil and (#files == 1 or not asked.text:find(name .. "%("))
+    end
+    if not is_known and name ~= "QUOTE" then
+      return name
+    end
+  end
+end
+
+---@param asked guided.Request
+---@param files guided.File[]
+---@return guided.File?
+---@return space.Definition? class
+local function place(asked, files)
+  local is_method = words.find(asked.prose, "method|class|property|getter")
+  for _, text in ipairs({ asked.prose, is_method and asked.prose:lower() }) do
+    for _, file in ipairs(files) do
+      for _, class in ipairs(file.outline) do
+        local is_named = text:find(words.whole(text == asked.prose and class.name or class.name:lower()))
+        if
+          is_named
+          and (class.kind == "class" or class.kind == "type")
+          and (is_method or not words.find(asked.prose, "function"))
+        then
+          return file, class
+        end
+      end
+    end
+  end
+  for _, region in ipairs(locate.regions(asked, files)) do
+    if region.file.grammar then
+      return region.file,
+        is_method and region.definition and source.definition(region.file, region.definition.parent or "") or nil
+    end
+  end
+  return files[1] and files[1].grammar and files[1] or nil
+end
+
+---What the new code is to look like and work with, and the function that it will follow.
+---@param asked guided.Request
+---@param file guided.File
+---@param class? space.Definition
+---@return string shown
+---@return space.Definition? last
+local function surroundings(asked, file, class)
+  local chosen, last, top, examples = {}, nil, math.huge, 0
+  for _, region in ipairs(locate.regions(asked, { file })) do
+    local definition = region.definition
+    if
+      definition
+      and (class and definition.parent == class.name or not class and (not definition.parent or file.grammar == "lua"))
+    then
+      local is_short = region.last - region.first < MAX_EXAMPLE_LINES
+      if
+        CONSTRUCTORS[definition.name]
+        or words.index(asked.names, definition.name)
+        or is_short and examples < (class and 2 or 1)
+      then
+        chosen[#chosen + 1], examples =
+          { region = region, score = -region.first }, examples + (CONSTRUCTORS[definition.name] and 0 or 1)
+      end
+      last = (not last or definition.line > last.line and definition.name ~= "main") and definition or last
+      top = math.min(top, source.top(region))
+    end
+  end
+  local parts = {
+    class and source
+      .slice(file, class.first_line, math.min(top - 1, class.last_line, class.line + MAX_EXAMPLE_LINES))
+      :gsub("\n+$", "\n") or nil,
+  }
+  for _, entry in ipairs(locate.best_first(chosen)) do
+    parts[#parts + 1] = source.slice(file, entry.region.first, entry.region.last)
+  end
+  local shown = table.concat(parts, "\n")
+  shown = shown .. (class and file.grammar:find("script") and last and "}\n" or "")
+  return source.constants(file, shown .. asked.text) .. shown, last
+end
+
+---@param file guided.File
+---@param code string
+---@param name? string
+---@param class? space.Definition
+---@param last? space.Definition
+---@return string? text
+---@return string # the new function's name, or the fault
+local function insert(file, code, name, class, last)
+  local reply, new = splice.read(file, code), nil
+  for _, definition in ipairs(reply.outline) do
+    local fits = definition.name == name or not name and not source.definition(file, definition.name)
+    new = new or fits and source.is_function(definition) and definition or nil
+  end
+  if not new then
+    return nil, "it lacked " .. (name or "a new function")
+  end
+  local text, after = splice.fitted(reply, new, file, last), (last or class or {}).last_line or #file.lines
+  if class and not last and class.kind == "class" then
+    text, after = source.indent(text, "    "), file.grammar == "python" and after or after - 1
+  end
+  if class and file.grammar == "python" and not (text:find("%(self") or text:find("^%s*@")) then
+    return nil, "it was not a method"
+  end
+  local owner = file.grammar == "lua" and last and file.lines[last.line]:match("^function ([%w_]+[.:])")
+  text = owner and text:gsub("^local ", ""):gsub("^function [%w_.:]+", "function " .. owner .. new.name) or text
+  local gap = after == 0 and "" or file.grammar == "python" and not class and "\n\n" or "\n"
+  text = splice.lines(file, after + 1, after, gap .. (class and "" or splice.helpers(reply, file, text)) .. text)
+  text = imports.complete(file.path, class and text or imports.export(text, new.name), code)
+  local fault = splice.fault(file, text)
+  return not fault and text or nil, fault or new.name
+end
+
+---@param asked guided.Request
+---@return string?, string?
+return function(asked)
+  local files = locate.files(asked)
+  local file, class = place(asked, files)
+  if not file then
+    return (asked.files[1] and require("space.guided.jobs.edit") or require("space.guided.jobs.create").run)(asked)
+  end
+  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class)
+  local prompt = ("%s\n\n%s\n\nWrite only the new %s%s."):format(
+    ask.block(file.path, shown),
+    asked.text,
+    class and "method" or "function",
+    name and " " .. name or ""
+  )
+  local before, fault = trial.test(file.path), "it was cut short"
+  for attempt = 1, ATTEMPTS do
+    space.status("Writing " .. (name or "the function"))
+    local code = ask.code(
+      asked,
+      { prompt = prompt, attempt = attempt, max_tokens = 500, enough = name and splice.is_past(file, name) }
+    )
+    local text, outcome = insert(file, code or "", name, class, last)
+    if text then
+      change.try({ [file.path] = text })
+      local after = before and trial.test(file.path)
+      if not before or after and after.passed >= before.passed then
+        change.keep()
+        return ("Added %s to %s."):format(outcome, file.path)
+          .. (after and after.ok and " The tests pass." or " No test checked it.")
+      end
+    end
+    fault = text and "it broke tests" or outcome
+  end
+  change.restore()
+  return nil, ("The model wrote no usable function for %s: %s. The file is as it was."):format(file.path, fault)
+end

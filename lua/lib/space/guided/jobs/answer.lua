@@ -1,0 +1,65 @@
+-- Answers a question from the few lines that bear on it, or directly where none do.
+
+local ask = require("space.guided.ask")
+local change = require("space.guided.change")
+local history = require("space.guided.history")
+local locate = require("space.guided.locate")
+local output = require("space.output")
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local MAX_SHOWN_BYTES = 1300
+local MAX_REGIONS = 4
+local MAX_FILES_SHOWN = 25
+
+---@param asked guided.Request
+---@return string shown
+---@return string[] places
+local function evidence(asked)
+  local regions, shown, places = locate.regions(asked, locate.files(asked)), "", {}
+  for _, region in ipairs(regions) do
+    local file = region.file
+    local text = source.slice(file, source.top(region), region.last)
+    text = (region.definition and source.constants(file, text) or "") .. text
+    local is_relevant = region.score >= regions[1].score * 0.5 and (region.score > 0 or asked.files[1])
+    if is_relevant and #places < MAX_REGIONS and (shown == "" or #shown + #text <= MAX_SHOWN_BYTES) then
+      shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, 2 * MAX_SHOWN_BYTES)))
+      places[#places + 1] = ("%s:%d"):format(file.path, region.first)
+    end
+  end
+  return shown, places
+end
+
+---@param asked guided.Request
+---@return string?
+local function overview(asked)
+  if
+    words.find(asked.prose, "this project|this repo%a*|this codebase|this folder|what files|which files are")
+    and #asked.terms <= 3
+  then
+    local readme = words.index(asked.paths, "README.md") and output.head(space.fs.read("README.md"), 600) or ""
+    return ("Files:\n%s\n\n%s\n\n"):format(output.first(asked.paths, MAX_FILES_SHOWN), readme)
+  end
+end
+
+---@param asked guided.Request
+---@param is_chat? boolean
+---@return string?
+return function(asked, is_chat)
+  local name = not asked.names[2] and asked.names[1]
+  if name and words.find(asked.prose, "where is %S+ defined|where is %S+ declared") then
+    return change.call("find_definition", { symbol = name })
+  end
+  local shown, places = overview(asked), {}
+  if not (shown or is_chat or ask.attached(asked) ~= "" and not asked.files[1]) then
+    shown, places = evidence(asked)
+  end
+  space.status("Answering")
+  local order = places[1] and "\n\nAnswer briefly, from the code above." or ""
+  ask.aloud(
+    asked,
+    (shown or "") .. asked.text .. order,
+    (not places[1] or history.refers_back(asked)) and history.last_exchange() or nil
+  )
+  return places[1] and "\n\nRead: " .. table.concat(places, ", ") or ""
+end

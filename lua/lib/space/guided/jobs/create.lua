@@ -1,0 +1,141 @@
+-- Writes new files, one a request, each with those before it in view.
+
+local ask = require("space.guided.ask")
+local change = require("space.guided.change")
+local imports = require("space.guided.imports")
+local locate = require("space.guided.locate")
+local output = require("space.output")
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local create = {}
+
+local ATTEMPTS = 4
+local MAX_FILES = 6
+local MAX_SHOWN_BYTES = 1200
+
+---The files to make: those that the request names, or else the model's choice.
+---@param asked guided.Request
+---@return string[]
+function create.paths(asked)
+  if asked.missing[1] then
+    local folder = asked.prose:match("folder called ([%w_-]+)")
+      or asked.prose:match("directory called ([%w_-]+)")
+      or asked.prose:match(" ([%w_-]+)/[%s,]")
+    local paths = {}
+    for index, path in ipairs(asked.missing) do
+      paths[index] = folder and not path:find("/") and folder .. "/" .. path or path
+    end
+    return paths
+  end
+  local schema = {
+    type = "object",
+    required = { "files" },
+    properties = { files = { type = "array", items = { type = "string" }, minItems = 1, maxItems = MAX_FILES } },
+  }
+  local paths = {}
+  for _, path in
+    ipairs(
+      ask.fields(asked.text .. "\n\nName the fewest source files that this needs, with their extensions.", schema).files
+        or {}
+    )
+  do
+    if path:find("^[%w_][%w_/-]*%.%w+$") and not space.fs.info(path) then
+      words.include(paths, path)
+    end
+  end
+  return paths
+end
+
+---@param asked guided.Request
+---@param path string
+---@param paths string[]
+---@return string
+local function related(asked, path, paths)
+  local shown = ""
+  for _, other in ipairs(table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) })) do
+    local file = other ~= path and source.open(other)
+    if file then
+      local region = #file.text > MAX_SHOWN_BYTES and locate.regions(asked, { file })[1]
+      local text = source.is_data(other) and source.slice(file, 1, 3)
+        or region and source.slice(file, region.first, region.last)
+        or file.text
+      shown = ("%s%s:\n%s\n\n"):format(shown, other, ask.block(other, output.head(text, MAX_SHOWN_BYTES)))
+    end
+  end
+  return shown
+end
+
+---What the request names and the text lacks.
+---@param asked guided.Request
+---@param path string
+---@param paths string[]
+---@param text string
+---@return integer
+local function omissions(asked, path, paths, text)
+  local wanted, count = {}, 0
+  for _, other in ipairs(path:find("%.html$") and paths or {}) do
+    wanted[#wanted + 1] = (other:find("%.css$") or other:find("%.js$")) and other:match("[^/]*$") or nil
+  end
+  if path == paths[1] then
+    table.move(asked.names, 1, #paths == 1 and #asked.names or 0, #wanted + 1, wanted)
+    for _, quoted in ipairs(path:find("%.html$") and asked.quoted or {}) do
+      wanted[#wanted + 1] = quoted
+    end
+  end
+  for _, piece in ipairs(wanted) do
+    count = count + (text:find(piece, 1, true) and 0 or 1)
+  end
+  return count
+end
+
+---@param asked guided.Request
+---@param path string
+---@param paths string[] all that the job makes
+---@return string?, string?
+function create.file(asked, path, paths)
+  local prompt = ("%s%s\n\nWrite the complete file %s, in one code block. Keep it short."):format(
+    related(asked, path, paths),
+    asked.text,
+    path
+  )
+  local best, fewest = nil, math.huge
+  for attempt = 1, ATTEMPTS do
+    space.status("Writing " .. path)
+    local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200 })
+    local is_other_language = code
+      and code:find("^%s*<")
+      and not (path:find("ml?$") or path:find("%.md$") or path:find("%.[spv][vhu][gpe]$"))
+    if code and source.parses(path, code) and not is_other_language then
+      local count = omissions(asked, path, paths, code)
+      best, fewest = count < fewest and code or best, math.min(count, fewest)
+    end
+    if fewest == 0 or best and attempt > 1 then
+      break
+    end
+  end
+  if not best then
+    return nil, ("The model wrote nothing usable for %s, so it was not made."):format(path)
+  end
+  change.call("write_file", { path = path, content = imports.complete(path, best) })
+  return ("Created %s. It was not run."):format(path)
+end
+
+---@param asked guided.Request
+---@return string?, string?
+function create.run(asked)
+  local paths, answers = create.paths(asked), {}
+  for index, path in ipairs(paths) do
+    local answer, reason = create.file(asked, path, paths)
+    answers[index] = answer or reason
+    if not answer then
+      return nil, table.concat(answers, "\n")
+    end
+  end
+  if not paths[1] then
+    return nil, "The model named no new file. Say what the file should be called."
+  end
+  return table.concat(answers, "\n")
+end
+
+return create

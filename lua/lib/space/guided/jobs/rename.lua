@@ -1,0 +1,126 @@
+-- Renames an identifier or a file, or replaces a text, across the project. No model writes any of it.
+
+local ask = require("space.guided.ask")
+local change = require("space.guided.change")
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local MAX_MATCHES = 20000
+local FILLER =
+  words.set("the a an be it to in of all and as is from function method class variable constant file rename name")
+
+---@param text string
+---@return string[] # the files that hold it as a whole word
+local function holders(text)
+  local found, paths = space.fs.search(text, { literal = true, limit = MAX_MATCHES }), {}
+  if found.total > #found.matches then
+    error(("%s is on over %d lines, which is too many to change."):format(text, MAX_MATCHES), 0)
+  end
+  for _, match in ipairs(found.matches) do
+    paths[#paths + 1] = match.path ~= paths[#paths] and match.text:find(words.whole(text)) and match.path or nil
+  end
+  return paths
+end
+
+---@param asked guided.Request
+---@param part string of the request
+---@return string[] # its words, those that look like identifiers first
+local function candidates(asked, part)
+  local likely, others = {}, {}
+  for word in
+    part
+      :gsub("[%w_/-]+%.%w+", function(path)
+        return (words.index(asked.files, path) or path:find("/") or path:find("%.%l%l?%l?$")) and ""
+          or path:match("%w*$") and path:gsub(".*%.", "")
+      end)
+      :gmatch("[%a_][%w_]*")
+  do
+    local is_likely = words.index(asked.names, word) or word:find("^%u") and part:find("%w %W*" .. word)
+    if not FILLER[word:lower()] then
+      words.include(is_likely and likely or others, word)
+    end
+  end
+  return table.move(others, 1, #others, #likely + 1, likely)
+end
+
+---@param asked guided.Request
+---@return string? old
+---@return string? new
+local function names(asked)
+  if asked.quoted[2] then
+    return asked.quoted[1], asked.quoted[2]
+  end
+  local start = words.find(asked.text, "rename|replace|change") or 1
+  local first, last = words.find(asked.text:sub(start), "to|with|into|as|called|call it|named")
+  local after = first and asked.text:sub(start + last)
+  local new = after and (after:match("^%s+[`'\"]?([%a_][%w_]*)"))
+  new = after and (new and not FILLER[new] and new or candidates(asked, after)[1])
+  for _, part in ipairs(new and { asked.text:sub(start, start + first - 2), asked.text:sub(1, start - 1) } or {}) do
+    for _, old in ipairs(candidates(asked, part)) do
+      if old ~= new and holders(old)[1] then
+        return old, new
+      end
+    end
+  end
+  local all = candidates(asked, asked.text)
+  local fields =
+    { { name = "old_name", type = "string", enum = all }, { name = "new_name", type = "string", enum = all } }
+  local reply = all[2] and ask.fields(asked.text .. "\n\nWhat is the old name, and what is the new one?", fields) or {}
+  return reply.old_name, reply.new_name
+end
+
+---In code, a plain word changes only where it is an identifier. A compound one changes in comments and strings too.
+---@param file guided.File
+---@param old string
+---@param new string
+---@param is_text boolean
+---@return string
+local function renamed(file, old, new, is_text)
+  if is_text or old:find("_") or old:find("%l%u") then
+    return (file.text:gsub(words.whole(old), (new:gsub("%%", "%%%%"))))
+  elseif not file.grammar then
+    local pattern = source.is_prose(file.path) and old:find("^%l+$") and words.whole(old) .. "%f[(`]"
+      or words.whole(old)
+    return (file.text:gsub(pattern, new))
+  end
+  local text, uses = file.text, space.code.occurrences(file.text, file.grammar, old)
+  for index = #uses, 1, -1 do
+    text = text:sub(1, uses[index].first - 1) .. new .. text:sub(uses[index].last + 1)
+  end
+  return (text:gsub("\n__all__ = %b[]", function(list)
+    return (list:gsub(words.whole(old), new))
+  end))
+end
+
+---@param asked guided.Request
+---@return string?, string?
+return function(asked)
+  local old, new = names(asked)
+  if not (old and new) or old == new then
+    return nil, "Could not tell the two names. Say it as: rename OLD to NEW."
+  end
+  local is_text = not words.find(asked.prose, "renam%a+|name|called|call it") or not (old .. new):find("^[%w_]+$")
+  local is_local = asked.files[1]
+    and (
+      words.find(asked.prose, "only in|just in|file only")
+      or is_text and not words.find(asked.prose, "everywhere|across|project")
+    )
+  local texts = {}
+  for _, path in ipairs(is_local and asked.files or holders(old)) do
+    local file = (is_local or not source.is_data(path) and not path:upper():find("CHANGELOG")) and source.open(path)
+    local text = file and renamed(file, old, new, is_text)
+    if file and text ~= file.text then
+      if not is_text and source.definition(file, new) and source.definition(file, old) then
+        return nil, ("%s already defines %s, so nothing was renamed."):format(path, new)
+      elseif not source.parses(path, text) and source.parses(path, file.text) then
+        return nil, ("That would leave a syntax error in %s, so nothing was changed."):format(path)
+      end
+      texts[path] = text
+    end
+  end
+  if not next(texts) then
+    return nil, ("Found no %s to change."):format(old)
+  end
+  change.write(texts)
+  return ("Changed %s to %s in %s."):format(old, new, table.concat(change.paths(texts), ", "))
+end

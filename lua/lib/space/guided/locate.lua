@@ -1,0 +1,134 @@
+-- Finds the files and the regions that a request is about. A word counts for more the rarer it is.
+
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local locate = {}
+
+local MAX_FILES_READ = 16
+local MAX_TERMS = 24
+local MAX_MATCHES = 5000
+
+---Sorts by score, keeping the order of equals.
+---@generic T: { score: number }
+---@param items T[]
+---@return T[]
+function locate.best_first(items)
+  local place = {}
+  for index, item in ipairs(items) do
+    place[item] = index
+  end
+  table.sort(items, function(a, b)
+    return a.score > b.score or a.score == b.score and place[a] < place[b]
+  end)
+  return items
+end
+
+---@param asked guided.Request
+---@return string[]
+local function likely_paths(asked)
+  local scores, ranked, sought = {}, {}, table.move(asked.names, 1, #asked.names, 1, {})
+  table.move(asked.terms, 1, MAX_TERMS, #sought + 1, sought)
+  for _, term in ipairs(#asked.paths > MAX_FILES_READ and sought or {}) do
+    local holders, count = {}, 0
+    for _, match in ipairs(space.fs.search(term, { literal = true, ignore_case = true, limit = MAX_MATCHES }).matches) do
+      count, holders[match.path] = count + (holders[match.path] and 0 or 1), true
+    end
+    for _, path in ipairs(asked.paths) do
+      local hits = (holders[path] and 1 or 0) + (path:lower():find(term, 1, true) and 1 or 0)
+      scores[path] = (scores[path] or 0) + hits * math.log(1 + #asked.paths / (count + 1))
+    end
+  end
+  for _, path in ipairs(asked.paths) do
+    local is_generated = path:find("[.-]lock") or path:find("%.min%.") or path:find("node_modules/")
+    if not (source.is_data(path) or is_generated or path == "AGENTS.md") then
+      ranked[#ranked + 1] = { path = path, score = (scores[path] or 0) + (words.index(asked.recent, path) and 5 or 0) }
+    end
+  end
+  local paths = {}
+  for _, entry in ipairs(locate.best_first(ranked)) do
+    paths[#paths + 1] = #paths < MAX_FILES_READ and not space.fs.info(entry.path).secret and entry.path or nil
+  end
+  return paths
+end
+
+---The files that the request names, or else those that share the most with it.
+---@param asked guided.Request
+---@param paths? string[] in place of those
+---@return guided.File[]
+function locate.files(asked, paths)
+  local files = {}
+  for _, path in ipairs(paths or asked.files[1] and asked.files or likely_paths(asked)) do
+    files[#files + 1] = source.open(path)
+  end
+  return files
+end
+
+---@class guided.Candidate
+---@field fields { [1]: string, [2]: number }[] texts, each with the weight of a match in it
+---@field score? number
+
+---Gives each candidate a score for the terms that it holds.
+---@param terms string[]
+---@param candidates guided.Candidate[]
+function locate.score(terms, candidates)
+  local stems = {}
+  for _, candidate in ipairs(candidates) do
+    candidate.score = 0
+  end
+  for index = 1, math.min(#terms, MAX_TERMS) do
+    local strengths, count = {}, 0
+    for place, candidate in ipairs(candidates) do
+      local best, sum = 0, 0
+      for _, field in ipairs(candidate.fields) do
+        stems[field[1]] = stems[field[1]] or words.stems(field[1])
+        local strength = words.match(terms[index], stems[field[1]]) * field[2]
+        best, sum = math.max(best, strength), sum + strength
+      end
+      strengths[place], count = best + (sum - best) / 4, count + math.min(best, 1)
+    end
+    for place, candidate in ipairs(candidates) do
+      candidate.score = candidate.score + strengths[place] * math.log(1 + #candidates / math.max(count, 1))
+    end
+  end
+end
+
+---How likely a file is to be meant, before its words are counted.
+---@param asked guided.Request
+---@param path string
+---@return number
+function locate.prior(asked, path)
+  local is_aside = source.is_test(path) and not words.find(asked.prose, "tests?") or source.is_prose(path)
+  return (is_aside and 0.4 or 1) * (words.index(asked.recent, path) and 1.5 or 1)
+end
+
+---@param asked guided.Request
+---@param files guided.File[]
+---@return guided.Region[] # best first
+function locate.regions(asked, files)
+  local regions = {}
+  for _, file in ipairs(files) do
+    for _, region in ipairs(source.regions(file)) do
+      local definition = region.definition or {}
+      region.fields = {
+        { source.slice(file, source.top(region), region.last), 1 },
+        { definition.name or "", 2 },
+        { (definition.parent or "") .. " " .. file.path:gsub("%.%w+$", ""), 0.7 },
+      }
+      regions[#regions + 1] = region
+    end
+  end
+  locate.score(asked.terms, regions)
+  for _, region in ipairs(regions) do
+    local name = region.definition and region.definition.name
+    local named = name and (words.index(asked.names, name) and 20 or asked.prose:find(words.whole(name)) and 1) or 0
+    for _, quoted in ipairs(asked.quoted) do
+      named = named + (region.fields[1][1]:find(quoted, 1, true) and #quoted > 3 and 5 or 0)
+    end
+    local weight = region.file.grammar and not name and 0.6 or 1
+    region.score = (region.score * weight + named) * locate.prior(asked, region.file.path)
+  end
+  return locate.best_first(regions)
+end
+
+return locate

@@ -1,0 +1,180 @@
+-- A file as lines, definitions and regions: the pieces that are small enough to show to the model.
+
+local endings = require("space.endings")
+local languages = require("space.languages")
+local project = require("space.project")
+local words = require("space.guided.words")
+
+local source = {}
+
+local MAX_BYTES = 1000000
+local BLOCK_LINES = 20
+local MAX_FUNCTION_LINES = 80
+local DATA = words.set("csv tsv log jsonl ndjson")
+local PROSE = words.set("md rst txt")
+
+---@class guided.File
+---@field path string
+---@field text string with LF line ends
+---@field lines string[]
+---@field grammar? string only for code
+---@field outline space.Definition[]
+
+---@class guided.Region
+---@field file guided.File
+---@field first integer
+---@field last integer
+---@field definition? space.Definition the function that it is
+---@field score? number
+
+---@param path string
+---@return boolean
+function source.is_test(path)
+  local lower = "/" .. path:lower()
+  return (lower:find("[/_.]tests?[/_.]") or lower:find("[/_.]spec[/.]")) ~= nil
+end
+
+---@param path string
+---@return boolean
+function source.is_data(path)
+  return DATA[path:match("%.(%w+)$")] or false
+end
+
+---@param path string
+---@return boolean
+function source.is_prose(path)
+  return PROSE[path:match("%.(%w+)$")] or false
+end
+
+---@param definition space.Definition
+---@return boolean
+function source.is_function(definition)
+  return definition.kind == "function" or definition.kind == "method"
+end
+
+---@param path string
+---@param text string
+---@return guided.File
+function source.parse(path, text)
+  local language = languages.of(path) or {}
+  local grammar = not language.data and language.grammar or nil
+  text = endings.plain(text)
+  local outline = grammar and space.code.outline(text, grammar) or {}
+  return { path = path, text = text, lines = endings.split(text), grammar = grammar, outline = outline }
+end
+
+---@param path string
+---@return guided.File? # nil for what is missing, huge or not text
+function source.open(path)
+  local info = space.fs.info(path)
+  local text = info and info.size <= MAX_BYTES and project.read(path)
+  return text and source.parse(path, text) or nil
+end
+
+---@param path string
+---@param text string
+---@return boolean # also where nothing can check it
+function source.parses(path, text)
+  local grammar = (languages.of(path) or {}).grammar
+  return not (grammar and space.code.errors(text, grammar)[1])
+end
+
+---@param file guided.File
+---@param first integer
+---@param last integer
+---@return string
+function source.slice(file, first, last)
+  return table.concat(file.lines, "\n", first, math.min(last, #file.lines)) .. "\n"
+end
+
+---@param file guided.File
+---@param name string
+---@param parent? string preferred, where two have the name
+---@return space.Definition?
+function source.definition(file, name, parent)
+  local found
+  for _, definition in ipairs(file.outline) do
+    if definition.name == name and (not found or parent and definition.parent == parent) then
+      found = definition
+    end
+  end
+  return found
+end
+
+---@param line string
+---@return boolean
+function source.is_comment(line)
+  return (line:find("^%s*[#;*]") or line:find("^%s*/[/*]") or line:find("^%s*%-%-")) ~= nil
+end
+
+---@param region guided.Region
+---@return integer # its first line, counting the comments above a function
+function source.top(region)
+  local first = region.first
+  while region.definition and first > 1 and source.is_comment(region.file.lines[first - 1]) do
+    first = first - 1
+  end
+  return first
+end
+
+---@param file guided.File
+---@param first integer
+---@param last integer
+---@param regions guided.Region[]
+local function add_blocks(file, first, last, regions)
+  local start, latest
+  for number = first, last do
+    local is_blank = not file.lines[number]:find("%S")
+    start, latest = start or not is_blank and number, is_blank and latest or number
+    local size = start and number - start + 1
+    if size and (number == last or size >= 2 * BLOCK_LINES or is_blank and size >= BLOCK_LINES) then
+      regions[#regions + 1], start = { file = file, first = start, last = latest }, nil
+    end
+  end
+end
+
+---Each function, and the rest in blocks. A very long function comes in blocks too.
+---@param file guided.File
+---@return guided.Region[]
+function source.regions(file)
+  local regions, next_line = {}, 1
+  for _, definition in ipairs(file.outline) do
+    local first, last = definition.first_line, definition.last_line
+    if source.is_function(definition) and first >= next_line and last - first < MAX_FUNCTION_LINES then
+      local region = { file = file, first = first, last = last, definition = definition }
+      add_blocks(file, next_line, source.top(region) - 1, regions)
+      regions[#regions + 1], next_line = region, last + 1
+    end
+  end
+  add_blocks(file, next_line, #file.lines, regions)
+  return regions
+end
+
+---Moves code to another margin.
+---@param text string
+---@param margin string
+---@return string
+function source.indent(text, margin)
+  local old = "^" .. text:match("^[ \t]*")
+  return (text:gsub("[^\n]+", function(line)
+    return line:find("%S") and margin .. line:gsub(old, "") or ""
+  end))
+end
+
+---The one-line definitions of the variables that a text uses.
+---@param file guided.File
+---@param text string
+---@return string
+function source.constants(file, text)
+  local found = ""
+  for _, definition in ipairs(file.outline) do
+    local is_short = definition.kind == "variable" and definition.last_line - definition.first_line < 6
+    local own = is_short and not definition.parent and source.slice(file, definition.first_line, definition.last_line)
+    if own and text:find(words.whole(definition.name)) and not text:find(own, 1, true) and not own:find("{}\n$") then
+      found = found .. own
+    end
+  end
+  return found ~= "" and found .. "\n" or ""
+end
+
+return source

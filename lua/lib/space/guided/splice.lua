@@ -1,0 +1,206 @@
+-- Puts a reply into a file, taking only what was asked for, and checks the result before it is written.
+
+local imports = require("space.guided.imports")
+local placeholder = require("space.placeholder")
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local splice = {}
+
+splice.REMOVING = "remove|delete|drop|strip|get rid|simplify|shorten|clean up|rewrite|replace"
+
+---@param file guided.File
+---@param first integer
+---@param last integer one less than `first` to insert
+---@param text string
+---@return string
+function splice.lines(file, first, last, text)
+  local before = first > 1 and source.slice(file, 1, first - 1) or ""
+  local whole = before .. text .. (last < #file.lines and source.slice(file, last + 1, #file.lines) or "")
+  return file.text:find("[^\n]$") and whole:gsub("\n$", "") or whole
+end
+
+---Reads a reply that may be a method without its class.
+---@param file guided.File
+---@param code string
+---@return guided.File
+function splice.read(file, code)
+  local reply = source.parse(file.path, source.indent(code, ""))
+  local is_script = file.grammar == "javascript" or file.grammar == "typescript" or file.grammar == "tsx"
+  if is_script and not source.parses(file.path, code) then
+    local wrapped = "class _ {\n" .. code .. "}\n"
+    return source.parses(file.path, wrapped) and source.parse(file.path, wrapped) or reply
+  end
+  return reply
+end
+
+---A definition's text, at a margin and in the form of its neighbour.
+---@param reply guided.File
+---@param definition space.Definition
+---@param file guided.File
+---@param neighbour? space.Definition
+---@return string
+function splice.fitted(reply, definition, file, neighbour)
+  local text = source.indent(source.slice(reply, definition.first_line, definition.last_line), "")
+  local model = neighbour and file.lines[neighbour.line] or ""
+  if neighbour and neighbour.kind == "method" and file.grammar ~= "lua" then
+    text = text:gsub("^function ", ""):gsub("^async function ", "async ")
+  end
+  local visibility = model:match("^%s*(export )") or model:match("^%s*(pub )")
+  if visibility and not text:find(visibility, 1, true) and text:find("^%a") then
+    text = visibility .. text
+  end
+  local step, own = file.text:match("\n([ \t]+)[^%s*]"), text:match("\n([ \t]+)%S")
+  if step and own and step ~= own then
+    text = text:gsub("\n([ \t]+)", function(margin)
+      return "\n" .. margin:gsub(own, step)
+    end)
+  end
+  return source.indent(text, model:match("^%s*"))
+end
+
+---Whether a reply in progress has gone past the end of a function, so that the rest needn't be waited for.
+---@param file guided.File
+---@param name string
+---@return fun(code: string): boolean
+function splice.is_past(file, name)
+  local seen, past
+  return function(code)
+    if code ~= seen then
+      local reply = splice.read(file, code)
+      local definition, last = source.definition(reply, name), reply.lines[#reply.lines] or ""
+      -- What follows may be a helper that the function needs.
+      local is_usage = last:find("^print")
+        or last:find("^console%.")
+        or last:find("^if __name")
+        or last:find("^%S+ [Ee]xample")
+      seen, past = code, definition ~= nil and definition.last_line < #reply.lines and is_usage ~= nil
+    end
+    return past
+  end
+end
+
+---The reply's new definitions that `text` depends on.
+---@param reply guided.File
+---@param file guided.File
+---@param text string
+---@return string
+function splice.helpers(reply, file, text)
+  local found = ""
+  for _, helper in ipairs(reply.outline) do
+    local own = source.slice(reply, helper.first_line, helper.last_line)
+    local is_needed = source.is_function(helper) and text:find("[^.%w_]" .. words.escape(helper.name) .. "%(")
+      or helper.name:find("^[%u_]+$") and text:find(words.whole(helper.name))
+    if
+      is_needed
+      and not helper.parent
+      and not source.definition(file, helper.name)
+      and not source.definition(splice.read(file, text), helper.name)
+    then
+      found = found .. own .. "\n"
+    end
+  end
+  return found
+end
+
+---@param region guided.Region a function
+---@param code string
+---@return string?
+local function replace_function(region, code)
+  local file, old = region.file, assert(region.definition)
+  local reply = splice.read(file, code)
+  local new = source.definition(reply, old.name, old.parent)
+  if not new then
+    return nil
+  end
+  local text = splice.fitted(reply, new, file, old)
+  -- Decorators stay unless the reply has its own.
+  local first = new.first_line == new.line and old.line or old.first_line
+  return splice.lines(file, first, old.last_line, (old.parent and "" or splice.helpers(reply, file, text)) .. text)
+end
+
+---@param line string
+---@return string
+local function bare(line)
+  return (line:gsub("%s+", ""))
+end
+
+---How alike two lines are, from 0 to 1, by their words.
+---@param a string
+---@param b string
+---@return number
+local function likeness(a, b)
+  local ours, theirs, shared = words.stems(a), words.stems(b), 0
+  for _, stem in ipairs(ours) do
+    shared = shared + (words.index(theirs, stem) and 1 or 0)
+  end
+  return bare(a) == bare(b) and 1.1 or shared / math.max(#ours, #theirs, 1)
+end
+
+---A reply may hold only a part of the block: it replaces the lines from the one like its first to the one like its last.
+---@param region guided.Region
+---@param code string
+---@param may_remove boolean
+---@return string?
+local function replace_block(region, code, may_remove)
+  local file, new = region.file, source.parse("", code).lines
+  local function nearest(line, from, to, step)
+    local found, best = nil, 0.49
+    for number = from, to, step do
+      local score = likeness(line, file.lines[number])
+      found, best = score > best and number or found, math.max(score, best)
+    end
+    return found
+  end
+  local first = not may_remove and nearest(new[1], region.first, region.last, 1) or region.first
+  local last = not may_remove and nearest(new[#new], region.last, first, -1) or region.last
+  local kept, lost = 0, 0
+  for number = first, last do
+    local line, stays = file.lines[number], false
+    for _, other in ipairs(new) do
+      stays = stays or likeness(line, other) >= 0.5
+    end
+    if line:find("%w") then
+      kept, lost = kept + (stays and 1 or 0), lost + (stays and 0 or 1)
+    end
+  end
+  if kept == 0 and lost > 1 or not may_remove and lost > 1 + kept / 8 then
+    return nil
+  end
+  return splice.lines(file, first, last, source.indent(code, file.lines[first]:match("^%s*")))
+end
+
+---@param file guided.File
+---@param text string
+---@return string? # what is wrong with the file's new text
+function splice.fault(file, text)
+  if bare(text) == bare(file.text) then
+    return "it changed nothing"
+  elseif not source.parses(file.path, text) and source.parses(file.path, file.text) then
+    return "it had a syntax error"
+  elseif placeholder.find(file.text, text) then
+    return "it left code out"
+  end
+  local after = source.parse(file.path, text)
+  for _, definition in ipairs(file.outline) do
+    if definition.kind ~= "variable" and not definition.parent and not source.definition(after, definition.name) then
+      return "it dropped " .. definition.name
+    end
+  end
+end
+
+---@param region guided.Region
+---@param code? string
+---@param may_remove? boolean
+---@return string? text the file's
+---@return string? fault
+function splice.region(region, code, may_remove)
+  local text = code and (region.definition and replace_function or replace_block)(region, code, may_remove or false)
+  if not text then
+    return nil, "it left code out"
+  end
+  local fault = splice.fault(region.file, text)
+  return not fault and imports.complete(region.file.path, text, code) or nil, fault
+end
+
+return splice

@@ -1,0 +1,117 @@
+-- Words of a request and of code, made comparable.
+
+local words = {}
+
+---@param text string words with spaces between them
+---@return table<string, boolean>
+function words.set(text)
+  local found = {}
+  for word in text:gmatch("%S+") do
+    found[word] = true
+  end
+  return found
+end
+
+local COMMON = words.set([[
+  a about add all also am an and any are as at be because been but by can change code could did do does don for from
+  function get gets give had has have hi how i if in instead into is it its just let like ll make me method my need no
+  not now of on one ones or our please right should so some than thanks that the their them then there these they think
+  this to too up us ve want was we what when where which who why will with would you your fix
+]])
+
+---@param word string in lower case
+---@return string
+local function stem(word)
+  for _, ending in ipairs({ "ies$", "ing$", "ed$", "es$", "%f[s]s$", "[ey]$" }) do
+    local short = word:gsub(ending, "")
+    if short ~= word and #short >= 3 then
+      return short
+    end
+  end
+  return word
+end
+
+---The distinct stems, in order. `maxSize` and `max_size` both give two.
+---@param text string
+---@param skip? table<string, boolean>
+---@return string[]
+function words.stems(text, skip)
+  local found, seen = {}, {}
+  for word in text:gsub("(%l)(%u)", "%1 %2"):gsub("(%u)(%u%l)", "%1 %2"):lower():gmatch("[%a\128-\255][%a\128-\255]+") do
+    local short = stem(word)
+    if not (seen[short] or skip and skip[word]) then
+      seen[short], found[#found + 1] = true, short
+    end
+  end
+  return found
+end
+
+---The stems that are worth searching for.
+---@param text string
+---@return string[]
+function words.terms(text)
+  return words.stems(text, COMMON)
+end
+
+---How well a term is among some stems: 1 if it is, less if it is shortened or run together with another.
+---@param term string
+---@param stems string[]
+---@return number
+function words.match(term, stems)
+  local best = 0
+  for _, other in ipairs(stems) do
+    if other == term then
+      return 1
+    elseif #term >= 4 and other:find(term, 1, true) or #other >= 3 and term:sub(1, #other) == other then
+      best = 0.7
+    end
+  end
+  return best
+end
+
+---Where the first of some whole words or phrases is, whatever the case.
+---@param text string
+---@param choices string Lua patterns with `|` between them
+---@return integer? first
+---@return integer? last
+function words.find(text, choices)
+  local lower, first, last = text:lower(), nil, nil
+  for choice in choices:gmatch("[^|]+") do
+    local from, to = lower:find("%f[%w_]" .. choice .. "%f[^%w_]")
+    if from and from < (first or math.huge) then
+      first, last = from, to
+    end
+  end
+  return first, last
+end
+
+---@param text string
+---@return string # a Lua pattern for just that text
+function words.escape(text)
+  return (text:gsub("%p", "%%%0"))
+end
+
+---@param name string
+---@return string # a Lua pattern for the name, where it is not part of a longer one
+function words.whole(name)
+  return (name:find("^[%w_]") and "%f[%w_]" or "") .. words.escape(name) .. (name:find("[%w_]$") and "%f[^%w_]" or "")
+end
+
+---@param list any[]
+---@param item any
+---@return integer?
+function words.index(list, item)
+  for index, other in ipairs(list) do
+    if other == item then
+      return index
+    end
+  end
+end
+
+---@param list any[]
+---@param item any
+function words.include(list, item)
+  list[#list + 1] = not words.index(list, item) and item or nil
+end
+
+return words

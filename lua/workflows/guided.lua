@@ -1,0 +1,68 @@
+-- The workflow for small models: the host steers, and the model answers one small question at a time.
+
+---@param asked guided.Request
+---@return string kind
+---@return space.ToolSummary? tool
+local function sorted(asked)
+  local sort = require("space.guided.sort")
+  local kind = sort.by_signals(asked)
+  local is_open = not kind
+    or kind == "chat"
+    or kind == "command"
+    or not asked.files[1] and (kind == "answer" or kind == "compute")
+  local tool = require("space.guided.jobs.tool").pick(asked, is_open)
+  return tool and "tool" or kind or sort.by_model(asked), tool
+end
+
+---@param asked guided.Request
+---@param kind? string
+---@param tool? space.ToolSummary
+---@return string?, string?
+local function work(asked, kind, tool)
+  if not kind or kind == "tool" and not tool then
+    kind, tool = sorted(asked)
+  end
+  if tool then
+    return require("space.guided.jobs.tool").run(asked, tool)
+  elseif kind == "chat" then
+    return require("space.guided.jobs.answer")(asked, true)
+  elseif kind == "create" then
+    return require("space.guided.jobs.create").run(asked)
+  end
+  return require("space.guided.jobs." .. kind)(asked)
+end
+
+---@param job space.Job
+---@return string?, string?
+local function steer(job)
+  local history = require("space.guided.history")
+  local asked = history.resolve(require("space.guided.request").read(job.prompt, job, history.recent(job)))
+  local kind, tool = sorted(asked)
+  local is_talk = kind == "answer" or kind == "chat"
+  local is_large = require("space.complexity").needs_plan(asked.text)
+  if job.prompt == space.session.state().goal or not is_talk and (job.planning or is_large) then
+    return require("space.guided.plan")(asked, kind, work)
+  end
+  return work(asked, kind, tool)
+end
+
+---@type space.Workflow
+return {
+  description = "The host steers, in small separate requests. For models under 3B.",
+  risk = { "destructive", "shell", "network", "external" },
+  warm_up = { { role = "system", content = "You are an expert programmer." }, { role = "user", content = "```" } },
+  run = function(job)
+    local ran, answer, reason = pcall(steer, job)
+    if ran then
+      return answer, reason
+    end
+    local change = require("space.guided.change")
+    reason = tostring(answer)
+    if not change.is_refusal(reason) then
+      pcall(change.restore)
+    end
+    local left = table.concat(change.on_trial(), ", ")
+    return nil,
+      reason .. (left ~= "" and ("\nAn unchecked draft is still in %s; undo takes it back."):format(left) or "")
+  end,
+}
