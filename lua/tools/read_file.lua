@@ -1,7 +1,8 @@
 local endings = require("space.endings")
 local files = require("space.files")
+local output = require("space.output")
 
--- What fits beside a prompt in a small window, and the most for a caller that names a `limit`.
+-- The usual size of a part, and the most for a caller that names a `limit`.
 local DEFAULT_BYTES = 16000
 local MAX_BYTES = 100000
 
@@ -18,7 +19,7 @@ return {
   run = function(args)
     files.existing(args.path)
     local first, limit = math.max(1, args.offset or 1), args.limit and args.limit > 0 and args.limit or nil
-    local bytes = limit and MAX_BYTES or DEFAULT_BYTES
+    local bytes = output.room(limit and MAX_BYTES or DEFAULT_BYTES)
     local part = space.fs.read_lines(args.path, { offset = first, limit = limit, bytes = bytes, seen = true })
     if part.total == 0 then
       return "[The file is empty]"

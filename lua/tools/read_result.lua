@@ -1,3 +1,7 @@
+local output = require("space.output")
+
+local PART_BYTES = 16000
+
 ---@type space.Tool
 return {
   description = "Read on in a cut result.",
@@ -9,13 +13,11 @@ return {
     if not whole then
       return nil, ("No result has the id %q. Use the id that the cut result names."):format(args.id)
     end
-    -- Less than the room for one result, so that this one isn't cut again.
-    local room = math.min(math.max(space.session.state().window, 2048), 32000) * 3 // 4
     local offset = math.max(args.offset or 0, 0)
     if offset >= #whole then
       return nil, ("That result has only %d bytes."):format(#whole)
     end
-    local part = whole:sub(offset + 1, offset + room)
+    local part = whole:sub(offset + 1, offset + output.room(PART_BYTES))
     if offset + #part >= #whole then
       return part
     end

@@ -143,3 +143,12 @@ fn a_note_reaches_later_conversations_and_stays_out_of_the_project() {
     assert_eq!((noted, world.git(&["status", "--porcelain"])), (vec![false, false, true], String::new()));
     world.tool("remember", json!({"note": "x".repeat(2000)})).says("1500 bytes").exits(1);
 }
+
+#[test]
+fn a_long_file_is_read_in_parts_that_fit_the_window() {
+    let world = small_window();
+    world.write("a.txt", "0123456789\n".repeat(1000));
+    world.ask([call("read_file", json!({"path": "a.txt"}))], &[]).ok();
+    let sent = text_of(&world.model.requests()[1]);
+    assert!(sent.contains("Read on with offset=355") && !sent.contains("left out"), "{sent}");
+}

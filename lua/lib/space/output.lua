@@ -110,4 +110,13 @@ function output.page(text, offset, size)
   return ("%s\n[%d more bytes: call again with offset=%d]"):format(page:gsub("\n$", ""), #rest - #page, start + #page)
 end
 
+---The bytes that a result can have without losing its middle to the model's window. A tool that can go on from
+---where it stopped does better to stop there.
+---@param most integer
+---@return integer
+function output.room(most)
+  local window = space.session and space.session.state().window or 0
+  return window > 0 and math.min(most, math.min(window, 32000) - 200) or most
+end
+
 return output
