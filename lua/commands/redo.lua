@@ -4,7 +4,10 @@ local commands = require("space.commands")
 return {
   description = "Make the last undone changes again",
   risk = "destructive",
-  run = function()
+  run = function(argument)
+    if argument ~= "" then
+      return nil, "/redo takes no argument: it redoes a whole turn."
+    end
     local restore = space.checkpoint.redo()
     if not restore then
       return "There is nothing to redo."

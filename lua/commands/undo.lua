@@ -4,7 +4,10 @@ local commands = require("space.commands")
 return {
   description = "Take back the last turn's changes to files",
   risk = "destructive",
-  run = function()
+  run = function(argument)
+    if argument ~= "" then
+      return nil, "/undo takes no argument: it takes back a whole turn."
+    end
     local restore = space.checkpoint.undo()
     if not restore then
       return "There is nothing to undo."

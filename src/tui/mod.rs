@@ -146,6 +146,8 @@ impl Tui {
         }
         match event {
             Event::Speech { text } if !self.dictation.is_running() => self.voice.say(text),
+            // A command has shown its changes as it made them.
+            Event::TurnChanges { .. } if !self.work.is_in_turn() => {}
             event => self.app.event(event),
         }
     }

@@ -55,7 +55,7 @@ impl Scene {
         let [columns, rows] = [SIZE.0, SIZE.1].map(|cells| (cells as u16).try_into().unwrap());
         let mut terminal = vt100::Parser::new(rows, columns, 0);
         terminal.process(self.output(true).as_bytes());
-        let steady = |word: &str| match word.strip_suffix('s').map(str::parse::<f32>) {
+        let steady = |word: &str| match word.strip_suffix("ms").or(word.strip_suffix('s')).map(str::parse::<f32>) {
             Some(Ok(_)) => "0s".to_owned(),
             _ => word.replace(|c| ('⠀'..='⣿').contains(&c), "⠋").replace(env!("CARGO_PKG_VERSION"), "1.2.3"),
         };

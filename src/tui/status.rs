@@ -34,7 +34,7 @@ impl Footer {
 
     /// The most needed comes first, because a narrow window cuts the end.
     pub fn row(&self) -> Row {
-        let mut parts = vec![span(&self.model, DIM)];
+        let mut parts = vec![span(&self.model, PLAIN)];
         parts.extend(self.is_remote.then(|| span("remote", WARNING)));
         parts.extend(self.is_planning.then(|| span("plan mode", ACCENT.patch(BOLD))));
         if let Some(percent) = self.tokens.saturating_mul(100).checked_div(self.window) {
@@ -84,7 +84,8 @@ impl Wait {
 
 pub fn duration(elapsed: Duration) -> String {
     match elapsed.as_secs() {
-        0..60 => format!("{:.1}s", elapsed.as_secs_f64()),
+        0 => format!("{}ms", elapsed.as_millis()),
+        1..60 => format!("{:.1}s", elapsed.as_secs_f64()),
         seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
     }
 }

@@ -17,6 +17,7 @@ use crate::agent::{Agent, State};
 use crate::event::Reason;
 use crate::script::Kind as ModuleKind;
 use crate::script::api::Extensions;
+use crate::script::tools::without_built_in_place;
 use crate::voice::Voice;
 
 const MAX_COMPLETED_FILES: usize = 100_000;
@@ -109,6 +110,10 @@ impl Work {
         };
     }
 
+    pub fn is_in_turn(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| job.is_turn)
+    }
+
     pub fn warm_up(&mut self, app: &mut App) {
         std::mem::take(&mut self.warm_up).cancel();
         let (agent, cancel) = (self.agent.clone(), self.warm_up.clone());
@@ -165,7 +170,7 @@ impl Work {
             Finished::WarmUp(outcome, _) => {
                 app.footer.is_loading = false;
                 // A turn meets the same fault, and reports it itself.
-                if let (Err(error), false) = (outcome, self.job.as_ref().is_some_and(|job| job.is_turn)) {
+                if let (Err(error), false) = (outcome, self.is_in_turn()) {
                     app.transcript.error(&format!("{error:#}"));
                 }
                 return self.catch_up(app);
@@ -194,7 +199,7 @@ impl Work {
             Err(_) if self.job.as_ref().is_some_and(|job| job.cancel.is_cancelled()) => {
                 app.transcript.notice("Interrupted.")
             }
-            Err(error) => app.transcript.error(&format!("{error:#}")),
+            Err(error) => app.transcript.error(&without_built_in_place(&error).to_string()),
         }
         let prompt_of = |it: &State| [&it.provider, &it.model, &it.preset, &it.personality].map(String::clone);
         if prompt_of(&state) != prompt_of(before) {
