@@ -22,6 +22,8 @@ const MAX_UNFINISHED_ROWS: usize = 12;
 const SHOWN_QUEUED: usize = 3;
 /// With no key pressed for this long, the user is taken to be looking elsewhere.
 const AWAY_AFTER: Duration = Duration::from_secs(10);
+/// A question holds the work up, so it calls for them sooner.
+const QUESTION_BELL_AFTER: Duration = Duration::from_secs(3);
 
 pub enum Order {
     Send(String),
@@ -46,7 +48,7 @@ pub struct App {
     pub queued: Vec<String>,
     pub pager: Option<Pager>,
     pub orders: VecDeque<Order>,
-    pub wants_bell: bool,
+
     /// Takes the place of the footer while the microphone is in use.
     pub dictation: Option<String>,
     /// Without a sender, it searches the history.
@@ -54,6 +56,8 @@ pub struct App {
     approval: Option<Approval>,
     questions: VecDeque<Question>,
     last_key: Instant,
+    /// When to ring, unless a key comes first.
+    bell: Option<Instant>,
     /// The last key was a Ctrl-C that had something else to do.
     quits_on_cancel: bool,
 }
@@ -69,7 +73,7 @@ impl App {
             queued: Vec::new(),
             pager: None,
             orders: VecDeque::new(),
-            wants_bell: false,
+            bell: None,
             dictation: None,
             picker: None,
             approval: None,
@@ -82,10 +86,8 @@ impl App {
     pub fn event(&mut self, event: Event) {
         let transcript = &mut self.transcript;
         match event {
-            Event::Session { .. } => {}
-
+            Event::Session { .. } | Event::Speech { .. } => {}
             Event::Status { text } => self.wait_for(&text),
-            Event::Speech { .. } => {}
             Event::Text { text } => {
                 transcript.stream(&text, false);
                 self.wait_for("Writing");
@@ -138,7 +140,7 @@ impl App {
         self.picker.take_if(|(_, reply)| reply.is_some());
         (self.wait, self.approval) = (None, None);
         self.questions.clear();
-        self.call_user();
+        self.bell = (self.last_key.elapsed() >= AWAY_AFTER).then(Instant::now);
     }
 
     pub fn pick(&mut self, picker: Picker, reply: oneshot::Sender<usize>) {
@@ -157,6 +159,7 @@ impl App {
 
     pub fn input(&mut self, input: Input) {
         let quiet = std::mem::replace(&mut self.last_key, Instant::now()).elapsed();
+        self.bell = None;
         self.quits_on_cancel &= input == Input::Action(Action::Cancel);
         if input == Input::Action(Action::Suspend) {
             self.orders.push_back(Order::Suspend);
@@ -182,9 +185,13 @@ impl App {
     /// When `tick` is next due. An idle UI has no timer at all.
     pub fn deadline(&self) -> Option<Instant> {
         match &self.approval {
-            Some(approval) => approval.deadline(),
+            Some(approval) => approval.deadline().or(self.bell),
             None => self.is_spinning().then(|| Instant::now() + SPINNER_STEP),
         }
+    }
+
+    pub fn take_bell(&mut self) -> bool {
+        self.bell.take_if(|due| *due <= Instant::now()).is_some()
     }
 
     pub fn tick(&mut self) {
@@ -197,11 +204,11 @@ impl App {
         if let Some((picker, _)) = &self.picker {
             return picker.view(width, height.saturating_sub(1)).below(vec![Row::default()]);
         }
-        let mut above = self.transcript.unfinished();
+        let (draft, mut above) = (self.composer.editor.text(), self.transcript.unfinished());
         above.drain(..above.len().saturating_sub(MAX_UNFINISHED_ROWS.min(height / 4)));
         if let Some(approval) = &self.approval {
             let question = approval.view(&self.keys, width).below(vec![Row::default()]);
-            if question.cursor.is_some() || self.composer.editor.text().is_empty() {
+            if question.cursor.is_some() || (draft.is_empty() && self.queued.is_empty()) {
                 return question;
             }
             above = question.rows;
@@ -224,6 +231,7 @@ impl App {
             _ if self.quits_on_cancel => {
                 live.rows.push(span(format!("  {} again quits", self.keys.name(Action::Cancel)), DIM).into())
             }
+            _ if draft.starts_with('!') => live.rows.push(span("  A shell command, for the sandbox", ACCENT).into()),
             _ => live.rows.push(self.footer.row()),
         }
         if self.wait.is_some() {
@@ -242,16 +250,12 @@ impl App {
         }
     }
 
-    fn call_user(&mut self) {
-        self.wants_bell |= self.last_key.elapsed() >= AWAY_AFTER;
-    }
-
     fn next_question(&mut self) {
         if self.approval.is_none()
             && let Some(question) = self.questions.pop_front()
         {
             self.approval = Some(Approval::show(question, &mut self.transcript));
-            self.call_user();
+            self.bell = Some(self.last_key + QUESTION_BELL_AFTER);
         }
     }
 
@@ -297,7 +301,7 @@ impl App {
             Action::TogglePlan => self.orders.push_back(Order::TogglePlan),
             Action::Dictate => self.orders.push_back(Order::Dictate),
             Action::ExternalEditor => self.orders.push_back(Order::EditDraft),
-            Action::Expand | Action::PageUp if !self.transcript.pages.is_empty() => {
+            Action::Expand | Action::PageUp | Action::PageDown if !self.transcript.pages.is_empty() => {
                 self.pager = Some(Pager::new(self.transcript.pages.iter().cloned().collect()));
             }
             Action::SearchHistory => {

@@ -245,7 +245,7 @@ impl Tui {
         self.app.transcript.width = size.0;
         self.app.dictation =
             self.dictation.hint(self.app.keys.name(Action::Dictate), self.app.keys.name(Action::Interrupt));
-        if std::mem::take(&mut self.app.wants_bell) && self.agent.host.config.bell != Some(false) {
+        if self.app.take_bell() && self.agent.host.config.bell != Some(false) {
             terminal::write("\x07")?;
         }
         let Some(pager) = &mut self.app.pager else { return self.draw_inline(self.app.live(size)) };

@@ -73,7 +73,13 @@ impl Work {
         super::replay::show(&self.agent.history(), &mut app.transcript);
     }
 
-    pub fn farewell(&self, app: &mut App) {
+    pub fn farewell(&mut self, app: &mut App) {
+        self.give_back(app);
+        // So that Up brings back what was never sent.
+        let draft = app.composer.take();
+        if !draft.trim().is_empty() {
+            let _ = app.composer.history.add(&draft);
+        }
         app.transcript.end_turn();
         if !self.agent.history().is_empty() {
             app.transcript.markdown(&format!("To go on: `space --resume {}`", self.agent.state().id));

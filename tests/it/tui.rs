@@ -147,6 +147,21 @@ fn an_approval_takes_no_a_reason_and_always() {
 }
 
 #[test]
+fn an_unanswered_question_rings() {
+    let world = World::new();
+    world.model.script([touch("made")]);
+    let terminal = world.tui(&["Go."]);
+    assert!(soon(|| terminal.tmux(&["display", "-p", "#{window_bell_flag}"]) == "1\n"));
+}
+
+#[test]
+fn a_failed_turn_names_the_cause_and_the_next_one_works() {
+    let world = World::new();
+    world.model.script([refuse(400, "no such luck")]);
+    world.tui(&["Go."]).shows("no such luck").is_idle().enter("Again.").shows("Done.");
+}
+
+#[test]
 fn escape_at_an_approval_ends_the_turn() {
     let world = World::new();
     world.model.script([touch("made")]);
@@ -180,7 +195,10 @@ fn history_is_printed_once_through_resizes() {
     let world = World::new();
     let rows: String = (0..150).map(|row| format!("row{row:03}\n\n")).collect();
     let content = format!("{} last\n", "wide ".repeat(15));
-    world.model.script([Reply { calls: vec![("write_file".into(), json!({"path": "a", "content": content}))], ..slowly(&rows) }]);
+    world.model.script([Reply {
+        calls: vec![("write_file".into(), json!({"path": "a", "content": content}))],
+        ..slowly(&rows)
+    }]);
     let terminal = world.tui(&["Go."]);
     let resize = |columns: &str, rows: &str| drop(terminal.tmux(&["resize-window", "-x", columns, "-y", rows]));
     terminal.shows("row010").types("my draft");
@@ -211,7 +229,11 @@ fn the_pager_shows_all_of_a_cut_output() {
 #[test]
 fn earlier_prompts_come_back_in_a_later_run() {
     let world = World::new();
-    world.tui(&[]).enter("about pears").shows("Done.").is_idle().enter("about plums");
+    let terminal = world.tui(&[]);
+    terminal.enter("about pears").shows("Done.").is_idle().types("about plums").shows("plums");
+    signal(&world, "HUP");
+    terminal.shows("status=");
+    drop(terminal);
     let terminal = world.tui(&[]);
     terminal.types("draft").press(&["Up"]).shows("› about plums").press(&["Down"]).shows("› draft");
     terminal.press(&["C-r"]).types("pea").shows("▸ about pears").press(&["Enter"]).shows("› about pears");
