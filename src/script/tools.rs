@@ -61,9 +61,9 @@ pub fn conform(tool: &Module, arguments: &Value) -> Result<Map<String, Value>> {
 }
 
 /// A line of the user's own module helps them. A line of a built-in one only distracts the model.
-fn without_built_in_place(error: &anyhow::Error) -> anyhow::Error {
+pub fn without_built_in_place(error: &anyhow::Error) -> anyhow::Error {
     let mut text = format!("{error:#}");
-    while text.starts_with("tools/") || text.starts_with("lib/") {
+    while ["tools/", "commands/", "lib/"].iter().any(|folder| text.starts_with(folder)) {
         let Some((_, rest)) = text.split_once(": ").filter(|(place, _)| place.contains(".lua:")) else { break };
         text = rest.to_owned();
     }

@@ -21,8 +21,12 @@ mod sandbox;
 mod real_ollama;
 #[cfg(unix)]
 mod setup;
+#[cfg(unix)]
+mod slash;
 mod stored;
 mod support;
+#[cfg(unix)]
+mod tui;
 mod turns;
 #[cfg(unix)]
 mod undo;

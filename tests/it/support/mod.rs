@@ -1,6 +1,8 @@
 //! One test's world: a git project, a home folder, a scripted model and the binary.
 
 mod model;
+#[cfg(unix)]
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -10,6 +12,8 @@ use std::time::{Duration, Instant};
 
 pub use model::*;
 pub use serde_json::{Value, json};
+#[cfg(unix)]
+pub use terminal::Terminal;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_space");
 
