@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::report::Report;
 use super::{Context, WrongUsage, read_piped};
-use crate::agent::{Attachment, FailureKind};
+use crate::agent::Attachment;
 use crate::event::{Event, Reason};
+use crate::setup::{ensure_ready, lacks_something};
 
 pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
     let mut report = Report::new(context.flags.json, &context.cancel);
@@ -37,11 +38,8 @@ async fn ask(mut prompt: String, context: &Context, report: &mut Report) -> Resu
         agent.attach(Attachment::text("Piped input", piped));
     }
     context.catch_signals()?;
-    // The turn reuses this answer, so the check costs no request.
-    if let Err(error) = report.during(&mut events, agent.model(&context.cancel)).await
-        && matches!(FailureKind::of(&error), FailureKind::Unreachable | FailureKind::MissingModel)
-    {
-        context.cancel.run_until_cancelled(crate::setup::ensure_ready(&agent)).await;
+    if report.during(&mut events, lacks_something(&agent, &context.cancel)).await {
+        context.cancel.run_until_cancelled(ensure_ready(&agent)).await;
     }
     Ok(report.during(&mut events, agent.turn(prompt.trim(), &context.cancel)).await)
 }

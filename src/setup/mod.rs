@@ -17,8 +17,9 @@ use console::{Consent, progress, say};
 pub use ollama::{Model, Ollama};
 use source::Source;
 use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, FailureKind};
 use crate::net::ollama_address;
 use crate::script::Host;
 use crate::store::Config;
@@ -47,7 +48,9 @@ pub struct Setup<'a> {
 pub async fn ensure_ready(agent: &Agent) {
     let (true, Ok(setup)) = (agent.state().provider == OLLAMA, Setup::new(&agent.host)) else { return };
     let Ok(answer) = tokio::time::timeout(QUICK_CHECK, setup.ollama.installed()).await else { return };
-    if answer.is_err() && !setup.may_start {
+    let is_listed = |installed: &Vec<Model>| installed.iter().any(|one| one.is_named(&agent.state().model));
+    // The provider has the last word, since a server in front of Ollama may list less than it serves.
+    if answer.as_ref().map_or(!setup.may_start, is_listed) || !lacks_something(agent, &CancellationToken::new()).await {
         return;
     }
     let get_model = async {
@@ -59,6 +62,12 @@ pub async fn ensure_ready(agent: &Agent) {
         Err(error) if setup.consent != Consent::Nobody => say(format!("{error:#}.")),
         _ => {}
     }
+}
+
+/// Whether the server or the model is missing. A turn reuses the answer, so this adds no request to one.
+pub async fn lacks_something(agent: &Agent, cancel: &CancellationToken) -> bool {
+    let failure = agent.model(cancel).await.err();
+    failure.is_some_and(|error| matches!(FailureKind::of(&error), FailureKind::Unreachable | FailureKind::MissingModel))
 }
 
 impl<'a> Setup<'a> {

@@ -336,3 +336,28 @@ fn bench_reports_the_servers_counts_for_prompts_that_share_no_cache() {
     world.model.script([Reply { cut: true, ..say("Half") }]);
     world.space(&["bench", "--model", MODEL]).exits(1).says("try again");
 }
+
+#[test]
+fn the_run_script_starts_what_cargo_built_in_the_callers_folder() {
+    let mut machine = Machine::new();
+    let cargo = |version: &str| {
+        let built = json!({"executable": machine.world.root.join("built here")});
+        format!(
+            "if [ $1 = --version ]; then echo cargo {version}; else cat; pwd > \"$HOME/built-in\"; echo '{built}'; fi"
+        )
+    };
+    let (old, new) = (cargo("1.9.0"), cargo("1.100.0"));
+    machine.program("built here", r#"printf '%s|' "$PWD" "$@"; cat; exit 3"#);
+    machine.program("bin/rustup", "exit 1");
+    let path = format!("{}:{}", machine.world.env["PATH"], std::env::var("PATH").unwrap());
+    machine.world.env.insert("PATH".into(), path);
+    let run = || {
+        let line = format!("printf piped | '{}/scripts/run' ask 'two words'", env!("CARGO_MANIFEST_DIR"));
+        Run::from(machine.world.command("sh").args(["-c", &line]).output().unwrap())
+    };
+    machine.program("bin/cargo", &old);
+    run().exits(1).says("rustup toolchain install");
+    machine.program("bin/cargo", &new);
+    assert_eq!(run().exits(3).stdout, format!("{}|ask|two words|piped", machine.world.project.display()));
+    assert_eq!(machine.world.read(machine.world.home.join("built-in")).unwrap().trim(), env!("CARGO_MANIFEST_DIR"));
+}

@@ -72,3 +72,76 @@ fn ask_strips_the_tags_and_neither_speaks_nor_asks_for_them() {
     assert!(world.ask([reply], &["--json"]).events("speech").is_empty());
     assert!(!text_of(&world.model.requests()[0]).contains("<speak>"));
 }
+
+/// A player that notes what it plays, and then runs `after`.
+fn player(after: &str) -> String {
+    format!("{ENGINE}[modules.audio]\nplay = ['sh', '-c', 'cat \"$0\" >> ../played; {after}', '{{file}}']\n")
+}
+
+fn is_running(world: &World, pid_file: &str) -> bool {
+    let pid = world.read(pid_file).unwrap_or_default();
+    !pid.is_empty()
+        && Run::from(world.command("sh").args(["-c", &format!("kill -0 {pid}")]).output().unwrap()).code == 0
+}
+
+#[test]
+fn with_the_voice_on_the_spoken_part_is_played_in_order_and_all_is_shown() {
+    let world = World::new();
+    world.user_file("config.toml", player("true"));
+    let tagged = say("<speak>First this. Then that.</speak><detail>Only to read.</detail>");
+    world.model.script([say("Unspoken."), tagged, say("Quiet again.")]);
+    let terminal = world.tui(&[]);
+    terminal.enter("One.").shows("Unspoken.").is_idle().enter("/voice on").shows("voice is on").is_idle();
+    terminal.enter("Two.").shows("First this. Then that.").shows("Only to read.").is_idle();
+    assert!(soon(|| spoken(&world, "../played").len() == 2));
+    terminal.enter("/voice off").shows("voice is off").is_idle().enter("Three.").shows("Quiet again.").is_idle();
+    assert_eq!(spoken(&world, "../played"), ["First this.", "Then that."]);
+    assert!(!terminal.screen().contains("speak>") && !terminal.screen().contains("played"), "{}", terminal.screen());
+    let is_asked = |request: &Value| request["messages"][0]["content"].as_str().unwrap().contains("<speak>");
+    assert_eq!(Vec::from_iter(world.model.requests().iter().map(is_asked)), [false, true, false]);
+}
+
+#[test]
+fn esc_stops_the_speech_and_so_does_quitting() {
+    let world = World::new();
+    world.user_file("config.toml", format!("voice.on = true\n{}", player("echo $$ > ../player; exec sleep 200")));
+    world.model.script([say("<speak>One. Two. Three.</speak>"), say("Again.")]);
+    let terminal = world.tui(&["Go."]);
+    assert!(soon(|| is_running(&world, "../player")));
+    terminal.is_idle().press(&["Escape"]);
+    assert!(soon(|| !is_running(&world, "../player")));
+    terminal.enter("More.");
+    assert!(soon(|| is_running(&world, "../player")));
+    terminal.is_idle().enter("exit").shows("status=0");
+    assert!(soon(|| !is_running(&world, "../player")));
+    assert_eq!(spoken(&world, "../played"), ["One.", "Again."]);
+}
+
+#[test]
+fn without_an_audio_device_there_is_one_notice_and_the_work_goes_on() {
+    let world = World::new();
+    world.user_file("config.toml", format!("voice.on = true\n{}", player("echo no soundcard >&2; exit 1")));
+    world.model.script([say("<speak>One. Two. Three.</speak>"), say("Still here.")]);
+    let terminal = world.tui(&["Go."]);
+    terminal.shows("no soundcard").is_idle().enter("More.").shows("Still here.").is_idle();
+    assert_eq!((terminal.screen().matches("No speech").count(), spoken(&world, "../played").len()), (1, 1));
+}
+
+#[test]
+fn dictation_lands_in_the_draft_and_esc_drops_it() {
+    let world = World::new();
+    // Like a recorder that is killed, this one leaves the lengths in the header at zero.
+    world.write("../sound", [&b"RIFF\0\0\0\0WAVE"[..], &[0; 24], b"data\0\0\0\0", &[1; 60]].concat());
+    let record = "record = ['sh', '-c', 'cp ../sound \"$0\"; echo $$ > ../recorder; exec sleep 200', '{file}']";
+    let transcribe = "command = ['sh', '-c', 'echo \"[BLANK_AUDIO] heard\"; od -An -j40 -N1 -tu1 \"$0\"', '{file}']";
+    world.user_file("config.toml", format!("[modules.audio]\n{record}\n[modules.whisper]\n{transcribe}"));
+    let terminal = world.tui(&[]);
+    terminal.types("I").press(&["C-t"]).shows("Recording");
+    assert!(soon(|| is_running(&world, "../recorder")));
+    terminal.press(&["Escape"]);
+    assert!(soon(|| !is_running(&world, "../recorder")));
+    terminal.press(&["C-t"]);
+    assert!(soon(|| is_running(&world, "../recorder")));
+    terminal.press(&["C-t"]).shows("› I heard 60");
+    assert!(soon(|| !is_running(&world, "../recorder")) && world.model.requests().is_empty());
+}
