@@ -8,6 +8,7 @@ mod lenient;
 mod net;
 mod process;
 mod script;
+mod serve;
 mod setup;
 mod store;
 mod sync;

@@ -27,7 +27,7 @@ pub fn ask(Question { effect, always, reply }: Question) {
     });
 }
 
-fn describe(effect: &Effect) -> String {
+pub fn describe(effect: &Effect) -> String {
     match effect {
         Effect::ReadSecret { path } => format!("Let the model read {path}? It may hold secrets."),
         Effect::Write { changes, protected } => {

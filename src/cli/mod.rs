@@ -5,6 +5,7 @@ mod ask;
 mod bench;
 mod doctor;
 mod eval;
+mod mcp;
 mod models;
 mod report;
 mod sessions;
@@ -63,6 +64,9 @@ enum Command {
     /// List the tools, or run one without a model
     #[command(subcommand)]
     Tools(tools::Command),
+    /// Use MCP servers, or be one
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// List, install or try the voices
     #[command(subcommand)]
     Voices(voices::Command),
@@ -272,6 +276,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Doctor => doctor::run(context).await,
         Command::Bench => bench::run(context).await,
         Command::Models(command) => models::run(command, context).await,
+        Command::Mcp(command) => mcp::run(command, context).await,
         Command::Voices(command) => voices::run(command, context).await,
         Command::Eval(arguments) => eval::run(arguments, context).await,
         Command::Tools(command) => tools::run(command, context).await,

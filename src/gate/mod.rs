@@ -65,6 +65,11 @@ impl Gate {
         self.policy.locked().grants
     }
 
+    /// For a front end that learns only later whether it can ask anybody.
+    pub fn set_interactive(&self, interactive: bool) {
+        self.policy.locked().grants.interactive = interactive;
+    }
+
     pub fn planning(&self) -> bool {
         self.policy.locked().planning
     }

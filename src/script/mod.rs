@@ -8,6 +8,7 @@ mod call;
 mod clock;
 mod host;
 pub mod json;
+pub mod mcp;
 mod module;
 mod registry;
 mod risk;

@@ -1,0 +1,3 @@
+//! Where MCP meets the registry: a preset's tools offered to a client.
+
+pub mod offer;

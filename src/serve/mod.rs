@@ -1,0 +1,3 @@
+//! Front ends for other programs.
+
+pub mod mcp;
