@@ -1,6 +1,6 @@
 -- Ollama's native API.
 
-local null = space.json.null
+local wire = require("space.provider.wire")
 
 -- What Ollama's errors mean to the loop, by a part of their text.
 local KINDS = {
@@ -23,7 +23,7 @@ local KINDS = {
 ---@param status? integer
 ---@return space.provider.Failure
 local function failure(message, model, status)
-  local kind = (status == 429 or (status or 0) >= 502) and "busy" or "other"
+  local kind = (status == 429 or (status or 0) >= 502) and "busy" or (status == 401 and "unauthorized" or "other")
   for _, entry in ipairs(KINDS) do
     if message:find(entry[1]) then
       kind = entry[2]
@@ -40,13 +40,6 @@ local function failure(message, model, status)
   return { kind = kind, message = message }
 end
 
----@param text string
----@return table?
-local function decode(text)
-  local ok, value = pcall(space.json.decode, text)
-  return ok and type(value) == "table" and value or nil
-end
-
 ---@param path string
 ---@param body? table
 ---@return space.http.Stream?, space.provider.Failure?
@@ -58,7 +51,7 @@ local function open(path, body)
   if not response or response.status == 200 then
     return response, problem
   end
-  local reason = (decode(response.body or "") or {}).error
+  local reason = (wire.decode(response.body or "") or {}).error
   if type(reason) ~= "string" then
     reason = ("status %d from %s; is that an Ollama server?"):format(response.status, response.url)
   end
@@ -79,41 +72,29 @@ local function fetch(path, body)
   for line in response.messages do
     lines[#lines + 1] = line
   end
-  local value = decode(table.concat(lines))
+  local value = wire.decode(table.concat(lines))
   if not value then
     return nil, { message = response.url .. " sent no JSON; check that OLLAMA_HOST names an Ollama server" }
   end
   return value
 end
 
----@param name string
----@return boolean
-local function is_cloud_name(name)
-  name = name:lower():gsub("%s", "")
-  return name:find(":cloud$") ~= nil or name:find(":[^/]*%-cloud$") ~= nil
-end
-
 ---@param model table # from the list of models, or from `show`
 ---@return boolean
 local function is_forwarded(model)
-  local function is_set(field)
-    return type(field) == "string" and field ~= ""
-  end
-  return is_set(model.remote_host) or is_set(model.remote_model)
+  return (wire.text(model.remote_host) or wire.text(model.remote_model)) ~= nil
 end
 
----@param value any
----@return table
-local function table_or_empty(value)
-  return type(value) == "table" and value or {}
-end
-
----@param message space.Message
+---@param message space.provider.Message
 ---@return table
 local function write_message(message)
   local written = { role = message.role, content = message.content, thinking = message.thinking }
   if message.call then
     written.tool_name, written.tool_call_id = message.call.name, message.call.id
+  end
+  for index, image in ipairs(message.images or {}) do
+    written.images = written.images or {}
+    written.images[index] = image.data
   end
   for index, call in ipairs(message.calls or {}) do
     written.tool_calls = written.tool_calls or {}
@@ -149,26 +130,22 @@ local function write_request(request)
 end
 
 ---@param frame table
----@param emit fun(piece: space.provider.Piece)
+---@param emit space.provider.Emit
 local function read_frame(frame, emit)
-  local message = table_or_empty(frame.message)
-  if type(message.thinking) == "string" and message.thinking ~= "" then
-    emit({ type = "thinking", text = message.thinking })
-  end
-  if type(message.content) == "string" and message.content ~= "" then
-    emit({ type = "text", text = message.content })
-  end
-  for _, call in ipairs(table_or_empty(message.tool_calls)) do
-    local called = table_or_empty(call["function"])
-    local id = call.id ~= null and call.id or nil
+  local message = wire.table(frame.message)
+  wire.show(emit, "thinking", message.thinking)
+  wire.show(emit, "text", message.content)
+  for _, call in ipairs(wire.table(message.tool_calls)) do
+    local called = wire.table(call["function"])
+    local id = wire.text(call.id)
     emit({ type = "call", id = id, name = tostring(called.name or ""), arguments = called.arguments })
   end
   if frame.done == true then
     emit({
       type = "done",
       cut = frame.done_reason == "length",
-      input_tokens = math.tointeger(frame.prompt_eval_count or 0),
-      output_tokens = math.tointeger(frame.eval_count or 0),
+      input_tokens = wire.count(frame.prompt_eval_count),
+      output_tokens = wire.count(frame.eval_count),
       seconds = (tonumber(frame.eval_duration) or 0) / 1e9,
     })
   end
@@ -177,7 +154,7 @@ end
 -- Ollama is silent during both waits, and the first is the one that users wonder about.
 ---@param model string
 local function say_what_the_wait_is_for(model)
-  for _, loaded in ipairs(table_or_empty((fetch("/api/ps") or {}).models)) do
+  for _, loaded in ipairs(wire.table((fetch("/api/ps") or {}).models)) do
     if loaded.name == model or loaded.name == model .. ":latest" then
       return space.status("reading the prompt")
     end
@@ -191,14 +168,16 @@ return {
   address_variable = "OLLAMA_HOST",
   default_model = "qwen3:4b",
   warm_up = true,
+  sets_window = true,
 
   describe = function(model, consent)
     local cloud = {
-      message = model .. " runs in Ollama's cloud, so your code would leave this machine. "
+      message = model
+        .. " runs in Ollama's cloud, so your code would leave this machine. "
         .. "Choose a local model, or set `allow_cloud = true` in config.toml",
     }
     -- By name first, because even asking about such a model goes out.
-    if is_cloud_name(model) and not consent.allow_cloud then
+    if wire.is_cloud_name(model) and not consent.allow_cloud then
       return nil, cloud
     end
     local shown, problem = fetch("/api/show", { model = model })
@@ -207,12 +186,12 @@ return {
     elseif is_forwarded(shown) and not consent.allow_cloud then
       return nil, cloud
     end
-    local info, can = table_or_empty(shown.model_info), {}
-    for _, capability in ipairs(table_or_empty(shown.capabilities)) do
+    local info, can = wire.table(shown.model_info), {}
+    for _, capability in ipairs(wire.table(shown.capabilities)) do
       can[capability] = true
     end
     local family = tostring(info["general.architecture"] or "")
-    local billions = tostring(table_or_empty(shown.details).parameter_size):match("^([%d.]+)B")
+    local billions = tostring(wire.table(shown.details).parameter_size):match("^([%d.]+)B")
     return {
       family = family,
       parameters = tonumber(info["general.parameter_count"]) or (tonumber(billions or "") and billions * 1e9),
@@ -220,7 +199,8 @@ return {
       -- An older server lists no capabilities; it will say so if it takes no tools.
       tools = can.tools or next(can) == nil,
       thinking = can.thinking,
-      remote = is_cloud_name(model) or is_forwarded(shown),
+      images = can.vision,
+      remote = wire.is_cloud_name(model) or is_forwarded(shown),
     }
   end,
 
@@ -230,8 +210,9 @@ return {
       return nil, problem
     end
     local models = space.json.array()
-    for index, model in ipairs(table_or_empty(tags.models)) do
-      models[index] = { name = model.name, bytes = model.size, remote = is_cloud_name(model.name) or is_forwarded(model) }
+    for index, model in ipairs(wire.table(tags.models)) do
+      models[index] =
+        { name = model.name, bytes = model.size, remote = wire.is_cloud_name(model.name) or is_forwarded(model) }
     end
     return models
   end,
@@ -245,7 +226,7 @@ return {
       return nil, problem
     end
     for line in response.messages do
-      local frame = decode(line)
+      local frame = wire.decode(line)
       if not frame then
         return nil, { kind = "busy", message = "Ollama sent a line that is not JSON" }
       elseif type(frame.error) == "string" then

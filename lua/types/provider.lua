@@ -1,9 +1,19 @@
 ---@meta
 -- A provider turns a neutral request into its server's, and that server's stream into neutral pieces.
 
+---@class space.Image
+---@field media_type string
+---@field data string # in base64
+
+---@class space.provider.Message: space.Message
+---@field images? space.Image[]
+---@field replay? any # from this reply's `done`, if this provider and this model made it
+
+---@alias space.provider.Emit fun(piece: space.provider.Piece)
+
 ---@class space.provider.Request
 ---@field model string
----@field messages space.Message[]
+---@field messages space.provider.Message[]
 ---@field tools? { name: string, description: string, parameters: table }[]
 ---@field schema? table # a JSON Schema that the reply must fit
 ---@field window integer
@@ -22,25 +32,37 @@
 ---@field input_tokens? integer
 ---@field output_tokens? integer
 ---@field seconds? number # spent writing the reply
+---@field replay? any # done: stored with the reply, such as signed reasoning
+
+---Only `busy` is retried.
+---@alias space.provider.FailureKind "unreachable"|"unauthorized"|"missing_model"|"busy"|"overflow"|"no_tools"|"bad_call"|"other"
 
 ---@class space.provider.Failure
 ---@field message string
----@field kind? "unreachable"|"missing_model"|"busy"|"overflow"|"no_tools"|"bad_call"|"other" # only `busy` is retried
+---@field kind? space.provider.FailureKind
 ---@field retry_after? number # seconds
+---@field window? integer # with an overflow: the window that the server says it has
 
 ---@class space.provider.Facts
 ---@field family? string
 ---@field parameters? number
----@field context? integer # the length that it was trained for
+---@field context? integer # the longest window that it can have
 ---@field tools? boolean
 ---@field thinking? boolean
+---@field images? boolean
+---@field grammar? boolean # the server can hold a reply to any schema; true unless set
+---@field schema_with_tools? boolean # a schema binds only the answer, and tools can still be called
 ---@field remote? boolean
 
 ---@class space.Provider: space.Module
 ---@field address? string
 ---@field address_variable? string # a variable that overrides the address
+---@field key_variable? string # ends in _KEY or _TOKEN; the host adds the key to requests, and Lua never sees it
+---@field key_header? string # `authorization`, with Bearer, unless set
+---@field key_optional? boolean
+---@field sets_window? boolean # the server gives a model the window that it is asked for
 ---@field default_model? string
 ---@field warm_up? boolean # worth loading, and filling its cache, while the user types
----@field chat fun(request: space.provider.Request, emit: fun(piece: space.provider.Piece)): true?, space.provider.Failure?
+---@field chat fun(request: space.provider.Request, emit: space.provider.Emit): true?, space.provider.Failure?
 ---@field describe? fun(model: string, consent: { allow_cloud: boolean }): space.provider.Facts?, space.provider.Failure?
 ---@field models? fun(): { name: string, bytes?: integer, remote?: boolean }[]?, space.provider.Failure?

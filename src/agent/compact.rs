@@ -160,7 +160,9 @@ fn without_old_results(window: &[Arc<Message>]) -> Vec<Arc<Message>> {
             let content = format!("[dropped; read_result(id={:?}) has it]", call.id);
             Arc::new(Message { call: Some(call.clone()), ..Message::new(Role::Tool, content) })
         }
-        _ if message.thinking.is_some() => Arc::new(Message { thinking: None, ..(**message).clone() }),
+        _ if message.thinking.is_some() || message.replay.is_some() => {
+            Arc::new(Message { thinking: None, replay: None, ..(**message).clone() })
+        }
         _ => message.clone(),
     };
     older.iter().map(lighten).chain(latest.iter().cloned()).collect()

@@ -65,7 +65,7 @@ impl Agent {
             Ok(tool) => self.host.run_tool(&tool, &call.arguments, scope).await,
             Err(error) => Err(error),
         };
-        let (ok, output) = (outcome.is_ok(), outcome.unwrap_or_else(|error| format!("{error:#}")));
+        let (ok, output) = (outcome.is_ok(), self.keys.hide(outcome.unwrap_or_else(|error| format!("{error:#}"))));
         let output =
             head_and_tail(&output, MAX_WHOLE_BYTES, |_, bytes| format!("{bytes} bytes left out")).unwrap_or(output);
         let room = self.model.locked().as_ref().map_or(DEFAULT_ROOM, |model| model.result_room());

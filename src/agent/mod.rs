@@ -1,5 +1,6 @@
 //! One conversation with a model. It knows no front end: all that happens is sent as events.
 
+mod answer;
 mod api;
 mod attach;
 mod budget;
@@ -9,6 +10,7 @@ mod conversation;
 mod dispatch;
 mod display;
 mod guard;
+mod image;
 mod model;
 mod notes;
 mod plan;
@@ -29,8 +31,9 @@ use tokio_util::sync::CancellationToken;
 use crate::event::Event;
 use crate::script::api::Extensions;
 use crate::script::{Host, Kind, Scope};
-use crate::store::{Log, Message, Record};
+use crate::store::{Image, Log, Message, Record};
 use crate::sync::Locked;
+pub use answer::OutputSchema;
 pub use attach::Attachment;
 pub use conversation::Conversation;
 pub use model::{Failure, FailureKind, Model};
@@ -79,6 +82,9 @@ pub struct Agent {
     model: Mutex<Option<Arc<Model>>>,
     /// For the next prompt.
     attachments: Mutex<Vec<Attachment>>,
+    images: Mutex<Vec<Image>>,
+    output_schema: Mutex<Option<Arc<OutputSchema>>>,
+    keys: model::Keys,
     steering: Mutex<Vec<String>>,
     prompts: prompt::Cache,
 }
@@ -86,8 +92,20 @@ pub struct Agent {
 impl Agent {
     pub fn new(host: Arc<Host>, choices: Choices) -> Arc<Self> {
         let (model, attachments, steering, prompts) = Default::default();
+        let (images, output_schema, keys) = Default::default();
         let (choices, conversation) = (Mutex::new(choices), Mutex::new(Conversation::new()));
-        Arc::new(Self { host, choices, conversation, model, attachments, steering, prompts })
+        Arc::new(Self {
+            host,
+            choices,
+            conversation,
+            model,
+            attachments,
+            images,
+            output_schema,
+            keys,
+            steering,
+            prompts,
+        })
     }
 
     /// Goes on with a stored conversation: the one that `id` picks, or this project's latest.

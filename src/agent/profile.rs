@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::script::{Host, Kind};
+use super::model::Facts;
+use crate::script::{Host, Kind, Layer};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,7 +22,9 @@ pub struct Profile {
 
 impl Profile {
     /// A profile applies when its name starts the model's, or else its family's.
-    pub fn of(host: &Host, model: &str, family: &str, parameters: Option<f64>) -> Result<Self> {
+    /// The default's window and sampling, and the built-in windows, are only for a provider that `sets_window`.
+    pub fn of(host: &Host, model: &str, facts: &Facts, sets_window: bool) -> Result<Self> {
+        let (family, parameters) = (facts.family.as_str(), facts.parameters);
         let short = model.rsplit('/').next().unwrap_or(model).to_lowercase();
         let names = host.registry.names(Kind::Profile);
         let longest = |text: &str| names.iter().filter(|name| text.starts_with(*name)).max_by_key(|name| name.len());
@@ -37,11 +40,16 @@ impl Profile {
                 .flatten()
                 .filter(is_below)
                 .for_each(|size| merge(&mut merged, size));
+            if !sets_window && (name == "default" || module.layer == Layer::BuiltIn) {
+                merged.retain(|key, _| key != "window" && (key != "options" || name != "default"));
+            }
         }
         // Sorted by name, so the more exact of two matches comes later.
         let applies = |name: &str| short.starts_with(&name.to_lowercase()) || name == model || name == family;
         let own = host.config.profiles.iter().filter(|(name, _)| applies(name));
-        for settings in host.config.profiles.get("default").into_iter().chain(own.map(|(_, settings)| settings)) {
+        let mut default = host.config.profiles.get("default").cloned().unwrap_or_default();
+        default.retain(|key, _| sets_window || (key != "window" && key != "options"));
+        for settings in [&default].into_iter().chain(own.map(|(_, settings)| settings)) {
             merge(&mut merged, &serde_json::to_value(settings)?);
         }
         merged.retain(|key, _| !["description", "sizes", "below"].contains(&key.as_str()));

@@ -37,7 +37,8 @@ impl Agent {
         let (chosen, takes_tools) = (self.choices().protocol, model.facts.tools && !model.refused_tools.load(Relaxed));
         Ok(match chosen.as_deref().or(model.profile.protocol.as_deref()) {
             Some("fence") => Protocol::Fence,
-            Some("constrained") => Protocol::Constrained,
+            Some("constrained") if model.facts.grammar => Protocol::Constrained,
+            Some("constrained") => bail!("{} has no constrained calls; use --tool-protocol native", model.provider),
             Some("native" | "auto") | None if takes_tools || chosen.is_some() => Protocol::Native,
             Some("native" | "auto") | None => Protocol::Fence,
             Some(other) => bail!("{other:?} is no tool protocol; use auto, native, fence or constrained"),
@@ -65,17 +66,7 @@ impl Agent {
     fn write_message(&self, protocol: Protocol, message: &Message) -> Message {
         let Message { role, content, calls, call, .. } = message;
         let (role, content) = match (protocol, role, call) {
-            (Protocol::Native, ..) => {
-                let (thinking, content) = (message.thinking.clone(), content.clone());
-                return Message {
-                    role: *role,
-                    content,
-                    thinking,
-                    calls: calls.clone(),
-                    call: call.clone(),
-                    ..Message::default()
-                };
-            }
+            (Protocol::Native, ..) => return Message { prompt: None, whole: None, ..message.clone() },
             (_, _, Some(call)) => (Role::User, format!("Result of {}:\n{content}", call.name)),
             (Protocol::Fence, Role::Assistant, _) => {
                 let blocks = calls.iter().map(|call| fence::write(call, self.host.tool(&call.name).as_deref()));
@@ -91,7 +82,7 @@ impl Agent {
             }
             _ => (*role, content.clone()),
         };
-        Message::new(role, content)
+        Message { images: message.images.clone(), ..Message::new(role, content) }
     }
 }
 

@@ -10,7 +10,7 @@ use super::calls::{Reply, ReplyReader, Slip};
 use super::guard::Guard;
 use super::model::{Piece, Request};
 use super::prompt::Preamble;
-use super::{Agent, DEFAULT_MAX_STEPS, FailureKind, Model};
+use super::{Agent, DEFAULT_MAX_STEPS, Failure, FailureKind, Model};
 use crate::event::{Event, Reason};
 use crate::store::{Message, Role};
 use crate::sync::Locked;
@@ -32,8 +32,8 @@ impl Agent {
                 self.add(Message { prompt: Some(text.clone()), ..Message::new(Role::User, text) });
             }
             let (reply, preamble) = self.next_reply(cancel).await?;
-            let Reply { text, thinking, calls, slip } = reply;
-            let said = Message { thinking, ..Message::new(Role::Assistant, text.as_str()) };
+            let Reply { text, thinking, calls, slip, replay } = reply;
+            let said = Message { thinking, replay, ..Message::new(Role::Assistant, text.as_str()) };
             if let Some(slip) = slip {
                 self.correct(slip, said, &preamble, guard);
             } else if !calls.is_empty() {
@@ -84,7 +84,8 @@ impl Agent {
             self.host.refresh().await;
             let model = self.model(cancel).await?;
             let preamble = self.preamble(&model, cancel).await?;
-            let request = self.fitting_request(&model, &preamble, cancel).await?;
+            let mut request = self.fitting_request(&model, &preamble, cancel).await?;
+            request.schema = request.schema.or_else(|| self.schema_beside_tools(&model, preamble.protocol));
             let error = match self.read_reply(&model, &request, &preamble, cancel).await {
                 Ok(reply) => return Ok((reply, preamble)),
                 Err(error) => error,
@@ -92,7 +93,7 @@ impl Agent {
             match FailureKind::of(&error) {
                 FailureKind::Overflow if overflows < MAX_OVERFLOWS => {
                     overflows += 1;
-                    model.meter.overflowed(&request, model.window);
+                    model.overflowed(&request, error.downcast_ref().and_then(|it: &Failure| it.window));
                 }
                 FailureKind::NoTools if self.protocol(&model)? != preamble.protocol => {
                     self.host
@@ -140,6 +141,7 @@ impl Agent {
         };
         let (reply, rest) = reader.finish(ending.cut, &|name| self.host.tool_like(name), &is_quoted);
         display.finish(rest);
-        Ok(reply)
+        let replay = ending.replay.filter(|_| reply.slip.is_none()).map(|data| model.replay(data));
+        Ok(Reply { replay, ..reply })
     }
 }

@@ -51,13 +51,15 @@ impl Agent {
         }
         let attachments = self.take_attachments(prompt).await;
         let content = self.with_attachments(prompt, &attachments, &model);
-        match self.workflow(&model).as_str() {
+        let (images, workflow) = self.take_images(&model).inspect_err(|_| self.add(typed(prompt.to_owned())))?;
+        let reason = match workflow.as_str() {
             "agent" => {
+                let content = self.with_answer_format(content, cancel).await?;
                 self.show_named_tools(prompt);
                 let planning = self.planning_instruction(prompt, cancel).await?;
-                self.add(typed(
-                    planning.iter().fold(content, |content, instruction| format!("{content}\n\n{instruction}")),
-                ));
+                let content =
+                    planning.iter().fold(content, |content, instruction| format!("{content}\n\n{instruction}"));
+                self.add(Message { images, ..typed(content) });
                 match planning {
                     Some(_) => self.plan_then_work(cancel).await,
                     None => self.work(&mut self.new_guard(), cancel).await,
@@ -67,7 +69,11 @@ impl Agent {
                 self.add(typed(content));
                 self.run_workflow(name, prompt, &attachments, &model, cancel).await
             }
+        }?;
+        if reason == Reason::Done {
+            self.shape_answer(cancel).await?;
         }
+        Ok(reason)
     }
 
     /// Naming a tool protocol asks for the loop, since only the loop has one.
@@ -127,7 +133,7 @@ impl Agent {
     pub async fn warm_up(self: &Arc<Self>, cancel: &CancellationToken) -> Result<()> {
         self.host.refresh().await;
         let model = self.model(cancel).await?;
-        if model.remote || self.host.registry.find(Kind::Provider, &model.provider)?.declared["warm_up"] != true {
+        if model.remote || self.provider_module(&model.provider)?.declared["warm_up"] != true {
             return Ok(());
         }
         let mut request = Request::default();

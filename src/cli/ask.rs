@@ -1,18 +1,30 @@
 //! `space ask`: one job without the TUI.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::report::Report;
 use super::{Context, WrongUsage, read_piped};
-use crate::agent::Attachment;
+use crate::agent::{Attachment, OutputSchema};
 use crate::event::{Event, Reason};
 use crate::setup::{ensure_ready, lacks_something};
 
-pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
+#[derive(clap::Args)]
+pub struct Options {
+    prompt: Vec<String>,
+    /// Show the model a PNG, JPEG, GIF or WebP image
+    #[arg(long, value_name = "FILE")]
+    image: Vec<PathBuf>,
+    /// Make the answer JSON that fits this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    output_schema: Option<PathBuf>,
+}
+
+pub async fn run(options: Options, context: &Context) -> Result<u8> {
     let mut report = Report::new(context.flags.json, &context.cancel);
-    match ask(words.join(" "), context, &mut report).await {
+    match ask(options, context, &mut report).await {
         // A program that reads the events needs the last one whatever happens.
         Err(error) if context.flags.json && !error.is::<WrongUsage>() => {
             report.show(Event::Error { message: format!("{error:#}") });
@@ -23,7 +35,8 @@ pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
     }
 }
 
-async fn ask(mut prompt: String, context: &Context, report: &mut Report) -> Result<Reason> {
+async fn ask(options: Options, context: &Context, report: &mut Report) -> Result<Reason> {
+    let mut prompt = options.prompt.join(" ");
     let mut piped = if std::io::stdin().is_terminal() { String::new() } else { read_piped()? };
     if prompt.trim().is_empty() {
         prompt = std::mem::take(&mut piped);
@@ -33,6 +46,10 @@ async fn ask(mut prompt: String, context: &Context, report: &mut Report) -> Resu
         WrongUsage("say what to do, such as: space ask \"Explain main.py\"".into())
     );
     let (agent, mut events) = context.agent()?;
+    options.image.iter().try_for_each(|path| agent.attach_image_file(path))?;
+    if let Some(path) = options.output_schema {
+        agent.require_answer(OutputSchema::read(&agent.host.places.cwd.join(path))?);
+    }
     report.during(&mut events, context.attach_flagged(&agent)).await?;
     if !piped.trim().is_empty() {
         agent.attach(Attachment::text("Piped input", piped));

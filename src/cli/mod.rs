@@ -48,7 +48,7 @@ enum Command {
     /// Open the TUI
     Start { prompt: Vec<String> },
     /// Do one job without the TUI; piped input is attached
-    Ask { prompt: Vec<String> },
+    Ask(ask::Options),
     /// List, show, export or delete conversations
     #[command(subcommand)]
     Sessions(sessions::Command),
@@ -84,7 +84,7 @@ struct Flags {
     /// The model, such as qwen3:4b
     #[arg(long, global = true, value_name = "NAME")]
     model: Option<String>,
-    /// Who serves the model [default: ollama]
+    /// Who serves the model: a provider, or an endpoint of config.toml [default: ollama]
     #[arg(long, global = true, value_name = "NAME")]
     provider: Option<String>,
     /// Which tools the model is shown: default, all, or one of your own
@@ -270,7 +270,7 @@ pub fn run_command_line() -> ExitCode {
 async fn dispatch(command: Command, context: &Context) -> Result<u8> {
     match command {
         Command::Start { prompt } => start::run(prompt, context).await,
-        Command::Ask { prompt } => ask::run(prompt, context).await,
+        Command::Ask(options) => ask::run(options, context).await,
         Command::Sessions(command) => sessions::run(command, context),
         Command::Setup(options) => setup::run(options, context).await,
         Command::Doctor => doctor::run(context).await,

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::{Context, print, tell};
 use crate::setup::console::size;
-use crate::setup::{DEFAULT_MODEL, Model, Setup};
+use crate::setup::{DEFAULT_MODEL, Model, OLLAMA, Setup};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show Ollama's models; * marks the one in use
+    /// Show the provider's models; * marks the one in use
     List,
     /// Download a model from Ollama's library
     Pull { name: String },
@@ -23,8 +23,12 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<u8> {
-    let (host, _) = context.host()?;
-    let setup = Setup::new(&host)?;
+    let (agent, _) = context.agent()?;
+    let (host, state) = (&agent.host, agent.state());
+    if matches!(command, Command::List) && state.provider != OLLAMA {
+        return list_served(agent.models(&context.cancel).await?, &state.model, context.flags.json).map(|()| 0);
+    }
+    let setup = Setup::new(host)?;
     let name = match command {
         Command::Pull { name } => setup.pull(&name).await.map(|()| name)?,
         Command::Import { source, name } => setup.import(&source, name.as_deref()).await?,
@@ -35,6 +39,14 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
     };
     tell(format!("Ready. Use it with --model {name}, or for good with `space setup --model {name}`."));
     print(name).map(|()| 0)
+}
+
+fn list_served(models: Value, current: &str, as_json: bool) -> Result<()> {
+    if as_json {
+        return print(models);
+    }
+    let mut names = models.as_array().into_iter().flatten().filter_map(|model| model["name"].as_str());
+    names.try_for_each(|name| print(format!("{} {name}", if name == current { '*' } else { ' ' })))
 }
 
 fn list(models: &[Model], current: &str, as_json: bool) -> Result<()> {

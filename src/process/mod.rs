@@ -217,6 +217,7 @@ impl Runner {
         let argv = self.argv(&request.program)?;
         let protection = (!request.unconfined).then(|| self.protection());
         let mut env = environment::for_command(&self.env, &self.config.sandbox.keep_env, &request);
+        env.retain(|name, _| request.unconfined || !self.config.is_an_endpoints_key(&name.to_string_lossy()));
         let protected = if self.can_write(&request) { protected::paths(&self.places.root) } else { Vec::new() };
         let watch = Watch::begin(&self.places.root, &protected, protection == Some(Protection::Full));
         let (launch, limits) = match protection {

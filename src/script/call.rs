@@ -9,12 +9,11 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
-use url::Url;
 
 use super::api::Extensions;
 use super::clock::Clock;
 use super::vm::{self, Stop, Vm};
-use super::{Host, Kind, Layer, Module, Risk, json};
+use super::{Endpoint, Host, Kind, Layer, Module, Risk, json};
 use crate::event::{Answer, Effect};
 
 /// For a module without a `timeout`: time in its own code, and for a tool or a hook, time in all.
@@ -23,14 +22,6 @@ const TOOL_LIMIT: Duration = Duration::from_secs(3600);
 /// A stopped host function may still have a process to end or a checkpoint to finish.
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(60);
 const MAX_NESTING: usize = 16;
-
-/// A provider's server, which the user consented to by choosing the provider.
-#[derive(Clone)]
-pub struct Endpoint {
-    pub address: Url,
-    /// The header that carries the key. Lua never sees it.
-    pub key: Option<(reqwest::header::HeaderName, reqwest::header::HeaderValue)>,
-}
 
 /// The circumstances of a call.
 #[derive(Clone, Default)]

@@ -53,6 +53,13 @@ impl Host {
         let _ = tokio::task::spawn_blocking(move || registry.refresh()).await;
     }
 
+    /// Whether a variable holds the key of an endpoint, or of a provider that comes with space.
+    pub fn is_reserved_key(&self, variable: &str) -> bool {
+        let mut providers = self.registry.names(Kind::Provider).into_iter();
+        let holds = |name: String| Some(self.registry.shipped(Kind::Provider, &name)?.has_key_in(variable));
+        self.config.is_an_endpoints_key(variable) || providers.any(|name| holds(name) == Some(true))
+    }
+
     /// The file to edit in order to change a module: its own, or a new copy in the user's folder.
     pub fn eject(&self, kind: Kind, name: &str) -> Result<PathBuf> {
         let module = self.registry.find(kind, name)?;

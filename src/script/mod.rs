@@ -6,6 +6,7 @@
 pub mod api;
 mod call;
 mod clock;
+mod endpoint;
 mod host;
 pub mod json;
 pub mod mcp;
@@ -18,7 +19,8 @@ pub mod tools;
 mod vm;
 mod watch;
 
-pub use call::{Call, Endpoint, Returned, Scope};
+pub use call::{Call, Returned, Scope};
+pub use endpoint::{Endpoint, HIDDEN_KEY};
 pub use host::Host;
 pub use module::{Kind, Layer, Module};
 pub use registry::Registry;

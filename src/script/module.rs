@@ -122,6 +122,10 @@ impl Module {
         self.declared[name] == json::FUNCTION
     }
 
+    pub fn has_key_in(&self, variable: &str) -> bool {
+        self.declared["key_variable"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(variable))
+    }
+
     /// The strings of a declared list.
     pub fn list(&self, field: &str) -> impl Iterator<Item = &str> {
         self.declared[field].as_array().into_iter().flatten().filter_map(Value::as_str)
@@ -149,6 +153,10 @@ fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
     ensure!(declared.is_object(), "the file must end with `return {{ ... }}`, a table of named fields");
     if let Some(function) = Kind::TABLE[kind as usize].3 {
         ensure!(declared[function] == json::FUNCTION, "a {} needs `{function} = function(...) ... end`", kind.name());
+    }
+    if let Some(variable) = declared["key_variable"].as_str() {
+        let is_hidden = variable.ends_with("_KEY") || variable.ends_with("_TOKEN");
+        ensure!(is_hidden, "`key_variable` must end in _KEY or _TOKEN, by which commands are kept from seeing it");
     }
     if kind == Kind::Tool {
         let is_plain = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -55,6 +55,11 @@ impl Registry {
         added.or_else(|| self.built_in(kind, name, &loaded.libs))
     }
 
+    /// The module of this name that comes with space, even where another replaces it.
+    pub fn shipped(&self, kind: Kind, name: &str) -> Option<Arc<Module>> {
+        self.built_in(kind, name, &self.loaded().libs)
+    }
+
     /// Like `get`, with an error that lists the choices.
     pub fn find(&self, kind: Kind, name: &str) -> Result<Arc<Module>> {
         self.get(kind, name).with_context(|| {

@@ -35,10 +35,27 @@ pub struct Config {
     pub sandbox: Sandbox,
     pub setup: Setup,
     pub voice: Voice,
+    /// Servers, by the name that `--provider` takes.
+    pub endpoints: BTreeMap<String, EndpointSettings>,
     /// Overrides of the built-in model profiles, by model name or family.
     pub profiles: BTreeMap<String, Table>,
     /// Each module's own settings, by its name.
     pub modules: BTreeMap<String, Table>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EndpointSettings {
+    /// The module that speaks the server's protocol.
+    pub provider: Option<String>,
+    pub address: Option<String>,
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    pub key_variable: Option<String>,
+    pub key_command: Option<String>,
+    pub key_header: Option<String>,
+    #[serde(skip)]
+    pub from_project: bool,
 }
 
 /// Standing answers to the gate's questions.
@@ -105,10 +122,20 @@ pub struct Voice {
 impl Config {
     pub fn load(places: &Places, project_is_trusted: bool) -> Result<Self> {
         let mut settings = read(&places.config.join("config.toml"))?;
+        let own_endpoints = settings.get("endpoints").cloned();
         if project_is_trusted {
             merge(&mut settings, read(&places.project_config().join("config.toml"))?);
         }
-        Ok(settings.try_into()?)
+        let mut config: Self = settings.try_into()?;
+        // The user's own endpoints stand whole, so that a project can't change where their keys go.
+        config.endpoints.values_mut().for_each(|endpoint| endpoint.from_project = true);
+        config.endpoints.append(&mut own_endpoints.map(Value::try_into).transpose()?.unwrap_or_default());
+        Ok(config)
+    }
+
+    pub fn is_an_endpoints_key(&self, variable: &str) -> bool {
+        let mut names = self.endpoints.values().filter_map(|endpoint| endpoint.key_variable.as_deref());
+        names.any(|name| name.eq_ignore_ascii_case(variable))
     }
 
     /// Sets one top-level value in the user's file, and keeps their comments and a link to the file.

@@ -90,6 +90,25 @@ pub struct Message {
     /// The whole of a result of which `content` is a part.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<Replay>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    /// In base64.
+    pub data: Arc<str>,
+}
+
+/// What a provider wants back with a reply, such as signed reasoning. Only the model that made it is sent it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    pub provider: String,
+    pub model: String,
+    pub data: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ mod files;
 mod log;
 mod places;
 
-pub use config::{Config, Rules};
+pub use config::{Config, EndpointSettings, Rules};
 pub use env::Env;
 pub use files::{create_private_dir, decode_text, hex_digest, read_text, write_private};
-pub use log::{Log, Message, Record, Role, ToolCall};
+pub use log::{Image, Log, Message, Record, Replay, Role, ToolCall};
 pub use places::Places;

@@ -88,7 +88,10 @@ fn install_for_commands(api: &AgentApi) -> mlua::Result<()> {
             "planning" => call.host.gate.set_planning(value.as_boolean().context("planning takes true or false")?),
             "goal" => agent.record(Record::Goal { text: name().unwrap_or_default() }),
             "model" => choices.model = Some(name()?),
-            "provider" => (choices.provider, choices.model) = (module(Kind::Provider)?, None),
+            "provider" => {
+                agent.provider_module(&name()?)?;
+                (choices.provider, choices.model) = (Some(name()?), None);
+            }
             "preset" => choices.preset = module(Kind::Preset)?,
             "personality" => choices.personality = module(Kind::Personality)?,
             "workflow" if ["auto", "agent"].contains(&&*name()?) => choices.workflow = Some(name()?),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::protocol::Protocol;
 use crate::script::Module;
-use crate::store::ToolCall;
+use crate::store::{Replay, ToolCall};
 use dialects::{OPENERS, Parsed};
 pub use slip::Slip;
 
@@ -37,6 +37,7 @@ pub struct Reply {
     pub thinking: Option<String>,
     pub calls: Vec<ToolCall>,
     pub slip: Option<Slip>,
+    pub replay: Option<Replay>,
 }
 
 impl Reply {
@@ -183,7 +184,16 @@ impl ReplyReader {
         }
         rest.extend((!held.is_empty()).then_some(Shown::Text(held)));
         let calls = if slip.is_some() { Vec::new() } else { self.calls };
-        (Reply { text, thinking: Some(self.thinking).filter(|text| !text.trim().is_empty()), calls, slip }, rest)
+        (
+            Reply {
+                text,
+                thinking: Some(self.thinking).filter(|text| !text.trim().is_empty()),
+                calls,
+                slip,
+                replay: None,
+            },
+            rest,
+        )
     }
 
     /// The calls in the held text, and the prose between them. `None` if it is all just text.

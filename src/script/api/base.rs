@@ -33,10 +33,12 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     })?;
     api.function("env", |_, call, name: String| {
         let upper = name.to_uppercase();
+        let refusal = || format!("{name} is a provider's key, which only the host may use");
+        ensure!(!call.host.config.is_an_endpoints_key(&name), refusal());
         if ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"].iter().any(|word| upper.contains(word)) {
             let providers = call.host.registry.list(Kind::Provider);
-            let is_a_providers = providers.iter().any(|provider| provider.declared["key_variable"] == *name);
-            ensure!(!is_a_providers, "{name} is a provider's key, which only the host may use");
+            let is_a_providers = providers.iter().any(|provider| provider.has_key_in(&name));
+            ensure!(!is_a_providers && !call.host.is_reserved_key(&name), refusal());
             let is_declared = call.module.list("secrets").any(|secret| secret == name);
             ensure!(is_declared, "{name} looks like a secret; declare it with `secrets = {{ \"{name}\" }}`");
         }

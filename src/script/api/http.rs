@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use mlua::{IntoLuaMulti, Lua, Table, Value};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
+use reqwest::header::{CONTENT_TYPE, HOST, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Method, Response};
 use url::Url;
 
@@ -84,13 +84,13 @@ impl Request {
 fn fetch(lua: &Lua, call: &Call, request: Request) -> Result<Table> {
     let response = send(call, Request { timeout: request.timeout.or(Some(DEFAULT_TIMEOUT)), ..request });
     let response = response.map_err(|error| anyhow!("{error}"))?;
-    let table = head_of(lua, &response)?;
+    let table = head_of(lua, call, &response)?;
     table.raw_set("body", lua.create_string(read_body(call, response)?)?)?;
     Ok(table)
 }
 
 fn stream(lua: &Lua, call: &Arc<Call>, response: Response, framing: Framing) -> Result<Table> {
-    let table = head_of(lua, &response)?;
+    let table = head_of(lua, call, &response)?;
     if !response.status().is_success() {
         table.raw_set("body", lua.create_string(read_body(call, response).unwrap_or_default())?)?;
         return Ok(table);
@@ -100,7 +100,7 @@ fn stream(lua: &Lua, call: &Arc<Call>, response: Response, framing: Framing) -> 
         let (response, frames) = &mut *state.try_borrow_mut()?;
         loop {
             if let Some(message) = frames.pop() {
-                return Ok(Some(lua.create_string(message)?));
+                return Ok(Some(lua.create_string(without_key(&call, message))?));
             }
             let Some(open) = response else { return Ok(None) };
             match call.in_host(|| call.wait(open.chunk()))? {
@@ -119,9 +119,10 @@ fn stream(lua: &Lua, call: &Arc<Call>, response: Response, framing: Framing) -> 
 
 fn send(call: &Call, mut request: Request) -> Result<Response> {
     if let Some(endpoint) = call.scope.endpoint.as_ref().filter(|_| request.url.starts_with('/')) {
-        let url = Url::parse(&format!("{}{}", endpoint.address.as_str().trim_end_matches('/'), request.url))?;
+        // Behind a shared proxy, this header would choose who gets the key.
+        request.headers.remove(HOST);
         request.headers.extend(endpoint.key.clone());
-        return send_once(call, &url, &request);
+        return send_once(call, &endpoint.url(&request.url), &request);
     }
     call.require(Risk::Network)?;
     let mut url = Url::parse(&request.url).with_context(|| format!("{:?} is not a URL like https://…", request.url))?;
@@ -171,9 +172,9 @@ fn send_once(call: &Call, url: &Url, request: &Request) -> Result<Response> {
     })
 }
 
-fn head_of(lua: &Lua, response: &Response) -> mlua::Result<Table> {
-    let headers =
-        response.headers().iter().map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+fn head_of(lua: &Lua, call: &Call, response: &Response) -> mlua::Result<Table> {
+    let text = |value: &HeaderValue| String::from_utf8_lossy(&without_key(call, value.as_bytes().into())).into_owned();
+    let headers = response.headers().iter().map(|(name, value)| (name.as_str(), text(value)));
     let table = lua.create_table_from([("url", response.url().as_str())])?;
     table.raw_set("status", response.status().as_u16())?;
     table.raw_set("headers", lua.create_table_from(headers)?)?;
@@ -187,5 +188,9 @@ fn read_body(call: &Call, mut response: Response) -> Result<Vec<u8>> {
         body.extend(chunk);
         ensure!(body.len() <= MAX_BODY, "{} is over the limit of 20 MB", response.url());
     }
-    Ok(body)
+    Ok(without_key(call, body))
+}
+
+fn without_key(call: &Call, bytes: Vec<u8>) -> Vec<u8> {
+    call.scope.endpoint.iter().fold(bytes, |bytes, endpoint| endpoint.hide_key(bytes))
 }
