@@ -154,9 +154,43 @@ pub enum Effect {
     External {
         line: String,
     },
+    Mcp {
+        server: String,
+        action: McpAction,
+    },
     Plan {
         text: String,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum McpAction {
+    Call { tool: String, arguments: String },
+    Add { target: String },
+    Remove,
+}
+
+impl McpAction {
+    /// What a person must see before the question: the arguments, or the command line or URL.
+    pub fn detail(&self) -> &str {
+        match self {
+            Self::Call { arguments: detail, .. } | Self::Add { target: detail } => detail,
+            Self::Remove => "",
+        }
+    }
+
+    /// The question, and a word of caution.
+    pub fn question(&self, server: &str) -> (String, &'static str) {
+        match self {
+            Self::Call { tool, .. } => {
+                (format!("Call {tool} of the MCP server {server}?"), "It works outside the sandbox.")
+            }
+            Self::Add { .. } => {
+                (format!("Add this as the MCP server {server}?"), "It would run outside the sandbox, in every project.")
+            }
+            Self::Remove => (format!("Remove the MCP server {server}?"), "Its settings would be lost."),
+        }
+    }
 }
 
 /// What a command line turned out to be, part by part.

@@ -49,6 +49,8 @@ impl Agent {
         if self.conversation.locked().model != Some((model.provider.clone(), model.name.clone())) {
             self.record(Record::Model { provider: model.provider.clone(), model: model.name.clone() });
         }
+        let preset = self.choices().preset.and_then(|name| self.host.registry.get(Kind::Preset, &name));
+        cancel.run_until_cancelled(self.host.meet_mcp_servers_for(preset.as_deref(), prompt)).await;
         let attachments = self.take_attachments(prompt).await;
         let content = self.with_attachments(prompt, &attachments, &model);
         let (images, workflow) = self.take_images(&model).inspect_err(|_| self.add(typed(prompt.to_owned())))?;
@@ -117,9 +119,11 @@ impl Agent {
 
     fn show_named_tools(&self, prompt: &str) {
         // A name without `_` is likely just a word, unless the user made that tool.
-        let (names, added) = (self.host.registry.names(Kind::Tool), self.host.registry.added(Kind::Tool));
-        let is_tool =
-            |word: &&str| names.contains(*word) && (word.contains('_') || added.iter().any(|tool| tool.name == *word));
+        let added = self.host.registry.added(Kind::Tool);
+        let is_tool = |word: &&str| match word.contains('_') {
+            true => self.host.tool(word).is_some(),
+            false => added.iter().any(|tool| tool.name == *word),
+        };
         let words = prompt.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
         self.show_tools(words.filter(is_tool).map(str::to_owned));
     }

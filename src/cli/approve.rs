@@ -51,6 +51,10 @@ pub fn describe(effect: &Effect) -> String {
         }
         Effect::Port { port, direction: Direction::Out } => format!("Let commands reach port {port} on this machine?"),
         Effect::External { line } => format!("$ {line}\nRun this WITHOUT a sandbox?"),
+        Effect::Mcp { server, action } => {
+            let (question, caution) = action.question(server);
+            format!("{}\n{question} {caution}", action.detail()).trim_start().into()
+        }
         Effect::Plan { .. } => "Carry out this plan?".into(),
     }
 }

@@ -1,26 +1,115 @@
-//! `space mcp`: space's own tools for an MCP client.
+//! `space mcp`: the user's MCP servers, and space's own tools for a client.
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
+use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::{Context, approve, tell};
+use super::report::Report;
+use super::{Context, WrongUsage, approve, print, tell};
 use crate::event::{Event, Question};
-use crate::script::mcp::offer;
+use crate::net::mcp::servers::Spec;
+use crate::script::mcp::{PATIENCE, offer};
 use crate::serve::mcp::Server;
 use crate::text::printable;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Save a server, and start it once to learn its tools
+    Add(Add),
+    /// Forget a server
+    Remove { name: String },
+    /// Try each server, and show its tools
+    List,
     /// Offer a preset's tools to an MCP client, on standard input and output
     Serve,
 }
 
+#[derive(clap::Args)]
+pub struct Add {
+    name: String,
+    /// The address of a server that speaks streamable HTTP
+    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    url: Option<String>,
+    /// A variable for the command
+    #[arg(long, value_name = "NAME=VALUE", conflicts_with = "url")]
+    env: Vec<String>,
+    /// A header for the URL
+    #[arg(long, value_name = "NAME: VALUE", conflicts_with = "command")]
+    header: Vec<String>,
+    /// The command that starts the server
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
 pub async fn run(command: Command, context: &Context) -> Result<u8> {
     match command {
+        Command::Add(options) => add(options, context).await,
+        Command::Remove { name } => {
+            context.host()?.0.remove_mcp_server(&name, || Ok(()))?;
+            tell(format!("Removed {name}."));
+            Ok(0)
+        }
+        Command::List => list(context).await,
         Command::Serve => serve(context).await,
     }
+}
+
+async fn add(Add { name, url, env, header, mut command }: Add, context: &Context) -> Result<u8> {
+    let (host, mut events) = context.host()?;
+    // The server is for every project, so a path must not depend on this folder.
+    if let Some(program) = command.first_mut().filter(|program| program.contains('/') && !program.contains('$')) {
+        *program = std::path::absolute(host.places.cwd.join(&*program))?.display().to_string();
+    }
+    let pairs = |given: &[String], mark: char| -> Result<_> {
+        let pair = |text: &String| text.split_once(mark).map(|(name, value)| (name.trim().into(), value.trim().into()));
+        let pairs: Option<_> = given.iter().map(pair).collect();
+        pairs.context(WrongUsage("write --env NAME=VALUE and --header 'NAME: VALUE'".into()))
+    };
+    let spec = Spec::new(command, url).map_err(|error| WrongUsage(format!("{error}; a command goes after --")))?;
+    let spec = Spec { env: pairs(&env, '=')?, headers: pairs(&header, ':')?, ..spec };
+    let added = [host.add_mcp_server(&name, &spec, || Ok(()))?];
+    let tried = host.try_mcp_servers(&added, patience());
+    match Report::new(false, &context.cancel).during(&mut events, tried).await.pop() {
+        Some(Err(error)) => tell(format!("Saved {name}, but {error:#}\n`space mcp list` tries it again.")),
+        _ => tell(format!("Added {name}. Tools: {}.", added[0].tools().len())),
+    }
+    Ok(0)
+}
+
+async fn list(context: &Context) -> Result<u8> {
+    let (host, mut events) = context.host()?;
+    let servers = host.mcp_servers();
+    let tried = async {
+        // It tells of a project that isn't trusted.
+        host.refresh().await;
+        host.try_mcp_servers(&servers, patience()).await
+    };
+    let outcomes = Report::new(false, &context.cancel).during(&mut events, tried).await;
+    let mut rows = Vec::new();
+    for (server, outcome) in servers.iter().zip(outcomes) {
+        let tools: Vec<_> = server.tools().iter().map(|tool| tool.name.clone()).collect();
+        let (name, target, error) = (&server.name, server.spec.target(), outcome.err().map(|e| format!("{e:#}")));
+        let source = if server.in_project { "project" } else { "user" };
+        if !context.flags.json {
+            let state =
+                error.clone().unwrap_or_else(|| if tools.is_empty() { "no tools".into() } else { tools.join(", ") });
+            print(format!("{name}  {target}  [{source}]\n    {}", state.replace('\n', "\n    ")))?;
+        }
+        rows.push(json!({ "name": name, "target": target, "source": source, "tools": tools, "error": error }));
+    }
+    if context.flags.json {
+        print(json!(rows))?;
+    } else if rows.is_empty() && !host.has_mcp_problems() {
+        tell("There are no MCP servers. `space mcp add` adds one.");
+    }
+    Ok(host.has_mcp_problems().into())
+}
+
+/// A person can wait for a first download, or interrupt it.
+fn patience() -> Option<std::time::Duration> {
+    (!approve::has_terminal()).then_some(PATIENCE)
 }
 
 async fn serve(context: &Context) -> Result<u8> {

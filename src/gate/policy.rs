@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use globset::{Glob, GlobBuilder};
 
-use crate::event::{Access, CommandClass, CommandKind, Effect};
+use crate::event::{Access, CommandClass, CommandKind, Effect, McpAction};
 use crate::store::{Config, Rules};
 
 /// What the user agreed to when starting space.
@@ -50,7 +50,7 @@ impl Policy {
         }
         let (Grants { edit, yes, .. }, allow) = (self.grants, &self.allow);
         match effect {
-            Effect::Write { .. } | Effect::External { .. } if self.planning => Verdict::NotWhilePlanning,
+            Effect::Write { .. } | Effect::External { .. } | Effect::Mcp { .. } if self.planning => Verdict::NotWhilePlanning,
             Effect::Write { changes, protected: false } => {
                 unless(edit || changes.iter().all(|change| any_glob(&allow.edits, &change.path)), "--allow-edit")
             }
@@ -70,6 +70,11 @@ impl Policy {
                 let ruled = shlex::split(line).is_some_and(|words| any_prefix(&allow.unsandboxed_commands, &words));
                 unless(ruled, UNSANDBOXED)
             }
+            Effect::Mcp { server, action: McpAction::Call { tool, .. } } => {
+                unless(yes || any_mcp(&allow.mcp, server, tool), "--yes")
+            }
+            Effect::Mcp { action: McpAction::Add { .. }, .. } => Verdict::Ask("`space mcp add`"),
+            Effect::Mcp { action: McpAction::Remove, .. } => Verdict::Ask("`space mcp remove`"),
             // A plan that the user asked for is theirs to approve.
             Effect::Plan { .. } => unless(edit && !self.planning, "--allow-edit"),
         }
@@ -116,7 +121,8 @@ impl Policy {
             Effect::External { line } => shlex::split(line).is_some_and(|words| {
                 any_prefix(&deny.commands, &words) || any_prefix(&deny.unsandboxed_commands, &words)
             }),
-            Effect::Plan { .. } => false,
+            Effect::Mcp { server, action: McpAction::Call { tool, .. } } => any_mcp(&deny.mcp, server, tool),
+            Effect::Mcp { .. } | Effect::Plan { .. } => false,
         };
         denied.then_some("a `deny` rule")
     }
@@ -135,6 +141,10 @@ fn any_glob(rules: &[String], path: &str) -> bool {
 
 fn any_prefix(rules: &[String], words: &[String]) -> bool {
     rules.iter().filter_map(|rule| shlex::split(rule)).any(|prefix| !prefix.is_empty() && words.starts_with(&prefix))
+}
+
+fn any_mcp(rules: &[String], server: &str, tool: &str) -> bool {
+    rules.iter().any(|rule| rule == server || *rule == format!("{server}/{tool}"))
 }
 
 /// A rule is a host's name, or `*.name` for the hosts below it.
@@ -162,6 +172,10 @@ pub fn lasting_rule(effect: &Effect) -> Option<(String, Rules)> {
         Effect::Port { port, .. } => {
             rules.ports.push(*port);
             format!("port {port}")
+        }
+        Effect::Mcp { server, action: McpAction::Call { tool, .. } } => {
+            rules.mcp.push(format!("{server}/{tool}"));
+            format!("{server}'s {tool}")
         }
         _ => return None,
     };

@@ -2,6 +2,7 @@
 
 mod address;
 mod frames;
+pub mod mcp;
 
 use std::sync::OnceLock;
 use std::time::Duration;

@@ -7,6 +7,7 @@ mod blocked;
 mod capture;
 mod environment;
 mod job;
+mod piped;
 mod policy;
 mod protected;
 mod scratch;
@@ -33,6 +34,7 @@ use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
 pub use job::{Job, Outcome};
+pub use piped::Piped;
 pub use protected::Tampering;
 
 use crate::event::Direction;

@@ -20,6 +20,7 @@ pub struct Host {
     pub events: Events,
     pub gate: Arc<Gate>,
     pub net: Net,
+    pub mcp: super::mcp::Servers,
     pub registry: Arc<Registry>,
     pub workspace: Workspace,
     pub checkpoints: Checkpoints,
@@ -39,6 +40,7 @@ impl Host {
             checkpoints: Checkpoints::new(&places, events.clone()),
             runner: Runner::new(&env, &places, &config),
             net: Net::default(),
+            mcp: Default::default(),
             env,
             places,
             config,
@@ -49,6 +51,7 @@ impl Host {
 
     /// Brings in saved modules without holding up the front end.
     pub async fn refresh(&self) {
+        self.mcp.expire();
         let registry = self.registry.clone();
         let _ = tokio::task::spawn_blocking(move || registry.refresh()).await;
     }

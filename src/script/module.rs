@@ -72,6 +72,8 @@ pub enum Layer {
     Pack(String),
     User,
     Project,
+    /// A tool of this MCP server. It replaces nothing.
+    Mcp(String),
 }
 
 impl std::fmt::Display for Layer {
@@ -81,6 +83,7 @@ impl std::fmt::Display for Layer {
             Self::Pack(name) => write!(f, "pack {name}"),
             Self::User => f.write_str("user"),
             Self::Project => f.write_str("project"),
+            Self::Mcp(server) => write!(f, "mcp {server}"),
         }
     }
 }

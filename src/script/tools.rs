@@ -11,11 +11,14 @@ use super::{Host, Kind, Module, Risk, Scope};
 impl Host {
     /// Every tool that can be called, sorted by name.
     pub fn tools(&self) -> Vec<Arc<Module>> {
-        self.registry.names(Kind::Tool).iter().filter_map(|name| self.tool(name)).collect()
+        let own = self.registry.names(Kind::Tool).into_iter().filter_map(|name| self.tool(&name));
+        let by_name = self.mcp_tools().chain(own).map(|tool| (tool.name.clone(), tool));
+        std::collections::BTreeMap::from_iter(by_name).into_values().collect()
     }
 
     pub fn tool(&self, name: &str) -> Option<Arc<Module>> {
-        self.registry.get(Kind::Tool, name).filter(|tool| !(self.config.offline && tool.risks == [Risk::Network]))
+        let tool = self.registry.get(Kind::Tool, name).or_else(|| self.mcp_tool(name));
+        tool.filter(|tool| !(self.config.offline && tool.risks == [Risk::Network]))
     }
 
     /// Forgives case, separators, a prefix such as `functions.`, an alias and a typo, where only one tool fits.

@@ -74,6 +74,8 @@ pub struct Rules {
     pub secrets: Vec<String>,
     pub hosts: Vec<String>,
     pub ports: Vec<u16>,
+    /// MCP servers, or single tools as `server/tool`.
+    pub mcp: Vec<String>,
 }
 
 impl Rules {
@@ -85,6 +87,7 @@ impl Rules {
         self.secrets.extend(more.secrets);
         self.hosts.extend(more.hosts);
         self.ports.extend(more.ports);
+        self.mcp.extend(more.mcp);
     }
 }
 

@@ -36,6 +36,9 @@ impl Approval {
             Effect::Write { changes, .. } => transcript.changes(changes, true),
             Effect::Command { line, .. } | Effect::External { line } => transcript.command(line, true),
             Effect::Network { url, .. } => transcript.detail(vec![span(url, BOLD).into()]),
+            Effect::Mcp { action, .. } => {
+                transcript.detail(action.detail().lines().map(|line| span(line, BOLD).into()).collect())
+            }
             // A plan is the reply that was just shown.
             Effect::Plan { .. } | Effect::ReadSecret { .. } | Effect::Port { .. } => {}
         }
@@ -167,6 +170,7 @@ fn wording(effect: &Effect) -> (String, &'static str) {
             (format!("Let commands reach port {port} on this machine?"), "")
         }
         Effect::External { .. } => ("Run this?".into(), "It works outside the sandbox."),
+        Effect::Mcp { server, action } => action.question(server),
         Effect::Plan { .. } => ("Go ahead with this plan?".into(), ""),
     }
 }

@@ -13,6 +13,9 @@ mod eval;
 mod files;
 #[cfg(unix)]
 mod git;
+#[cfg(unix)]
+mod mcp;
+mod mcp_serve;
 mod modules;
 #[cfg(unix)]
 mod running;

@@ -8,6 +8,7 @@ mod git;
 mod html;
 mod http;
 mod json;
+mod mcp;
 mod modules;
 mod process;
 mod toml;
@@ -32,6 +33,7 @@ const TABLES: &[(&str, Install)] = &[
     ("html", html::install),
     ("http", http::install),
     ("json", json::install),
+    ("mcp", mcp::install),
     ("modules", modules::install),
     ("process", process::install),
     ("toml", toml::install),

@@ -5,6 +5,7 @@ use crate::script::json;
 
 pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("list", |lua, call, ()| {
+        call.off_clock(|| call.wait(call.host.meet_new_mcp_servers()))?;
         let describe = |tool: &std::sync::Arc<crate::script::Module>| {
             let mut summary = tool.summary();
             summary.insert("parameters", tool.schema.json.clone());

@@ -72,6 +72,7 @@ impl Offer {
 
     async fn current(&self) -> Result<Vec<Arc<Module>>, ErrorData> {
         self.host.refresh().await;
+        self.host.meet_mcp_servers_for(self.host.registry.get(Kind::Preset, &self.preset).as_deref(), "").await;
         self.tools().map_err(|error| ErrorData::internal_error(format!("{error:#}"), None))
     }
 }

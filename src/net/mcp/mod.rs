@@ -1,0 +1,6 @@
+//! The MCP client: how servers are written down, and one connection to one of them.
+
+mod client;
+pub mod servers;
+
+pub use client::{Client, Listed, OnList};

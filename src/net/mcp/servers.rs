@@ -1,0 +1,200 @@
+//! `mcp.json`: servers in the `mcpServers` form that other clients use too.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::lenient;
+use crate::store::{Env, read_text, write_private};
+
+const VERSION: u64 = 1;
+const STARTUP_SECONDS: u32 = 30;
+const CALL_SECONDS: u32 = 600;
+/// A shorter value is no key, and hiding it would garble a message.
+const SHORTEST_SECRET: usize = 8;
+
+/// One entry. Fields that only other clients know are passed over, and kept in the file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(rename = "type")]
+    pub transport: Option<String>,
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<String>,
+    #[serde(alias = "httpUrl", alias = "serverUrl")]
+    pub url: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub disabled_tools: Vec<String>,
+    pub startup_seconds: Option<u32>,
+    pub call_seconds: Option<u32>,
+}
+
+impl Spec {
+    pub fn new(command: Vec<String>, url: Option<String>) -> Result<Self> {
+        let mut words = command.into_iter();
+        let spec = Self { command: words.next(), args: words.collect(), url, ..Self::default() };
+        spec.check().map(|()| spec)
+    }
+
+    fn parse(mut entry: Value) -> Result<Self> {
+        ensure!(entry.is_object(), "it must be an object with a `command` or a `url`");
+        entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        // People write ports and switches without quotes.
+        let quote = |value: &mut Value| {
+            if value.is_number() || value.is_boolean() {
+                *value = value.to_string().into();
+            }
+        };
+        entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten().for_each(quote);
+        entry
+            .get_mut("env")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flat_map(|env| env.values_mut())
+            .for_each(quote);
+        let spec: Self = serde_json::from_value(entry)?;
+        spec.check().map(|()| spec)
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.transport.as_deref() != Some("sse"),
+            "space doesn't speak the old SSE transport; use the server's streamable HTTP address, which often ends in /mcp"
+        );
+        match (&self.command, &self.url) {
+            (Some(_), None) => Ok(()),
+            (None, Some(url)) if url.contains("${") => Ok(()),
+            (None, Some(url)) => parse_url(url).map(drop),
+            _ => bail!("a server needs a command or a URL, and not both"),
+        }
+    }
+
+    /// The command line or the address, as written.
+    pub fn target(&self) -> String {
+        let line = || shlex::try_join(self.argv().iter().map(String::as_str)).unwrap_or_else(|_| self.argv().join(" "));
+        self.url.clone().unwrap_or_else(line)
+    }
+
+    pub fn argv(&self) -> Vec<String> {
+        self.command.iter().chain(&self.args).cloned().collect()
+    }
+
+    pub fn startup_limit(&self) -> Duration {
+        Duration::from_secs(self.startup_seconds.unwrap_or(STARTUP_SECONDS).into())
+    }
+
+    pub fn call_limit(&self) -> Duration {
+        Duration::from_secs(self.call_seconds.unwrap_or(CALL_SECONDS).into())
+    }
+
+    /// With its variables filled in.
+    pub fn expanded(&self, env: &Env, root: &Path) -> Result<Self> {
+        let mut spec = self.clone();
+        let Self { command, args, env: own, cwd, url, headers, .. } = &mut spec;
+        let single = [command, cwd, url].into_iter().flatten();
+        for text in single.chain(args).chain(own.values_mut()).chain(headers.values_mut()) {
+            *text = expand(text, env, root)?;
+        }
+        Ok(spec)
+    }
+
+    /// A message without what may be a key, since models read it and logs keep it.
+    pub fn redact(&self, message: &str) -> String {
+        let address = self.url.as_deref().and_then(|url| Url::parse(url).ok()).map(String::from);
+        let tokens = self.headers.values().filter_map(|value| value.rsplit(' ').next());
+        let secrets = address.iter().chain(self.env.values()).map(String::as_str).chain(tokens);
+        secrets
+            .filter(|secret| secret.len() >= SHORTEST_SECRET)
+            .fold(message.into(), |text, key| text.replace(key, "…"))
+    }
+}
+
+pub fn parse_url(text: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.context("the URL must be whole and start with http:// or https://")
+}
+
+/// Fills in `${NAME}`, `${env:NAME}`, `${NAME:-default}` and `${workspaceFolder}`.
+fn expand(mut text: &str, env: &Env, root: &Path) -> Result<String> {
+    let mut expanded = String::new();
+    while let Some((before, (inner, after))) =
+        text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    {
+        let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        let value = if name == "workspaceFolder" { root.to_str() } else { env.get(name).or(default) };
+        expanded.extend([before, value.with_context(|| format!("it needs the variable {name}; set it"))?]);
+        text = after;
+    }
+    Ok(expanded + text)
+}
+
+/// One file's servers.
+pub struct ServerFile {
+    pub path: PathBuf,
+    document: Value,
+    /// VS Code has `servers` where the rest have `mcpServers`.
+    key: &'static str,
+}
+
+impl ServerFile {
+    /// A missing file has no servers.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join("mcp.json");
+        let text = if path.exists() { read_text(&path)? } else { String::new() };
+        let document = match serde_json::from_str(&text) {
+            Ok(document) => document,
+            Err(_) if text.trim().is_empty() => json!({ "version": VERSION, "mcpServers": {} }),
+            Err(error) => lenient::parse(&text)
+                .with_context(|| format!("{}:{}: this is not JSON ({error}); fix it", path.display(), error.line()))?,
+        };
+        let key = if document.get("mcpServers").is_none() && document["servers"].is_object() {
+            "servers"
+        } else {
+            "mcpServers"
+        };
+        ensure!(
+            document[key].is_object() || document == json!({}),
+            "{} must look like {{\"mcpServers\": {{\"NAME\": {{\"command\": \"...\"}}}}}}",
+            path.display()
+        );
+        let version = document["version"].as_u64().unwrap_or(VERSION);
+        ensure!(version <= VERSION, "{} has version {version}, from a newer space; update space", path.display());
+        Ok(Self { path, document, key })
+    }
+
+    /// Those that aren't switched off. A bad entry costs only itself.
+    pub fn servers(&self) -> impl Iterator<Item = (&String, Result<Spec>)> {
+        let entries = self.document[self.key].as_object().into_iter().flatten();
+        entries.filter(|(_, entry)| entry["disabled"] != true).map(|(name, entry)| {
+            let place = || format!("{}: the MCP server {name} is left out", self.path.display());
+            (name, Spec::parse(entry.clone()).with_context(place))
+        })
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.document[self.key].get(name).is_some()
+    }
+
+    /// Adds an entry, or with `None` removes one, and saves the file.
+    pub fn set(mut self, name: &str, spec: Option<&Spec>) -> Result<()> {
+        let entries = &mut self.document[self.key];
+        match spec.map(|spec| json!(spec)) {
+            Some(Value::Object(mut fields)) => {
+                fields.retain(|_, value| ![Value::Null, json!([]), json!({})].contains(value));
+                entries[name] = fields.into();
+            }
+            _ => drop(entries.as_object_mut().and_then(|entries| entries.shift_remove(name))),
+        }
+        // The file may be a link into the user's dotfiles.
+        let path = self.path.canonicalize().unwrap_or(self.path);
+        write_private(&path, format!("{:#}\n", self.document).as_bytes())
+    }
+}

@@ -1,0 +1,148 @@
+//! `space mcp serve`: presets, and the gate's questions in both revisions of the protocol.
+
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use rstest::rstest;
+
+use crate::support::*;
+
+struct Client {
+    space: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+    sent: u32,
+    /// The current revision sends this with every request.
+    meta: Option<Value>,
+}
+
+impl Client {
+    fn start(world: &World, flags: &[&str]) -> Self {
+        let mut command = world.command(BINARY);
+        command.args(["mcp", "serve"]).args(flags).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut space = command.spawn().unwrap();
+        Self { lines: BufReader::new(space.stdout.take().unwrap()).lines(), space, sent: 0, meta: None }
+    }
+
+    fn legacy(world: &World, flags: &[&str], capabilities: Value) -> Self {
+        let (mut client, info) = (Self::start(world, flags), json!({"name": "test", "version": "1"}));
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": info});
+        assert_eq!(client.request("initialize", hello)["result"]["serverInfo"]["name"], "space");
+        client.send(json!({"method": "notifications/initialized"}));
+        client
+    }
+
+    fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = "2.0".into();
+        writeln!(self.space.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn next(&mut self) -> Value {
+        serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap()
+    }
+
+    /// Gives the next message, which is the answer or a question.
+    fn request(&mut self, method: &str, mut params: Value) -> Value {
+        self.sent += 1;
+        params.as_object_mut().unwrap().extend(self.meta.clone().map(|meta| ("_meta".into(), meta)));
+        self.send(json!({"id": self.sent, "method": method, "params": params}));
+        self.next()
+    }
+
+    fn call(&mut self, name: &str, arguments: Value) -> Value {
+        self.request("tools/call", json!({"name": name, "arguments": arguments}))
+    }
+
+    fn names(&mut self) -> Vec<String> {
+        let listed = self.request("tools/list", json!({}));
+        listed["result"]["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
+    }
+
+    fn leave(mut self) {
+        self.space.stdin.take();
+        assert!(self.space.wait().unwrap().success());
+    }
+}
+
+#[track_caller]
+fn text(answer: &Value, is_error: bool) -> &str {
+    assert_eq!(answer["result"]["isError"], is_error, "{answer}");
+    answer["result"]["content"][0]["text"].as_str().unwrap()
+}
+
+fn a_write() -> Value {
+    json!({"path": "made.txt", "content": "hello\n"})
+}
+
+#[test]
+fn only_the_presets_tools_are_on_offer() {
+    let world = World::new();
+    world.user_file("presets/reader.lua", "return { tools = { 'read_file' } }");
+    let mut client = Client::legacy(&world, &["--preset", "reader", "--yes"], json!({}));
+    assert_eq!(client.names(), ["read_file"]);
+    assert_eq!(client.call("write_file", a_write())["error"]["code"], -32602);
+    assert!(text(&client.call("read_file", json!({})), true).contains("`path` is missing"));
+    client.leave();
+    world.space(&["mcp", "serve", "--preset", "raeder"]).exits(1).says("did you mean reader");
+    world.space(&["mcp", "serve"]).ok();
+}
+
+#[test]
+fn a_client_that_cannot_ask_is_denied_and_a_saved_tool_appears() {
+    let world = World::new();
+    let mut client = Client::legacy(&world, &[], json!({}));
+    assert!(text(&client.call("write_file", a_write()), true).contains("--allow-edit"));
+    assert_eq!(world.read("made.txt"), None);
+    world.user_file("tools/greet.lua", lua_tool("print('noise') return 'hello'", ""));
+    assert!(client.names().contains(&"greet".into()));
+    assert_eq!(text(&client.call("greet", json!({})), false), "hello");
+    client.leave();
+}
+
+#[rstest]
+fn a_legacy_client_is_asked(#[values("accept", "decline", "cancel")] action: &str) {
+    let world = World::new();
+    let mut client = Client::legacy(&world, &[], json!({"elicitation": {}}));
+    let question = client.call("write_file", a_write());
+    assert!(question["params"]["message"].as_str().unwrap().contains("+hello"), "{question}");
+    client.send(json!({"id": question["id"], "result": {"action": action}}));
+    text(&client.next(), action != "accept");
+    assert_eq!(world.read("made.txt").is_some(), action == "accept");
+    client.leave();
+    world.space(&["undo"]);
+    assert_eq!(world.read("made.txt"), None);
+}
+
+#[test]
+fn a_current_client_answers_by_repeating_the_call() {
+    let world = World::new();
+    let mut client = Client::start(&world, &[]);
+    client.meta = Some(json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}},
+    }));
+    assert!(client.request("server/discover", json!({})).to_string().contains("2026-07-28"));
+    let accept = |asked: &Value| {
+        let (state, answers) = (&asked["result"]["requestState"], json!({"approval": {"action": "accept"}}));
+        json!({"name": "write_file", "arguments": a_write(), "requestState": state, "inputResponses": answers})
+    };
+    let (stale, latest) = (client.call("write_file", a_write()), client.call("write_file", a_write()));
+    assert_eq!(latest["result"]["resultType"], "input_required");
+    assert!(client.request("tools/call", accept(&stale))["error"].is_object());
+    assert_eq!(world.read("made.txt"), None);
+    text(&client.request("tools/call", accept(&latest)), false);
+    assert_eq!(world.read("made.txt").unwrap(), "hello\n");
+    client.leave();
+}
+
+#[test]
+fn a_cancelled_call_makes_way_for_the_next() {
+    let world = World::new();
+    let stuck = lua_tool("space.fs.write('began', '') space.sleep(600)", "risk = 'filesystem-write',");
+    world.user_file("tools/stuck.lua", stuck);
+    let mut client = Client::legacy(&world, &["--allow-edit"], json!({}));
+    client.send(json!({"id": "slow", "method": "tools/call", "params": {"name": "stuck"}}));
+    assert!(soon(|| world.read("began").is_some()));
+    client.send(json!({"method": "notifications/cancelled", "params": {"requestId": "slow"}}));
+    text(&client.call("write_file", a_write()), false);
+    client.leave();
+}
