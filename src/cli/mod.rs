@@ -7,6 +7,7 @@ mod doctor;
 mod eval;
 mod mcp;
 mod models;
+mod pack;
 mod report;
 mod sessions;
 mod setup;
@@ -67,6 +68,9 @@ enum Command {
     /// Use MCP servers, or be one
     #[command(subcommand)]
     Mcp(mcp::Command),
+    /// Add, fetch, update or remove packs of shared modules
+    #[command(subcommand)]
+    Pack(pack::Command),
     /// List, install or try the voices
     #[command(subcommand)]
     Voices(voices::Command),
@@ -277,6 +281,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Bench => bench::run(context).await,
         Command::Models(command) => models::run(command, context).await,
         Command::Mcp(command) => mcp::run(command, context).await,
+        Command::Pack(command) => pack::run(command, context).await,
         Command::Voices(command) => voices::run(command, context).await,
         Command::Eval(arguments) => eval::run(arguments, context).await,
         Command::Tools(command) => tools::run(command, context).await,

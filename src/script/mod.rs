@@ -4,6 +4,7 @@
 //! can reach another's state, a call ends on the code it began with, and a stuck one can be abandoned.
 
 pub mod api;
+mod cache;
 mod call;
 mod clock;
 mod endpoint;
@@ -11,6 +12,7 @@ mod host;
 pub mod json;
 pub mod mcp;
 mod module;
+pub mod packs;
 mod registry;
 mod risk;
 pub mod schema;

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::sources::{Libs, Listing, Source};
+use super::cache::Cache;
+use super::packs::{self, Powers, Shelf};
+use super::sources::{Libs, Listing, Source, Texts};
 use super::{Kind, Layer, Module, vm};
 use crate::event::Events;
 use crate::gate::Gate;
@@ -28,7 +30,9 @@ struct Loaded {
     modules: BTreeMap<Key, Arc<Module>>,
     /// What was last tried, so that a broken file isn't run again until something changes.
     broken: BTreeMap<Key, (Source, String)>,
+    /// The user's and the project's. Each pack has its own.
     libs: Arc<Libs>,
+    packs: BTreeMap<String, packs::Ready>,
     /// Each is reported once, when it appears.
     problems: BTreeSet<String>,
 }
@@ -39,7 +43,7 @@ pub struct Registry {
     events: Events,
     loaded: Mutex<Option<Arc<Loaded>>>,
     built_in: Mutex<BTreeMap<(Kind, String), Arc<Module>>>,
-    refreshing: Mutex<()>,
+    refreshing: Mutex<Texts>,
 }
 
 impl Registry {
@@ -88,7 +92,8 @@ impl Registry {
     /// The modules in force that aren't built in, sorted by name.
     pub fn added(&self, kind: Kind) -> Vec<Arc<Module>> {
         let loaded = self.loaded();
-        let modules = loaded.modules.values().filter(|module| module.kind == kind);
+        let modules = loaded.modules.range((kind, String::new(), Layer::BuiltIn)..).map(|(_, module)| module);
+        let modules = modules.take_while(|module| module.kind == kind);
         BTreeMap::from_iter(modules.map(|module| (&module.name, module.clone()))).into_values().collect()
     }
 
@@ -103,15 +108,15 @@ impl Registry {
 
     /// Brings in what was saved since the last time. Blocks while the changed files load.
     pub fn refresh(&self) {
-        let _one_at_a_time = self.refreshing.locked();
+        let mut texts = self.refreshing.locked();
         let before = self.loaded.locked().clone();
         let old = before.clone().unwrap_or_default();
-        let mut new = self.load(&old);
+        let mut new = self.load(&old, &mut texts);
         let vanished = old.modules.keys().any(|key| !new.modules.contains_key(key))
             || old.libs.0.keys().any(|name| !new.libs.0.contains_key(name));
         if before.is_some() && (vanished || !new.problems.is_subset(&old.problems)) {
             std::thread::sleep(SAVE_GAP);
-            new = self.load(&old);
+            new = self.load(&old, &mut texts);
         }
         new.problems.difference(&old.problems).for_each(|problem| self.events.notice(problem));
         if let Some(notice) = before.and_then(|old| what_changed(&old, &new)) {
@@ -127,22 +132,29 @@ impl Registry {
         self.loaded.locked().clone().unwrap_or_default()
     }
 
-    fn load(&self, old: &Loaded) -> Loaded {
+    fn load(&self, old: &Loaded, texts: &mut Texts) -> Loaded {
         let mut new = Loaded::default();
-        let mut layers = vec![(Layer::User, Listing::read(&self.places.config))];
+        let mut layers = vec![(Layer::User, &self.places.config, Listing::reread(&self.places.config, texts))];
+        let mut shelves = vec![Shelf::user(&self.places)];
         let project = self.places.project_config();
         if self.gate.trust.holds() {
-            layers.push((Layer::Project, Listing::read(&project)));
+            layers.push((Layer::Project, &project, Listing::reread(&project, texts)));
+            shelves.push(Shelf::project(&self.places));
         } else if project.is_dir() {
             new.problems.insert("This project's .space/ is ignored. Read it, then run `space trust` to use it.".into());
         }
-        let libs = load_libs(layers.iter().flat_map(|(_, listing)| &listing.libs), &old.libs, &mut new.problems);
+        let libs = load_libs(layers.iter().flat_map(|(.., listing)| &listing.libs), &old.libs, &mut new.problems);
         new.libs = if libs == *old.libs { old.libs.clone() } else { Arc::new(libs) };
-        for (layer, listing) in layers {
-            for ((kind, name), source) in listing.modules {
-                load_module((kind, name, layer.clone()), source, old, &mut new);
-            }
+        for (layer, folder, listing) in layers {
+            load_layer(&layer, listing, &Cache::new(&self.places, folder, &new.libs), old, &mut new);
         }
+        let ready = packs::ready(&shelves, &old.packs, &mut new.problems);
+        for (name, packs::Ready { pack, folder, .. }) in &ready {
+            let cache = Cache::new(&self.places, folder, &pack.libs);
+            load_layer(&Layer::Pack(name.clone()), pack.listing.clone(), &cache, old, &mut new);
+        }
+        new.packs = ready;
+        new.check_packs();
         new
     }
 
@@ -165,18 +177,65 @@ impl Registry {
     }
 }
 
-fn describe((kind, name, layer): &Key, source: &Source, libs: &Arc<Libs>) -> Result<Module> {
+impl Loaded {
+    fn libs_of(&self, layer: &Layer) -> Option<&Arc<Libs>> {
+        match layer {
+            Layer::Pack(name) => Some(&self.packs.get(name)?.pack.libs),
+            _ => Some(&self.libs),
+        }
+    }
+
+    /// Powers are checked on each load: a top level may declare more tomorrow, and space may gain a built-in.
+    fn check_packs(&mut self) {
+        self.modules.retain(|(.., layer), module| {
+            let Layer::Pack(name) = layer else { return true };
+            let is_agreed = self.packs.get(name).is_some_and(|pack| pack.agreed.cover(&Powers::of([&**module])));
+            if !is_agreed {
+                let label = Powers::label(module);
+                self.problems.insert(format!(
+                    "{label} of the pack {name} wants more than you agreed to. Run `space pack sync`."
+                ));
+            }
+            is_agreed
+        });
+        for ((kind, name, earlier), module) in &self.modules {
+            let Layer::Pack(_) = earlier else { continue };
+            let same = (*kind, name.clone(), earlier.clone())..=(*kind, name.clone(), Layer::Project);
+            if let Some(((.., later @ Layer::Pack(_)), _)) = self.modules.range(same).skip(1).last() {
+                self.problems.insert(format!(
+                    "The {earlier} and the {later} both have {}; that of the {later} is used. \
+                     Remove one pack, or put your own file in its place.",
+                    Powers::label(module)
+                ));
+            }
+        }
+    }
+}
+
+pub(super) fn describe((kind, name, layer): &Key, source: &Source, libs: &Arc<Libs>) -> Result<Module> {
     let declared = if source.is_markdown() { (*source.text).into() } else { vm::describe(source, libs)? };
     Module::new(*kind, name, layer.clone(), source.clone(), libs.clone(), declared)
 }
 
-fn load_module(key: Key, source: Result<Source, String>, old: &Loaded, new: &mut Loaded) {
-    let (last_good, same_libs) = (old.modules.get(&key), Arc::ptr_eq(&old.libs, &new.libs));
+fn load_layer(layer: &Layer, listing: Listing, cache: &Cache, old: &Loaded, new: &mut Loaded) {
+    for ((kind, name), source) in listing.modules {
+        load_module((kind, name, layer.clone()), source, cache, old, new);
+    }
+    cache.save(new.modules.values().filter(|module| module.layer == *layer));
+}
+
+fn load_module(key: Key, source: Result<Source, String>, cache: &Cache, old: &Loaded, new: &mut Loaded) {
+    let (last_good, libs) = (old.modules.get(&key), &cache.libs);
+    let same_libs = old.libs_of(&key.2).is_some_and(|before| Arc::ptr_eq(before, libs));
     let outcome = source.and_then(|source| {
         let outcome = match (last_good, old.broken.get(&key)) {
             (_, Some((tried, error))) if same_libs && *tried == source => Err(error.clone()),
-            (Some(module), _) if Arc::ptr_eq(&module.libs, &new.libs) && module.source == source => Ok(module.clone()),
-            _ => describe(&key, &source, &new.libs).map(Arc::new).map_err(|error| format!("{error:#}")),
+            (Some(module), _) if Arc::ptr_eq(&module.libs, libs) && module.source == source => Ok(module.clone()),
+            _ => cache
+                .declared(&source)
+                .and_then(|declared| Module::new(key.0, &key.1, key.2.clone(), source.clone(), libs.clone(), declared))
+                .map(Arc::new)
+                .map_err(|error| format!("{error:#}")),
         };
         outcome.inspect_err(|error| drop(new.broken.insert(key.clone(), (source, error.clone()))))
     });

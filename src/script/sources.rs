@@ -1,14 +1,18 @@
 //! The text of modules and libraries: compiled in, or read from a folder laid out like `lua/`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use super::Kind;
-use crate::store::read_text;
+use crate::store::{hex_digest, read_text};
 
 const MAX_LIB_DEPTH: usize = 8;
 const MAX_FILES_A_FOLDER: usize = 10_000;
+/// The coarsest clock of a file system. Within it, a second save could leave the same stamp as the first.
+const CLOCK_TICK: Duration = Duration::from_secs(2);
 
 #[derive(rust_embed::Embed)]
 #[folder = "lua"]
@@ -63,10 +67,18 @@ impl Libs {
         let own = self.0.get(&name).or_else(|| self.0.get(&format!("{name}.init")));
         own.cloned().or_else(|| Source::built_in(&format!("lib/{}.lua", name.replace('.', "/"))))
     }
+
+    /// Changes with anything that `find` can give.
+    pub fn digest(&self) -> String {
+        let own = self.0.iter().map(|(name, source)| format!("{name}\0{}\0", source.text).into_bytes());
+        // A debug build reads these from disk, so the program alone doesn't vouch for them.
+        let built_in = BuiltIn::iter().filter(|path| path.starts_with("lib/")).filter_map(|path| BuiltIn::get(&path));
+        hex_digest(&own.chain(built_in.map(|file| file.metadata.sha256_hash().to_vec())).collect::<Vec<_>>().concat())
+    }
 }
 
 /// What one folder holds. A file that can't be read has the reason in place of its text.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     pub modules: BTreeMap<(Kind, String), Result<Source, String>>,
     pub libs: BTreeMap<String, Result<Source, String>>,
@@ -74,6 +86,27 @@ pub struct Listing {
 
 impl Listing {
     pub fn read(folder: &Path) -> Self {
+        Self::reread(folder, &mut Texts::default())
+    }
+
+    /// Of files that are in memory, by their paths in `folder`.
+    pub fn of(folder: &Path, files: &BTreeMap<String, Arc<str>>) -> Self {
+        let mut listing = Self::default();
+        for (path, text) in files.iter().filter(|(path, _)| !path.ends_with("_test.lua")) {
+            let source = Ok(Source { path: folder.join(path).display().to_string(), text: text.clone() });
+            let Some((top, file)) = path.split_once('/') else { continue };
+            match Kind::all().find(|kind| kind.folder() == top && !file.contains('/')) {
+                Some(kind) => listing.modules.extend(module_name(kind, file).map(|name| ((kind, name.into()), source))),
+                None if top == "lib" => {
+                    listing.libs.extend(file.strip_suffix(".lua").map(|name| (name.replace('/', "."), source)));
+                }
+                None => {}
+            }
+        }
+        listing
+    }
+
+    pub fn reread(folder: &Path, texts: &mut Texts) -> Self {
         let mut listing = Self::default();
         if !folder.is_dir() {
             return listing;
@@ -83,21 +116,21 @@ impl Listing {
             // Sorted, so that of `x.lua` and `x.md` the same one always wins.
             for file in file_names(&folder) {
                 if let Some(name) = module_name(kind, &file) {
-                    listing.modules.insert((kind, name.into()), read(&folder.join(&file)));
+                    listing.modules.insert((kind, name.into()), texts.read(&folder.join(&file)));
                 }
             }
         }
-        listing.read_libs(&folder.join("lib"), "", 0);
+        listing.read_libs(&folder.join("lib"), "", 0, texts);
         listing
     }
 
-    fn read_libs(&mut self, folder: &Path, prefix: &str, depth: usize) {
+    fn read_libs(&mut self, folder: &Path, prefix: &str, depth: usize, texts: &mut Texts) {
         for file in file_names(folder).iter().filter(|file| !file.starts_with('.') && !file.ends_with("_test.lua")) {
             let path = folder.join(file);
             if let Some(name) = file.strip_suffix(".lua") {
-                self.libs.insert(format!("{prefix}{name}"), read(&path));
+                self.libs.insert(format!("{prefix}{name}"), texts.read(&path));
             } else if depth < MAX_LIB_DEPTH && path.is_dir() {
-                self.read_libs(&path, &format!("{prefix}{file}."), depth + 1);
+                self.read_libs(&path, &format!("{prefix}{file}."), depth + 1, texts);
             }
         }
     }
@@ -115,7 +148,37 @@ fn module_name(kind: Kind, file: &str) -> Option<&str> {
     (!name.is_empty() && !name.starts_with(['.', '_']) && !file.ends_with("_test.lua")).then_some(name)
 }
 
-fn read(path: &Path) -> Result<Source, String> {
-    let text = read_text(path).map_err(|error| format!("{error:#}"))?;
-    Ok(Source { path: path.display().to_string(), text: text.into() })
+/// The files read so far, so that one that hasn't changed costs a `stat`.
+#[derive(Default)]
+pub struct Texts(HashMap<OsString, (Stamp, Source)>);
+
+/// A file's size, its identity, and the time of its last change.
+type Stamp = (u64, (u64, u64), SystemTime);
+
+impl Texts {
+    fn read(&mut self, path: &Path) -> Result<Source, String> {
+        let stamp = stamp(path);
+        if let Some((_, source)) = self.0.get(path.as_os_str()).filter(|(known, _)| Some(*known) == stamp) {
+            return Ok(source.clone());
+        }
+        let settled = stamp.filter(|(.., changed)| changed.elapsed().is_ok_and(|age| age > CLOCK_TICK));
+        let text = read_text(path).map_err(|error| format!("{error:#}"))?;
+        let source = Source { path: path.display().to_string(), text: text.into() };
+        self.0.extend(settled.map(|stamp| (path.into(), (stamp, source.clone()))));
+        Ok(source)
+    }
+}
+
+/// Takes the inode's time, which `cp -p` and `touch` can't set back.
+#[cfg(unix)]
+fn stamp(path: &Path) -> Option<Stamp> {
+    use std::os::unix::fs::MetadataExt;
+    let file = path.metadata().ok()?;
+    let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    Some((file.len(), (file.dev(), file.ino()), SystemTime::UNIX_EPOCH.checked_add(changed)?))
+}
+
+#[cfg(not(unix))]
+fn stamp(_: &Path) -> Option<Stamp> {
+    None
 }

@@ -18,6 +18,10 @@ mod mcp;
 mod mcp_serve;
 mod modules;
 #[cfg(unix)]
+mod packs;
+#[cfg(unix)]
+mod reloading;
+#[cfg(unix)]
 mod running;
 #[cfg(target_os = "linux")]
 mod sandbox;
