@@ -5,13 +5,13 @@
 ---@return space.ToolSummary? tool
 local function sorted(asked)
   local sort = require("space.guided.sort")
-  local kind = sort.by_signals(asked)
+  local kind = sort.by_words(asked)
   local is_open = not kind
     or kind == "chat"
     or kind == "command"
     or not asked.files[1] and (kind == "answer" or kind == "compute")
   local tool = require("space.guided.jobs.tool").pick(asked, is_open)
-  return tool and "tool" or kind or sort.by_model(asked), tool
+  return tool and "tool" or kind or sort.by_subject(asked), tool
 end
 
 ---@param asked guided.Request
@@ -26,10 +26,9 @@ local function work(asked, kind, tool)
     return require("space.guided.jobs.tool").run(asked, tool)
   elseif kind == "chat" then
     return require("space.guided.jobs.answer")(asked, true)
-  elseif kind == "create" then
-    return require("space.guided.jobs.create").run(asked)
   end
-  return require("space.guided.jobs." .. kind)(asked)
+  local job = require("space.guided.jobs." .. kind)
+  return (type(job) == "table" and job.run or job)(asked)
 end
 
 ---@param job space.Job

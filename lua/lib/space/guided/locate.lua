@@ -131,4 +131,26 @@ function locate.regions(asked, files)
   return locate.best_first(regions)
 end
 
+---The data file that a request names, or whose name or heading shares the most words with it.
+---@param asked guided.Request
+---@return string?
+function locate.data_file(asked)
+  local best, most, count = nil, 0, 0
+  for _, path in ipairs(asked.files[1] and asked.files or asked.paths) do
+    if count < MAX_FILES_READ and (source.is_data(path) or path:find("%.json$") or path:find("%.txt$")) then
+      local read, head = pcall(space.fs.read_lines, path, { bytes = 4000 })
+      local is_data = source.is_data(path) or read and (head.text:find("%[%s*[{%d]") or path:find("%.txt$") and asked.files[1])
+      local stems, shared = read and words.stems(path .. " " .. head.text) or {}, asked.files[1] and 1 or 0
+      for _, term in ipairs(asked.terms) do
+        shared = shared + words.match(term, stems)
+      end
+      count = count + 1
+      if is_data and shared > most then
+        best, most = path, shared
+      end
+    end
+  end
+  return best
+end
+
 return locate

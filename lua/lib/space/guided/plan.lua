@@ -54,13 +54,13 @@ local function draft(asked, kind, work)
         return create.file(asked, path, paths)
       end)
     end
-  elseif kind == "edit" and asked.files[2] and not asked.missing[1] then
+  elseif kind == "change" and asked.files[2] and not asked.missing[1] then
     for _, path in ipairs(asked.files) do
       add("Make the change in " .. path, function()
         return work(setmetatable({ files = { path } }, { __index = asked }), kind)
       end)
     end
-  elseif kind == "edit" then
+  elseif kind == "change" then
     for _, text in ipairs(model_steps(asked)) do
       add(text)
     end

@@ -5,11 +5,18 @@ local words = require("space.guided.words")
 
 local request = {}
 
+request.ORDERS = "fix|change|update|edit|correct|repair|modify|replace|remove|delete|refactor|rewrite|handle|convert|add"
+  .. "|make|implement|put|insert|append|set|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|use"
+  .. "|double|halve|drop|create|write|rename|move|commit|get|upgrade"
+
+local ASKING = "what|whats|which|where|why|how|who|when does|when is|is|are|does|do i|do we|did|can i"
+  .. "|explain|describe|summari[sz]e|tell me|review|show me|find where|find out"
+local NEGATIONS = "[Dd]on'?t|[Dd]o not|[Ww]ithout|but keep|but not|[Ll]eave|[Nn]o need"
 local MAX_BYTES_READ = 4000
 local MAX_FILES = 20000
 local EXTENSIONS = words.set([[
-  c cc cfg conf cpp cs css csv env go h hpp htm html ini java js json jsonl jsx kt log lua md mjs cjs php pl py rb rs rst
-  scss sh sql svg swift toml ts tsv tsx txt vue xml yaml yml
+  c cc cfg conf cpp cs css csv env go h hpp htm html ini java js json jsonl jsx kt log lua md mjs cjs php pl py rb rs
+  rst scss sh sql svg swift toml ts tsv tsx txt vue xml yaml yml
 ]])
 local BARE_FILES = words.set("Makefile Dockerfile LICENSE .gitignore .dockerignore .editorconfig .env .env.example")
 
@@ -35,7 +42,7 @@ local function quotations(text)
     return " QUOTE "
   end
   local rest = (" " .. text .. " "):gsub("```.-```", " "):gsub("“(.-)”", take):gsub('"([^"\n]+)"', take)
-  return quoted, (rest:gsub("[%s(=]'([^\n]-)'%f[%s%p]", take):gsub("`", ""))
+  return quoted, (rest:gsub("[%s(=]'([^\n]-)'%f[^%w']", take):gsub("`", ""))
 end
 
 ---@param word string
@@ -77,7 +84,7 @@ end
 ---@param recent? string[]
 ---@return guided.Request
 function request.read(text, job, recent)
-  local paths, head = space.fs.list("", { limit = MAX_FILES }).paths, output.head(text, MAX_BYTES_READ)
+  local paths, head = space.fs.list("", { limit = MAX_FILES }).paths, output.head(text, MAX_BYTES_READ):gsub("’", "'")
   local files, missing, names = {}, {}, {}
   for _, path in ipairs(paths) do
     files[#files + 1] = path:find(" ") and head:find(path, 1, true) and path or nil
@@ -123,11 +130,20 @@ end
 ---@param asked guided.Request
 ---@return string
 function request.wanted(asked)
-  local text = asked.prose:gsub("’", "'")
-  for _, negation in ipairs({ "[Dd]on'?t", "[Dd]o not", "[Ww]ithout", "but keep", "but not", "[Ll]eave", "[Nn]o need" }) do
+  local text = asked.prose:gsub("don't want", "want no")
+  for negation in NEGATIONS:gmatch("[^|]+") do
     text = text:gsub("%f[%w]" .. negation .. " [^.,;!?]*", "")
   end
   return text
+end
+
+---@param asked guided.Request
+---@return boolean
+function request.is_question(asked)
+  local text = asked.prose
+  local is_polite = words.find(text, "[cw]%a+ you|can we") and not words.find(text, "you tell|you find|you check")
+  local asks = words.opens(text:gsub(" and ", " "):gsub(", which ", " "), ASKING) or text:find("%?") and not is_polite
+  return asks and not words.opens(text:gsub(" and ", " "), request.ORDERS) or false
 end
 
 return request

@@ -101,6 +101,17 @@ function source.definition(file, name, parent)
   return found
 end
 
+---@param file guided.File
+---@param line integer
+---@return space.Definition? # the function that holds the line
+function source.enclosing(file, line)
+  for _, definition in ipairs(file.outline) do
+    if source.is_function(definition) and definition.line < line and line <= definition.last_line then
+      return definition
+    end
+  end
+end
+
 ---@param line string
 ---@return boolean
 function source.is_comment(line)

@@ -18,12 +18,15 @@ local COMMON = words.set([[
   not now of on one ones or our please right should so some than thanks that the their them then there these they think
   this to too up us ve want was we what when where which who why will with would you your fix
 ]])
+local SHORT = { db = "database", dir = "directory", folder = "directory", msg = "message", colour = "color" }
+local LEADS = "so|now|also|just|please|in file|[cw]%a+ you|can we|let's|i'd like to|i %a+ y?o?u? ?to|please"
 
 ---@param word string in lower case
 ---@return string
 local function stem(word)
   for _, ending in ipairs({ "ies$", "ing$", "ed$", "es$", "%f[s]s$", "[ey]$" }) do
     local short = word:gsub(ending, "")
+    short = ending == "ing$" and short ~= word and short:gsub("([gmnpt])%1$", "%1") or short
     if short ~= word and #short >= 3 then
       return short
     end
@@ -37,8 +40,9 @@ end
 ---@return string[]
 function words.stems(text, skip)
   local found, seen = {}, {}
-  for word in text:gsub("(%l)(%u)", "%1 %2"):gsub("(%u)(%u%l)", "%1 %2"):lower():gmatch("[%a\128-\255][%a\128-\255]+") do
-    local short = stem(word)
+  local spaced = text:gsub("(%l)(%u)", "%1 %2"):gsub("(%u)(%u%l)", "%1 %2"):lower()
+  for word in spaced:gmatch("[%a\128-\255][%w\128-\255]+") do
+    local short = stem(SHORT[word] or word)
     if not (seen[short] or skip and skip[word]) then
       seen[short], found[#found + 1] = true, short
     end
@@ -83,6 +87,23 @@ function words.find(text, choices)
     end
   end
   return first, last
+end
+
+---Whether a sentence or a clause opens with one of some words, after any politeness.
+---@param text string
+---@param choices string as for `find`
+---@return boolean
+function words.opens(text, choices)
+  for clause in text:lower():gsub(" and ", "."):gsub(" then ", "."):gsub(" %- ", "."):gmatch("[^.,;:!?\n]+") do
+    clause = clause:gsub("^%s+", "")
+    for lead in LEADS:gmatch("[^|]+") do
+      clause = clause:gsub("^" .. lead .. " ", "")
+    end
+    if words.find(clause, choices) == 1 then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param text string

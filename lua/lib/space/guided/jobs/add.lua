@@ -9,8 +9,11 @@ local splice = require("space.guided.splice")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
+local add = {}
+
 local ATTEMPTS = 5
 local MAX_EXAMPLE_LINES = 14
+local COMMENTS = { python = "#", lua = "--" }
 local CONSTRUCTORS = words.set("__init__ constructor new")
 
 ---@param asked guided.Request
@@ -59,6 +62,26 @@ local function place(asked, files)
   return files[1] and files[1].grammar and files[1] or nil
 end
 
+---The request's words that the file uses as fields or keys, each with a line that does.
+---@param asked guided.Request
+---@param file guided.File
+---@return { use: string, example: string }[]
+local function fields(asked, file)
+  local found = {}
+  for word in asked.prose:gmatch("[%a_][%w_][%w_]+") do
+    local use = "[.'\"]" .. word .. "%f[^%w_(]"
+    for _, line in ipairs(words.terms(word)[1] and file.lines or {}) do
+      local is_better = line:find(use) and not source.is_comment(line) and (not found[word] or found[word].example:find("^[st][eh][li][fs]%."))
+      if is_better then
+        found[#found + 1] = not found[word] and { use = use } or nil
+        found[word] = found[word] or found[#found]
+        found[word].example = line:gsub("^%s+", "")
+      end
+    end
+  end
+  return found
+end
+
 ---What the new code is to look like and work with, and the function that it will follow.
 ---@param asked guided.Request
 ---@param file guided.File
@@ -96,6 +119,9 @@ local function surroundings(asked, file, class)
   end
   local shown = table.concat(parts, "\n")
   shown = shown .. (class and file.grammar:find("script") and last and "}\n" or "")
+  for _, field in ipairs(fields(asked, file)) do
+    shown = shown:find(field.use) and shown or ("%s\n%s %s"):format(shown, COMMENTS[file.grammar] or "//", field.example)
+  end
   return source.constants(file, shown .. asked.text) .. shown, last
 end
 
@@ -132,35 +158,45 @@ local function insert(file, code, name, class, last)
 end
 
 ---@param asked guided.Request
----@return string?, string?
-return function(asked)
-  local files = locate.files(asked)
+---@param files guided.File[] of which one has code
+---@param attempt integer
+---@return string? text the file's
+---@return string outcome the new function's name, or the fault
+function add.draft(asked, files, attempt)
   local file, class = place(asked, files)
+  if not file then
+    return nil, "no file has code"
+  end
+  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class)
+  local what = (class and "method" or "function") .. (name and " " .. name or "")
+  space.status("Writing the " .. what)
+  local code = ask.code(asked, {
+    prompt = ("%s\n\n%s\n\nWrite only the new %s."):format(ask.block(file.path, shown), asked.text, what),
+    attempt = attempt,
+    max_tokens = 500,
+    enough = name and splice.is_past(file, name),
+  })
+  return insert(file, code or "", name, class, last)
+end
+
+---@param asked guided.Request
+---@return string?, string?
+function add.run(asked)
+  local files = locate.files(asked)
+  local file = place(asked, files)
   if not file then
     return (asked.files[1] and require("space.guided.jobs.edit") or require("space.guided.jobs.create").run)(asked)
   end
-  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class)
-  local prompt = ("%s\n\n%s\n\nWrite only the new %s%s."):format(
-    ask.block(file.path, shown),
-    asked.text,
-    class and "method" or "function",
-    name and " " .. name or ""
-  )
-  local before, fault = trial.test(file.path), "it was cut short"
+  local before, fault = trial.test(file.path), nil
   for attempt = 1, ATTEMPTS do
-    space.status("Writing " .. (name or "the function"))
-    local code = ask.code(
-      asked,
-      { prompt = prompt, attempt = attempt, max_tokens = 500, enough = name and splice.is_past(file, name) }
-    )
-    local text, outcome = insert(file, code or "", name, class, last)
+    local text, outcome = add.draft(asked, files, attempt)
     if text then
       change.try({ [file.path] = text })
       local after = before and trial.test(file.path)
       if not before or after and after.passed >= before.passed then
         change.keep()
-        return ("Added %s to %s."):format(outcome, file.path)
-          .. (after and after.ok and " The tests pass." or " No test checked it.")
+        local verdict = after and after.ok and "The tests pass." or "No test checked it."
+        return ("Added %s to %s. %s"):format(outcome, file.path, verdict)
       end
     end
     fault = text and "it broke tests" or outcome
@@ -168,3 +204,5 @@ return function(asked)
   change.restore()
   return nil, ("The model wrote no usable function for %s: %s. The file is as it was."):format(file.path, fault)
 end
+
+return add

@@ -26,12 +26,7 @@ local function draft(asked, region, attempt)
   local text = source.indent(source.slice(file, region.first, region.last), "")
   local shown = ask.block(file.path, (name and source.constants(file, text) or "") .. text)
   space.status("Editing " .. (name or file.path))
-  local code = ask.code(asked, {
-    prompt = ORDERS[(attempt - 1) % #ORDERS + 1]:format(shown, asked.text),
-    attempt = attempt,
-    max_tokens = math.floor(#shown / 2) + 250,
-    enough = name and splice.is_past(file, name),
-  })
+  local code = ask.rewrite(asked, ORDERS[(attempt - 1) % #ORDERS + 1]:format(shown, asked.text), attempt, region)
   return splice.region(region, code, words.find(asked.prose, splice.REMOVING) ~= nil)
 end
 

@@ -1,7 +1,6 @@
 -- Moves, copies and deletes files. A moved module's imports follow it.
 
 local change = require("space.guided.change")
-local files = require("space.files")
 local project = require("space.project")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
@@ -45,11 +44,7 @@ return function(asked)
     end
     return table.concat(answers, "\n")
   end
-  local rest = (asked.text:match("^.*%s[ia]?n?[ts]o?%s+(.+)") or "")
-    :gsub("^an? ", "")
-    :gsub("^the ", "")
-    :gsub("^new ", "")
-  rest = (asked.text:match("%f[%w]i?n?to%s+(.+)") or rest):gsub("^an? ", ""):gsub("^the ", ""):gsub("^new ", "")
+  local rest = (asked.text:match("%f[%w]i?n?to%s+(.+)") or ""):gsub("^an? ", ""):gsub("^the ", ""):gsub("^new ", "")
   local to = asked.missing[1]
     or (rest:match("called (%S+)") or rest:match("^%S+") or ""):gsub("[`'\",]", ""):gsub("%.$", "")
   if to == "" or asked.missing[1] and asked.files[2] and not words.find(asked.prose, "update|fix") then
@@ -57,10 +52,8 @@ return function(asked)
   end
   for index, from in ipairs(asked.missing[1] and { asked.files[1] } or asked.files) do
     local is_renaming = words.find(asked.prose, "rename") and not to:find("/")
-    local target = files.destination(
-      from,
-      is_renaming and project.join(project.folder(from), to) or asked.missing[1] or to:gsub("/*$", "/", 1)
-    )
+    local folder = is_renaming and project.folder(from) or not asked.missing[1] and to:gsub("/+$", "") or ""
+    local target = project.join(folder, (is_renaming or asked.missing[1]) and to or from:match("[^/]*$"))
     local is_copy = words.find(asked.prose, "copy|duplicate")
     answers[index] = change.call(is_copy and "copy_file" or "move_file", { source = from, destination = target })
     local texts = is_copy and {} or mentions(from, target)

@@ -165,7 +165,7 @@ local CHORES = {
     end,
   },
   {
-    words = "discard|throw away|restore|revert|undo",
+    words = "discard|throw away|restore|revert|undo|put [%a ]-back|roll back|reset",
     alone = true,
     run = function(asked)
       local paths, named = meant(asked)
@@ -213,7 +213,7 @@ local CHORES = {
 ---@return string?, string?
 return function(asked)
   local wanted, due = request.wanted(asked), {}
-  if require("space.guided.sort").is_question(asked) or words.find(wanted, "show|list|git status|git log|git diff") then
+  if request.is_question(asked) or words.find(wanted, "show|list|git status|git log|git diff") then
     local tool = words.find(wanted, "diff") and "git_diff"
       or words.find(wanted, "commits?|log|history") and "git_log"
       or "git_status"

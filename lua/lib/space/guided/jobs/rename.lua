@@ -2,6 +2,8 @@
 
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
+local locate = require("space.guided.locate")
+local symbols = require("space.symbols")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
@@ -44,23 +46,40 @@ local function candidates(asked, part)
 end
 
 ---@param asked guided.Request
+---@param text string
+---@param name string
+---@return number # how likely it is that this word is the one to rename
+local function likelihood(asked, text, name)
+  local is_place = text:find("%f[%w][io][nf] t?h?e? ?`?" .. words.whole(name))
+  return (text:find(words.whole(name) .. "[`'\"()]*%s+to ") and 3 or 0)
+    + (symbols.definitions(name).hits[1] and 2 or 0)
+    + (words.index(asked.names, name) and 1 or 0)
+    - (is_place and 5 or 0)
+end
+
+---@param asked guided.Request
 ---@return string? old
 ---@return string? new
 local function names(asked)
   if asked.quoted[2] then
     return asked.quoted[1], asked.quoted[2]
   end
-  local start = words.find(asked.text, "rename|replace|change") or 1
-  local first, last = words.find(asked.text:sub(start), "to|with|into|as|called|call it|named")
-  local after = first and asked.text:sub(start + last)
+  local text = asked.text:gsub("%->", " to "):gsub("[%w_]+'s ", "")
+  local start = words.find(text, "rename|replace|change|swap") or 1
+  local first, last = words.find(text:sub(start), "to|with|into|as|be called|call it|be named")
+  local after = first and text:sub(start + last)
   local new = after and (after:match("^%s+[`'\"]?([%a_][%w_]*)"))
   new = after and (new and not FILLER[new] and new or candidates(asked, after)[1])
-  for _, part in ipairs(new and { asked.text:sub(start, start + first - 2), asked.text:sub(1, start - 1) } or {}) do
+  local olds = {}
+  for _, part in ipairs(new and { text:sub(start, start + first - 2), text:sub(1, start - 1) } or {}) do
     for _, old in ipairs(candidates(asked, part)) do
       if old ~= new and holders(old)[1] then
-        return old, new
+        olds[#olds + 1] = { name = old, score = likelihood(asked, text, old) }
       end
     end
+  end
+  if olds[1] then
+    return locate.best_first(olds)[1].name, new
   end
   local all = candidates(asked, asked.text)
   local fields =
@@ -99,7 +118,7 @@ return function(asked)
   if not (old and new) or old == new then
     return nil, "Could not tell the two names. Say it as: rename OLD to NEW."
   end
-  local is_text = not words.find(asked.prose, "renam%a+|name|called|call it") or not (old .. new):find("^[%w_]+$")
+  local is_text = words.find(asked.prose, "replace|change|swap") ~= nil and not words.find(asked.prose, "name") or not (old .. new):find("^[%w_]+$")
   local is_local = asked.files[1]
     and (
       words.find(asked.prose, "only in|just in|file only")

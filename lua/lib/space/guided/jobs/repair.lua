@@ -4,6 +4,7 @@ local ask = require("space.guided.ask")
 local change = require("space.guided.change")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
+local mutants = require("space.guided.mutants")
 local output = require("space.output")
 local request = require("space.guided.request")
 local source = require("space.guided.source")
@@ -11,7 +12,10 @@ local splice = require("space.guided.splice")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
-local SCHEDULE = { 1, 1, 2, 1, 2, 3, 1, 2 }
+-- Which suspect each attempt goes to, or which small changes it tries in all of them.
+local SCHEDULE = { mutants.LIKELY, 1, 2, 1, mutants.UNLIKELY, 3, 1, 2, 1, 1 }
+local UNDEFINED = { "name '([%w_]+)' is not defined", "cannot import name '([%w_]+)'", "has no attribute '([%w_]+)'", "([%w_]+) is not a function" }
+local MAX_SUSPECTS = 4
 local MAX_ROUNDS = 5
 local MAX_TEST_LINES = 12
 
@@ -74,7 +78,42 @@ local function suspects(asked, test, tests)
     local holds = region.file.path == path and region.first <= tonumber(line) and tonumber(line) <= region.last
     region.score = region.score + (holds and 100 or 0) + (words.index(asked.files, region.file.path) and 10 or 0)
   end
-  return locate.best_first(regions)
+  local likely = {}
+  for index, region in ipairs(locate.best_first(regions)) do
+    likely[index] = index <= MAX_SUSPECTS and (reached[region] or region.score >= regions[1].score / 4) and region or nil
+  end
+  return likely
+end
+
+---@param asked guided.Request
+---@param region guided.Region
+---@param evidence string
+---@param attempt integer
+---@return string? # the file's new text
+local function draft(asked, region, evidence, attempt)
+  local file, name = region.file, region.definition and region.definition.name
+  local text = source.indent(source.slice(file, source.top(region), region.last), "")
+  local shown, what = ask.block(file.path, source.constants(file, text) .. text), name and "function " .. name or "code"
+  local prompt = ("%s\n\nThe bug is in this code:\n%s\n\nWrite the corrected %s."):format(evidence, shown, what)
+  -- A draft that has not seen the test can't be made to fit it alone.
+  if attempt == 1 and name and (text:find('"""') or source.top(region) < region.first) then
+    prompt = ("%s\n\nThis code has a bug: it does not do what its comment says. Write the corrected %s."):format(shown, what)
+  end
+  space.status("Repairing " .. (name or file.path))
+  return (splice.region(region, ask.rewrite(asked, prompt, attempt, region)))
+end
+
+---The name of a function that the test calls and nothing defines.
+---@param test string
+---@param log string
+---@return string?
+local function undefined(test, log)
+  for _, pattern in ipairs(UNDEFINED) do
+    local name = log:match(pattern)
+    if name and (test == "" or test:find(name .. "(", 1, true)) and not require("space.symbols").definitions(name).hits[1] then
+      return name
+    end
+  end
 end
 
 ---@param asked guided.Request
@@ -94,38 +133,31 @@ local function improve(asked, tests)
     local after = trial.test()
     return after and (after.ok or after.passed > tests.passed) and after or nil
   end
-  for _, place in ipairs(regions[1] and SCHEDULE or {}) do
-    local region = regions[place]
-    region = region and region.score >= regions[1].score / 5 and region or regions[1]
-    local file, name = region.file, region.definition and region.definition.name
+  local evidence = ("This test fails:\n%s\n%s"):format(ask.block((failure.place or ""):gsub(":%d+$", ""), test), output.head(table.concat(failure.lines, "\n"), 300))
+  local missing = undefined(test, tests.log)
+  for number, step in ipairs(regions[1] and SCHEDULE or {}) do
+    local region = regions[step] or regions[1]
+    local file = region.file
     local after = judge(file, imports.complete(file.path, file.text))
-    if not after then
+    if not after and missing then
+      local uses = require("space.symbols").references(missing).hits
+      local wish = ("Add the function %s() to %s, so that this passes:\n%s"):format(missing, file.path, test ~= "" and test or uses[#uses] and uses[#uses].text or "")
+      local wanted = request.read(wish, asked.job)
+      wanted.prose = region.definition and region.definition.parent and "method " .. region.definition.parent or "function"
+      after = judge(file, require("space.guided.jobs.add").draft(wanted, { file }, number))
+    elseif not after and type(step) == "table" then
+      local mutant = mutants.search(regions, step, asked.paths) or {}
+      file, after = mutant.file, judge(mutant.file, mutant.text)
+    elseif not after then
       attempts[region] = (attempts[region] or 0) + 1
-      local text = source.indent(source.slice(file, region.first, region.last), "")
-      local prompt = ("This test fails:\n%s\n%s\n\nThe bug is in this code:\n%s\n\nWrite the corrected %s."):format(
-        ask.block(file.path, test),
-        output.head(table.concat(failure.lines, "\n"), 300),
-        ask.block(file.path, source.constants(file, text) .. text),
-        name and "function " .. name or "code"
-      )
-      space.status("Repairing " .. (name or file.path))
-      local code = ask.code(
-        asked,
-        {
-          prompt = prompt,
-          attempt = attempts[region],
-          max_tokens = math.floor(#text / 2) + 250,
-          enough = name and splice.is_past(file, name),
-        }
-      )
-      after = judge(file, (splice.region(region, code)))
+      after = judge(file, draft(asked, region, evidence, attempts[region]))
     end
     if after then
       change.keep()
       return after, file.path
     end
+    change.restore()
   end
-  change.restore()
 end
 
 ---@param asked guided.Request

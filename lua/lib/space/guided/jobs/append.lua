@@ -1,0 +1,45 @@
+-- Adds lines to a file that is a list, such as .gitignore. The lines are the request's own words.
+
+local change = require("space.guided.change")
+local project = require("space.project")
+local words = require("space.guided.words")
+
+local FILLER = words.set("the a an all any my our and git file files folder folders directory directories line too also")
+
+---@param asked guided.Request
+---@param path string
+---@return string[]
+local function entries(asked, path)
+  local found = {}
+  local text = asked.text:gsub(words.escape(path), ""):gsub("[`,]", ""):gsub("[.?!]+%f[%s%z]", " .")
+  local part = text:match("[Aa]dd (.-) to ") or text:match("[Ii]gnore ([^\n]-) %.") or text:match("[Ii]gnore (.+)") or text
+  for _, pattern in ipairs({ "^%S*[./*_]%S*%w%S*$", "^%w%S*[/*]$", "^[%w=<>.-]+$" }) do
+    local is_wanted = not found[1] or not pattern:find("=")
+    for word in part:gmatch("%S+") do
+      if is_wanted and word:find(pattern) and word ~= "." and not FILLER[word] then
+        local is_extension = path:find("ignore$") and word:find("^%.%w+$") and part:find(word .. " files", 1, true)
+        words.include(found, is_extension and "*" .. word or word)
+      end
+    end
+  end
+  return found
+end
+
+---@param asked guided.Request
+---@return string?, string?
+return function(asked)
+  local path = ".gitignore"
+  for _, named in ipairs(words.find(asked.prose, "ignor%a+") and {} or asked.files) do
+    path = (named:find("ignore$") or named:find("%.txt$")) and named or path
+  end
+  local lines, text = asked.quoted[1] and asked.quoted or entries(asked, path), project.read(path) or ""
+  if not lines[1] or #lines > 4 then
+    return require("space.guided.jobs.edit")(asked)
+  end
+  text = text:gsub("([^\n])$", "%1\n")
+  for _, line in ipairs(lines) do
+    text = text .. (("\n" .. text):find("\n" .. words.escape(line) .. "\r?\n") and "" or line .. "\n")
+  end
+  change.write({ [path] = text })
+  return ("%s now lists %s."):format(path, table.concat(lines, ", "))
+end
