@@ -27,8 +27,13 @@ end
 ---@param entry table
 ---@return boolean # true where the server doesn't say, since it can still refuse
 local function sees_images(entry)
-  local inputs = wire.table(entry.architecture).input_modalities
-  return type(inputs) ~= "table" or space.json.encode(inputs):find('"image"') ~= nil
+  local listed = entry.owned_by == "llamacpp" and entry.capabilities or wire.table(entry.architecture).input_modalities
+  for _, ability in ipairs(wire.table(listed)) do
+    if ability == "image" or ability == "multimodal" then
+      return true
+    end
+  end
+  return type(listed) ~= "table"
 end
 
 ---@type space.Provider

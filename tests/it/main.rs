@@ -17,6 +17,7 @@ mod git;
 mod mcp;
 mod mcp_serve;
 mod modules;
+mod providers;
 #[cfg(unix)]
 mod packs;
 #[cfg(unix)]

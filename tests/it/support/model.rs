@@ -66,6 +66,8 @@ pub struct State {
     pub fetched: Vec<(String, String)>,
     /// By path without the query, for any method. They outrank the built-in answers.
     pub pages: BTreeMap<String, Page>,
+    /// Each is served once, in turn, before any page of its path.
+    pub queued: VecDeque<(String, Page)>,
     /// The answer to `/api/show`.
     pub show: Value,
 }
@@ -127,6 +129,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
     let mut locked = state.lock().unwrap();
     locked.fetched.push((path.into(), format!("{head}{}", String::from_utf8_lossy(&body))));
     let page = match path {
+        _ if locked.queued.front().is_some_and(|(next, _)| next == path) => locked.queued.pop_front().unwrap().1,
         _ if locked.pages.contains_key(path) => locked.pages[path].clone(),
         "/api/show" => json_page(200, &locked.show),
         "/api/version" => json_page(200, &json!({"version": "0.24.0"})),

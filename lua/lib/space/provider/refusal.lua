@@ -22,6 +22,7 @@ local KINDS = {
     "context size has been exceeded",
     "prompt is too long",
   },
+  { "other", "image input is not supported" },
   { "no_tools", "not support tools", "enable-auto-tool-choice", "requires --jinja", "support tool use" },
   { "bad_call", "error parsing tool call", "failed to parse tool call", "tool_use_failed" },
   { "unauthorized", "invalid_api_key", "authentication_error" },

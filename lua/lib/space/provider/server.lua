@@ -70,8 +70,10 @@ function server.catalog(request)
   if not list then
     return nil, { message = response.url:match("^[^?]*") .. " sent no list of models. Check the address" }
   end
-  for _, entry in ipairs(wire.table(list.data or list)) do
+  for index, entry in ipairs(wire.table(list.data or list)) do
     if wire.text(wire.table(entry).id) then
+      -- llama.cpp has these in a second list.
+      entry.capabilities = entry.capabilities or wire.table(wire.table(list.models)[index]).capabilities
       models[#models + 1] = { name = entry.id, entry = entry }
     end
   end
