@@ -14,6 +14,8 @@ mod files;
 #[cfg(unix)]
 mod git;
 #[cfg(unix)]
+mod guided;
+#[cfg(unix)]
 mod mcp;
 mod mcp_serve;
 mod modules;

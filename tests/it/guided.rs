@@ -1,0 +1,154 @@
+//! The guided workflow, in which the host steers.
+
+use rstest::rstest;
+
+use crate::support::*;
+
+const CONFIG: &str =
+    "server:\r\n  port: 8080\r\n  timeout: 30 # seconds\r\ndatabase:\r\n  port: 5432\r\n  echo: true\r\n";
+const SHAPES: &str = "def area(w, h):\n    return w + h + 2\n\n\ndef edge(w, h):\n    return 2 * (w + h)\n";
+const AREA_TEST: &str = "import unittest\nfrom shapes import *\n\n\nclass Shapes(unittest.TestCase):\n    \
+    def test_area(self):\n        self.assertEqual(area(3, 5), 15)\n";
+const GOOD_AREA: &str = "def area(w, h):\n    return w * h";
+
+fn project(files: &[(&str, &str)]) -> World {
+    let world = World::new();
+    for (path, text) in files {
+        world.write(path, text);
+    }
+    world.commit();
+    world
+}
+
+fn guided(world: &World, prompt: &str, replies: &[&str], flags: &[&str]) -> Run {
+    world.model.script(replies.iter().map(|reply| say(reply)));
+    world.space(&[&["ask", prompt, "--model", MODEL, "--workflow", "guided"], flags].concat())
+}
+
+fn code(text: &str) -> String {
+    format!("Here it is:\n```\n{text}\n```\nMore words.")
+}
+
+#[rstest]
+#[case("set the database port to 6000", "5432", "6000")]
+#[case("The server timeout should be 2 minutes.", "30", "120")]
+#[case("turn off echo", "true", "false")]
+fn a_setting_changes_without_the_model(#[case] prompt: &str, #[case] old: &str, #[case] new: &str) {
+    let world = project(&[("config.yaml", CONFIG)]);
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    assert_eq!(world.read("config.yaml").unwrap(), CONFIG.replace(old, new));
+    assert_eq!(world.model.requests().len(), 0);
+}
+
+#[test]
+fn a_rename_is_one_change_that_spares_strings_and_can_be_undone() {
+    let main = "from shapes import area\nprint('area', area(1, 2))\n";
+    let world = project(&[("shapes.py", SHAPES), ("main.py", main)]);
+    let run = guided(&world, "Rename area to surface", &[], &["--yes", "--json"]).exits(0);
+    assert_eq!(run.events("tool_call").len(), 1);
+    assert_eq!(world.read("main.py").unwrap(), "from shapes import surface\nprint('area', surface(1, 2))\n");
+    world.space(&["undo", "--yes"]).ok();
+    assert_eq!(world.git(&["status", "-s"]), "");
+}
+
+#[test]
+fn only_the_function_is_shown_and_only_it_is_replaced() {
+    let world = project(&[("shapes.py", SHAPES)]);
+    let replies = [code("def area(w, h:\n    return"), code(&format!("{GOOD_AREA}\n\ndef edge(w, h):\n    pass"))];
+    guided(&world, "area should return the product", &[&replies[0], &replies[1]], &["--yes"]).ok();
+    assert_eq!(world.read("shapes.py").unwrap(), SHAPES.replace("w + h + 2", "w * h"));
+    assert!(!text_of(&world.model.requests()[0]).contains("def edge"));
+}
+
+#[test]
+fn a_denial_ends_the_job() {
+    let world = project(&[("shapes.py", SHAPES)]);
+    let run = guided(&world, "area should return the product", &[&code(GOOD_AREA)], &[]).says("--allow-edit");
+    assert_ne!(run.code, 0);
+    assert_eq!((world.read("shapes.py").unwrap().as_str(), world.model.requests().len()), (SHAPES, 1));
+}
+
+#[test]
+fn a_new_function_is_placed_and_exported() {
+    let world = project(&[("text.js", "function up(s) {\n  return s;\n}\n\nmodule.exports = { up };\n")]);
+    let reply = code("function down(s) {\n    return s.toLowerCase();\n}\nconsole.log(down('A'));");
+    guided(&world, "Add a down(s) function to text.js", &[&reply], &["--yes"]).ok();
+    let added = "function down(s) {\n  return s.toLowerCase();\n}\n\nmodule.exports = { up, down };\n";
+    assert_eq!(world.read("text.js").unwrap(), format!("function up(s) {{\n  return s;\n}}\n\n{added}"));
+}
+
+#[test]
+fn the_tests_judge_each_draft() {
+    let world = project(&[("shapes.py", SHAPES), ("test_shapes.py", AREA_TEST)]);
+    let wrong = code("def area(w, h):\n    return 0");
+    guided(&world, "make the tests pass", &[&wrong, &code(GOOD_AREA)], &["--yes"]).exits(0).says("The tests pass");
+    assert_eq!(world.read("shapes.py").unwrap(), SHAPES.replace("w + h + 2", "w * h"));
+}
+
+#[test]
+fn a_failed_repair_restores_the_project_and_says_so() {
+    let world = project(&[("shapes.py", "def area(w, h):\n    return w\n"), ("test_shapes.py", AREA_TEST)]);
+    let wrong = code("def area(w, h):\n    return 0");
+    guided(&world, "make the tests pass", &[&wrong], &["--yes"]).exits(1).says("Nothing was changed");
+    assert_eq!(world.git(&["diff"]), "");
+}
+
+#[test]
+fn one_wrong_operator_is_found_without_the_model() {
+    let world = project(&[("shapes.py", "def area(w, h):\n    return w * h - 1\n"), ("test_shapes.py", AREA_TEST)]);
+    guided(&world, "the tests fail", &[], &["--yes"]).ok();
+    assert_eq!(world.read("shapes.py").unwrap(), format!("{GOOD_AREA}\n"));
+    assert_eq!(world.model.requests().len(), 0);
+}
+
+#[test]
+fn a_figure_comes_from_running_the_query() {
+    let world = project(&[("sales.csv", "region,amount\nwest,4\neast,50\nwest,13\n")]);
+    let queries = ["SELECT SUM(amount) FROM data", "SELECT SUM(amount) FROM data WHERE region = 'West'"];
+    let answer = guided(&world, "What is the total for west in sales.csv?", &queries, &["--yes"]).ok();
+    assert_eq!(answer.trim(), "17");
+}
+
+#[test]
+fn git_chores_run_in_order_and_leave_out_what_is_ruled_out() {
+    let world = project(&[("a.py", "a = 1\n"), ("b.py", "b = 1\n")]);
+    world.write("a.py", "a = 2\n");
+    world.write("b.py", "b = 2\n");
+    guided(&world, "Create a branch wip and commit as \"It's $HOME\", but not b.py", &[], &["--yes"]).ok();
+    assert_eq!(world.git(&["show", "--name-only", "--format=%D: %s"]), "HEAD -> wip: It's $HOME\n\na.py\n");
+}
+
+#[test]
+fn a_follow_up_repeats_the_request_for_the_other_file() {
+    let world = project(&[("dev.ini", "port = 1\n"), ("live.ini", "port = 2\n")]);
+    guided(&world, "set the port to 80 in dev.ini", &[], &["--yes"]).ok();
+    guided(&world, "now the same for the other one", &[], &["--yes", "--continue"]).ok();
+    assert_eq!(world.read("live.ini").unwrap(), "port = 80\n");
+}
+
+#[test]
+fn the_users_tool_is_picked_and_filled() {
+    let world = project(&[("shapes.py", SHAPES)]);
+    let tool = lua_tool("return 'Sunny in ' .. args.city", "parameters = { { name = 'city', type = 'string' } },");
+    world.user_file("tools/weather.lua", tool);
+    guided(&world, "What's the weather in Oslo?", &[r#"{"city": "Oslo"}"#], &[]).exits(0).says("Sunny in Oslo");
+}
+
+#[test]
+fn a_large_request_gets_a_plan_and_a_forced_plan_changes_nothing() {
+    let world = project(&[("README.md", "Notes\n")]);
+    let prompt = "Create a small app with one.py and two.py";
+    guided(&world, prompt, &[], &["--yes", "--plan"]).says("2. Create two.py");
+    assert_eq!(world.git(&["status", "-s"]), "");
+    let run = guided(&world, prompt, &[&code("a = 1"), &code("b = 2")], &["--yes", "--json"]).exits(0);
+    assert_eq!(run.events("plan").last().unwrap()["steps"][1]["done"], true);
+    assert_eq!(world.read("two.py").unwrap(), "b = 2\n");
+}
+
+#[test]
+fn a_question_gets_the_relevant_lines_and_the_projects_instructions() {
+    let world = project(&[("shapes.py", SHAPES), ("AGENTS.md", "Answer in French.\n")]);
+    guided(&world, "How is the edge worked out?", &["Deux fois."], &[]).exits(0).says("Deux fois.").says("shapes.py:5");
+    let request = text_of(&world.model.requests()[0]);
+    assert!(request.contains("French") && request.contains("def edge") && !request.contains("def area"), "{request}");
+}
