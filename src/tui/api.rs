@@ -55,7 +55,7 @@ fn install(api: &Api, requests: &Requests, keys: BTreeMap<&'static str, String>)
     api.function("show_text", move |_, _, (title, text): (String, mlua::LuaString)| {
         tell(&ui, Request::Output(title, text.to_string_lossy()))
     })?;
-    api.function("keys", move |lua, _, ()| Ok(json::give(lua, &keys)?))
+    api.function("keys", move |lua, _, ()| json::give(lua, &keys))
 }
 
 fn tell(ui: &Requests, request: Request) -> Result<()> {

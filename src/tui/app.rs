@@ -232,6 +232,8 @@ impl App {
                 live.rows.push(span(format!("  {} again quits", self.keys.name(Action::Cancel)), DIM).into())
             }
             _ if draft.starts_with('!') => live.rows.push(span("  A shell command, for the sandbox", ACCENT).into()),
+            // The fewer rows, the narrower a window can get before they spill into the scrollback.
+            _ if self.approval.is_some() => {}
             _ => live.rows.push(self.footer.row()),
         }
         if self.wait.is_some() {

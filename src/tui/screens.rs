@@ -129,7 +129,11 @@ fn tool_calls() {
 #[case::network("network", Effect::Network { url: "https://x.test/a?b".into(), host: "x.test".into() }, Some("x.test"))]
 #[case::plan("plan", Effect::Plan { text: "1. Read it\n2. Fix it".into() }, None)]
 fn approval(#[case] name: &str, #[case] effect: Effect, #[case] always: Option<&str>) {
-    let mut scene = Scene::in_turn([call("a_tool", json!({})), question(effect, always)]);
+    let before = match &effect {
+        Effect::Plan { text } => Event::Text { text: text.clone() },
+        _ => call("a_tool", json!({})),
+    };
+    let mut scene = Scene::in_turn([before, question(effect, always)]);
     assert_snapshot!(format!("approval_{name}"), scene.text());
 }
 

@@ -29,7 +29,9 @@ impl Footer {
         self.modes = settings.filter(|name| !["auto", "agent", "default"].contains(&name.as_str())).collect();
         self.modes.extend(state.goal.map(|goal| format!("task: {}", head(&goal, 200))));
         (self.model, self.is_planning, self.is_remote) = (state.model, state.planning, state.remote);
-        (self.tokens, self.window) = (state.tokens, state.window);
+        self.window = state.window;
+        // A workflow's requests are counted only by their events.
+        self.tokens = if state.tokens > 0 { state.tokens } else { self.tokens };
     }
 
     /// The most needed comes first, because a narrow window cuts the end.

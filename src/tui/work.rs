@@ -105,6 +105,8 @@ impl Work {
         self.job = Some(Job { is_turn: command.is_none(), cancel: cancel.clone() });
         app.transcript.prompt(&line);
         app.wait = Some(Wait::new("Working"));
+        // A turn says for itself what it is waiting for.
+        app.footer.is_loading &= command.is_some();
         match command {
             None => self.tasks.spawn(async move { Finished::Turn(agent.turn(&line, &cancel).await) }),
             Some((name, argument)) => {
@@ -197,6 +199,9 @@ impl Work {
 
     fn finish_command(&mut self, outcome: Result<String>, before: &State, app: &mut App) {
         let state = self.agent.state();
+        if (&state.id, state.tokens) != (&before.id, before.tokens) {
+            app.footer.tokens = state.tokens;
+        }
         if state.id != before.id {
             super::replay::show(&self.agent.history(), &mut app.transcript);
         }

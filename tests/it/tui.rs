@@ -204,10 +204,10 @@ fn history_is_printed_once_through_resizes() {
     terminal.shows("row010").types("my draft");
     resize("60", "12");
     terminal.shows("row060");
-    resize("120", "40");
+    resize("120", "30");
     terminal.shows("Create a?");
     for columns in ["5", "120"] {
-        resize(columns, "40");
+        resize(columns, "30");
         std::thread::sleep(Duration::from_millis(500));
     }
     let screen = terminal.types("!").shows("› my draft!").screen();

@@ -44,6 +44,26 @@ function commands.spared(restore)
   return table.concat(lines)
 end
 
+---Undoes or redoes a turn, and tells the model, which would otherwise go on believing in the files as they were.
+---@param direction "undo"|"redo"
+---@param argument string
+---@param words { user: string, model: string }
+---@return string? report
+---@return string? failure
+function commands.restore(direction, argument, words)
+  if argument ~= "" then
+    return nil, ("/%s takes no argument: it works on a whole turn."):format(direction)
+  end
+  local restore = space.checkpoint[direction]()
+  if not restore then
+    return ("There is nothing to %s."):format(direction)
+  elseif #restore.changes == 0 then
+    return "No file was changed." .. commands.spared(restore)
+  end
+  space.session.attach(words.model, commands.paths(restore.changes))
+  return words.user .. commands.spared(restore)
+end
+
 ---Sets `setting` to `name`, or with no name to what the user picks.
 ---@param setting "model"|"preset"|"workflow"|"personality"
 ---@param name string

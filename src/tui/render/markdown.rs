@@ -8,7 +8,7 @@ use super::table::Table;
 use super::{ACCENT, BOLD, DIM, GOOD, PLAIN, Row, Span, indented, inline, plain, span, wrap};
 
 /// An unfinished line of prose longer than this starts to be printed.
-const SETTLE_BYTES: usize = 240;
+const SETTLE_BYTES: usize = 120;
 /// Past this, prose is printed even though some emphasis or link in it is still open.
 const OPEN_MARKUP_BYTES: usize = 800;
 /// An unfinished line of code or of a table is broken here.
