@@ -10,7 +10,6 @@ use anyhow::{Context, Result, bail, ensure};
 use git2::{Oid, Repository};
 
 use super::files::{Entry, Tree};
-use super::lock::PROTOCOLS;
 use super::{Files, Pin};
 use crate::script::Host;
 use crate::store::{create_private_dir, decode_text};
@@ -18,6 +17,14 @@ use crate::text::tail;
 
 const MAX_FETCH_BYTES: u64 = 512 << 20;
 const MAX_FETCH_TIME: Duration = Duration::from_secs(600);
+/// Nothing else runs, and the objects stay packed, so that their size on disk is the size of the transfer.
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "protocol.ext.allow=never",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "fetch.unpackLimit=1",
+];
 /// Set inside a git hook, these would aim the fetch at the user's repository.
 const REPOSITORY_VARIABLES: [&str; 8] = [
     "GIT_DIR",
@@ -82,15 +89,10 @@ async fn run_fetch(host: &Host, repository: &Path, arguments: &[&str]) -> Result
     let (mut command, log) = (tokio::process::Command::new(git), repository.join("fetch.log"));
     let inherited = host.env.iter().filter(|(name, _)| !REPOSITORY_VARIABLES.iter().any(|variable| name == variable));
     command.env_clear().envs(inherited).env("GIT_DIR", repository).env("LC_ALL", "C").current_dir(repository);
-    if host.env.get("GIT_ALLOW_PROTOCOL").is_none() {
-        command.env("GIT_ALLOW_PROTOCOL", PROTOCOLS.join(":"));
-    }
     if !host.gate.grants().interactive {
         command.env("GIT_TERMINAL_PROMPT", "0");
     }
-    for setting in ["core.hooksPath=/dev/null", "fetch.unpackLimit=1", "gc.auto=0", "maintenance.auto=false"] {
-        command.args(["-c", setting]);
-    }
+    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     command.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]).args(arguments);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(std::fs::File::create(&log)?).kill_on_drop(true);
     let (mut child, began) = (command.spawn().context("cannot start git")?, Instant::now());

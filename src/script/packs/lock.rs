@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
 const MAX_PACKS: usize = 100;
-pub(super) const PROTOCOLS: [&str; 5] = ["https", "ssh", "http", "git", "file"];
+const PROTOCOLS: [&str; 5] = ["https", "ssh", "http", "git", "file"];
 
 /// Where a pack comes from, and the version of it that is wanted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
