@@ -2,7 +2,7 @@
 //!
 //! An entry is keyed by all that it came from. A missing, damaged or unwritable cache only costs time.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub struct Cache {
     file: PathBuf,
     pub libs: Arc<Libs>,
     libs_digest: OnceCell<String>,
-    entries: OnceCell<HashMap<String, Value>>,
+    entries: OnceCell<RefCell<HashMap<String, Value>>>,
     missed: Cell<bool>,
 }
 
@@ -31,13 +31,14 @@ impl Cache {
         Self { file, libs: libs.clone(), libs_digest: OnceCell::new(), entries: OnceCell::new(), missed: false.into() }
     }
 
-    /// What a file returns, as data.
+    /// What a file returns, as data. Each entry is handed out once, to save a copy.
     pub fn declared(&self, source: &Source) -> Result<Value> {
         if source.is_markdown() {
             return Ok((*source.text).into());
         }
-        match self.entries.get_or_init(|| self.read().unwrap_or_default()).get(&self.key(source)) {
-            Some(declared) => Ok(declared.clone()),
+        let entries = self.entries.get_or_init(|| self.read().unwrap_or_default().into());
+        match entries.borrow_mut().remove(&self.key(source)) {
+            Some(declared) => Ok(declared),
             None => vm::describe(source, &self.libs).inspect(|_| self.missed.set(true)),
         }
     }
@@ -67,7 +68,7 @@ impl Cache {
     fn key(&self, source: &Source) -> String {
         let libs =
             if source.text.contains("require") { self.libs_digest.get_or_init(|| self.libs.digest()) } else { "" };
-        hex_digest(source.text.as_bytes()) + libs
+        hex_digest([&source.path, &*source.text, libs].join("\0").as_bytes())
     }
 }
 

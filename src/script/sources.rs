@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Kind;
-use crate::store::{hex_digest, read_text};
+use crate::store::{hex_digest, read_text_with};
 
 const MAX_LIB_DEPTH: usize = 8;
 const MAX_FILES_A_FOLDER: usize = 10_000;
@@ -157,12 +158,13 @@ type Stamp = (u64, (u64, u64), SystemTime);
 
 impl Texts {
     fn read(&mut self, path: &Path) -> Result<Source, String> {
-        let stamp = stamp(path);
+        let metadata = path.metadata();
+        let stamp = metadata.as_ref().ok().and_then(stamp);
         if let Some((_, source)) = self.0.get(path.as_os_str()).filter(|(known, _)| Some(*known) == stamp) {
             return Ok(source.clone());
         }
         let settled = stamp.filter(|(.., changed)| changed.elapsed().is_ok_and(|age| age > CLOCK_TICK));
-        let text = read_text(path).map_err(|error| format!("{error:#}"))?;
+        let text = read_text_with(path, metadata).map_err(|error| format!("{error:#}"))?;
         let source = Source { path: path.display().to_string(), text: text.into() };
         self.0.extend(settled.map(|stamp| (path.into(), (stamp, source.clone()))));
         Ok(source)
@@ -171,14 +173,13 @@ impl Texts {
 
 /// Takes the inode's time, which `cp -p` and `touch` can't set back.
 #[cfg(unix)]
-fn stamp(path: &Path) -> Option<Stamp> {
+fn stamp(file: &Metadata) -> Option<Stamp> {
     use std::os::unix::fs::MetadataExt;
-    let file = path.metadata().ok()?;
     let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
     Some((file.len(), (file.dev(), file.ino()), SystemTime::UNIX_EPOCH.checked_add(changed)?))
 }
 
 #[cfg(not(unix))]
-fn stamp(_: &Path) -> Option<Stamp> {
+fn stamp(_: &Metadata) -> Option<Stamp> {
     None
 }

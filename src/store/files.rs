@@ -1,6 +1,6 @@
 //! Reading and writing space's own small files.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Metadata};
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -12,10 +12,16 @@ const MAX_BYTES: u64 = 8 << 20;
 
 /// Reads a file that a person saved, with LF line ends whatever their editor wrote.
 pub fn read_text(path: &Path) -> Result<String> {
+    read_text_with(path, path.metadata())
+}
+
+/// Like `read_text`, for a caller that has asked for the metadata already.
+pub fn read_text_with(path: &Path, metadata: std::io::Result<Metadata>) -> Result<String> {
     let unreadable = || format!("cannot read {}", path.display());
+    let metadata = metadata.with_context(unreadable)?;
     // Opening a pipe would wait for ever.
-    ensure!(path.metadata().with_context(unreadable)?.is_file(), "{} is not a regular file", path.display());
-    let mut bytes = Vec::new();
+    ensure!(metadata.is_file(), "{} is not a regular file", path.display());
+    let mut bytes = Vec::with_capacity(metadata.len().min(MAX_BYTES) as usize + 1);
     File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).with_context(unreadable)?;
     ensure!(bytes.len() as u64 <= MAX_BYTES, "{} is over the limit of 8 MB", path.display());
     let text = decode_text(&bytes);
@@ -52,5 +58,6 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// SHA-256, in hexadecimal.
 pub fn hex_digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    let digits = Sha256::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
