@@ -259,3 +259,40 @@ fn a_fetch_runs_no_hook_and_leaves_the_project_alone() {
     pack(&world, &["add", &url, "--yes"]).ok();
     assert!(!world.root.join("ran").exists() && world.git(&["for-each-ref"]).is_empty());
 }
+
+#[test]
+fn a_plain_web_server_will_do_unless_space_is_offline() {
+    let world = World::new();
+    greeting(&world, "team", "one", "");
+    world.git(&["-C", "../team", "update-server-info"]);
+    let repository = world.root.join("team/.git");
+    for file in ignore::WalkBuilder::new(&repository).standard_filters(false).build().flatten() {
+        if let Ok(bytes) = std::fs::read(file.path()) {
+            let path = file.path().strip_prefix(&repository).unwrap().display();
+            world.model.page(&format!("/team.git/{path}"), 200, &[], bytes);
+        }
+    }
+    let url = format!("{}/team.git", world.model.url);
+    world.user_file("config.toml", "offline = true");
+    pack(&world, &["add", &url, "--yes"]).exits(1).says("offline");
+    world.user_file("config.toml", "");
+    pack(&world, &["add", &url.replace("://", "://me:hunter2@"), "--yes"]).exits(1).says("password");
+    assert!(world.model.state().fetched.is_empty());
+    pack(&world, &["add", &url, "--yes"]).exits(0).says("team is ready");
+    assert_eq!(greet(&world).ok(), "one\n");
+}
+
+#[test]
+fn the_users_own_ssh_command_is_used() {
+    let mut world = World::new();
+    let url = greeting(&world, "team", "one", "").replace("file://", "git@team.invalid:");
+    // It runs the server's side here. The first version of the protocol hands out no old commit by its id.
+    let ssh = world.write(world.root.join("ssh.sh"), "shift; exec sh -c \"$1\"");
+    world.env.insert("GIT_SSH_COMMAND".into(), format!("sh '{}'", ssh.display()));
+    world.env.insert("GIT_SSH_VARIANT".into(), "simple".into());
+    pack(&world, &["add", &url, "--project", "--yes"]).ok();
+    greeting(&world, "team", "two", "");
+    become_a_teammate(&world);
+    pack(&world, &["sync", "--yes"]).ok();
+    assert_eq!(greet(&world).ok(), "one\n");
+}
