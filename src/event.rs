@@ -75,6 +75,9 @@ pub enum Event {
     /// Sent only to a front end that has a person to ask.
     #[serde(skip)]
     Question(Question),
+    /// Like `Question`, from a module.
+    #[serde(skip)]
+    Inquiry(Inquiry),
     Done {
         reason: Reason,
     },
@@ -257,6 +260,13 @@ pub enum Answer {
     Edited(String),
     /// With a reason for the model, which may be empty.
     Deny(String),
+}
+
+/// A module's own question. Dropping it gives no answer.
+#[derive(Debug)]
+pub enum Inquiry {
+    Text { question: String, reply: oneshot::Sender<String> },
+    Choice { question: String, choices: Vec<String>, reply: oneshot::Sender<usize> },
 }
 
 /// The sending end. A front end that has gone away is no error.

@@ -74,6 +74,22 @@ function space.model.ask(question) end
 ---@return { name: string, bytes?: integer, remote?: boolean }[]
 function space.model.list() end
 
+space.agent = {}
+
+---@class space.agent.Task
+---@field prompt string
+---@field preset? string
+---@field model? string
+---@field workflow? string
+---@field max_steps? integer
+---@field show? boolean # stream its replies to the user
+
+---Runs a sub-agent in a conversation of its own. Needs `filesystem-read`, and its tools get the caller's ceiling.
+---@param task space.agent.Task
+---@return string? answer
+---@return string? reason # why it failed
+function space.agent.run(task) end
+
 space.session = {}
 
 ---@class space.session.State

@@ -12,6 +12,16 @@ function space.notice(text) end
 ---@param text string
 function space.status(text) end
 
+---Adds a line to the log that `space modules log` shows.
+---@param text string
+function space.log(text) end
+
+---Asks the user, and waits. Raises an error where nobody is there.
+---@param question string
+---@param choices? string[] # without them, the user types a line
+---@return string? answer # nil if the user gave none
+function space.ask(question, choices) end
+
 ---@param seconds number # up to 3600
 function space.sleep(seconds) end
 
@@ -79,15 +89,3 @@ function space.tools.list() end
 ---@return string? output
 ---@return string? reason # why it failed
 function space.tools.call(name, args) end
-
-space.modules = {}
-
----@param kind string # such as "tool" or "preset"
----@return space.ModuleSummary[]
-function space.modules.list(kind) end
-
----Copies a module to the user's folder, unless it is theirs already. Only for built-in commands.
----@param kind string
----@param name string
----@return string path
-function space.modules.eject(kind, name) end

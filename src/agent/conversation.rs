@@ -20,6 +20,8 @@ pub struct Conversation {
     pub plan: Vec<Step>,
     /// The server's count for the latest request and its reply.
     pub tokens: u64,
+    /// A sub-agent's, which gets no log.
+    pub passing: bool,
     /// Those that weren't taken back.
     records: Vec<Record>,
     log: Option<Log>,
@@ -56,6 +58,9 @@ impl Conversation {
     /// The log is created with the first message, so that opening and closing space leaves nothing behind.
     /// A disk that can't be written doesn't stop the work.
     pub fn record(&mut self, record: Record, places: &Places, events: &Events) {
+        if self.passing {
+            return self.apply(record);
+        }
         self.unsaved.push(record.clone());
         self.apply(record);
         match self.save(places) {

@@ -55,7 +55,8 @@ impl Agent {
         scope: Scope,
     ) -> Result<String> {
         let ToolCall { id, name, arguments } = call.clone();
-        self.host.events.send(Event::ToolCall { id: id.clone(), name: name.clone(), arguments });
+        let shown_id = self.event_id(id.clone());
+        self.host.events.send(Event::ToolCall { id: shown_id.clone(), name: name.clone(), arguments });
         let (preamble, guard) = by_model.unzip();
         let tool = self.callable(&name, preamble);
         let can_write =
@@ -81,7 +82,7 @@ impl Agent {
         }
         content.extend(guard.and_then(|guard| guard.ran(call, &output, ok && could_write)));
         self.add(Message { whole, ..Message::result(call, ok, content) });
-        self.host.events.send(Event::ToolResult { id, name, ok, output: output.clone() });
+        self.host.events.send(Event::ToolResult { id: shown_id, name, ok, output: output.clone() });
         if ok { Ok(output) } else { Err(anyhow!(output)) }
     }
 

@@ -12,7 +12,8 @@ pub struct Display {
 
 impl Agent {
     pub(super) fn display(&self) -> Display {
-        Display { events: self.host.events.clone(), filter: SpeechFilter::new(self.choices().voice) }
+        let events = if self.is_quiet() { Events::channel().0 } else { self.host.events.clone() };
+        Display { events, filter: SpeechFilter::new(self.choices().voice) }
     }
 }
 

@@ -7,9 +7,11 @@ mod budget;
 mod calls;
 mod compact;
 mod conversation;
+mod delegate;
 mod dispatch;
 mod display;
 mod guard;
+mod hooks;
 mod image;
 mod model;
 mod notes;
@@ -20,9 +22,10 @@ mod protocol;
 mod sentences;
 mod speech;
 mod steps;
+mod testing;
 mod turn;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -37,8 +40,11 @@ pub use answer::OutputSchema;
 pub use attach::Attachment;
 pub use conversation::Conversation;
 pub use model::{Failure, FailureKind, Model};
+pub use testing::run_tests;
 
 const DEFAULT_MAX_STEPS: u32 = 50;
+/// Stands for what follows a Markdown command's name.
+const ARGUMENT: &str = "$ARGUMENTS";
 
 /// What the user chose. Whatever is `None` comes from the settings, and then from the defaults.
 #[derive(Clone, Debug, Default)]
@@ -87,12 +93,16 @@ pub struct Agent {
     keys: model::Keys,
     steering: Mutex<Vec<String>>,
     prompts: prompt::Cache,
+    /// Set for a sub-agent.
+    caller: OnceLock<delegate::Caller>,
+    /// The conversation whose start the hooks have seen.
+    started: Mutex<Option<String>>,
 }
 
 impl Agent {
     pub fn new(host: Arc<Host>, choices: Choices) -> Arc<Self> {
         let (model, attachments, steering, prompts) = Default::default();
-        let (images, output_schema, keys) = Default::default();
+        let (images, output_schema, keys, caller, started) = Default::default();
         let (choices, conversation) = (Mutex::new(choices), Mutex::new(Conversation::new()));
         Arc::new(Self {
             host,
@@ -105,6 +115,8 @@ impl Agent {
             keys,
             steering,
             prompts,
+            caller,
+            started,
         })
     }
 
@@ -213,6 +225,13 @@ impl Agent {
     ) -> Result<String> {
         self.host.refresh().await;
         let (command, mut scope) = (self.host.registry.find(Kind::Command, name)?, self.scope(cancel));
+        if let Some(prompt) = command.declared["prompt"].as_str().filter(|_| command.source.is_markdown()) {
+            self.steer(match prompt.contains(ARGUMENT) {
+                true => prompt.replace(ARGUMENT, argument),
+                false => format!("{prompt}\n\n{argument}").trim_end().into(),
+            });
+            return Ok(String::new());
+        }
         scope.extensions.extend(extensions);
         let run = self.host.call(&command, Some("run"), vec![argument.into()], Scope { consented: true, ..scope });
         let shown = self.tracking_changes(&format!("/{name}"), run).await?.into_result()?;
@@ -221,7 +240,8 @@ impl Agent {
 
     /// The scope of a module that runs in this conversation.
     pub fn scope(self: &Arc<Self>, cancel: &CancellationToken) -> Scope {
-        Scope { extensions: api::extensions(self), ..Scope::new(cancel) }
+        let parent = self.caller.get().map(|caller| caller.call.clone());
+        Scope { extensions: api::extensions(self), parent, ..Scope::new(cancel) }
     }
 
     /// Makes what `work` changes one step of undo, and reports it.

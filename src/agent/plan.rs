@@ -21,6 +21,10 @@ impl Agent {
         prompt: &str,
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
+        // A sub-agent's task is a step of somebody's plan already.
+        if self.caller.get().is_some() {
+            return Ok(None);
+        }
         let is_goal = self.conversation.locked().goal.as_deref() == Some(prompt);
         let context = json!({ "prompt": prompt, "forced": is_goal || self.host.gate.planning() });
         Ok(Some(self.render(Kind::Prompt, "plan", &context, cancel).await?).filter(|text| !text.is_empty()))

@@ -36,6 +36,7 @@ pub struct Preamble {
 impl Agent {
     pub(super) async fn preamble(&self, model: &Model, cancel: &CancellationToken) -> Result<Preamble> {
         let (protocol, (tools, open)) = (self.protocol(model)?, self.shown_tools(model)?);
+        let tools: Vec<_> = tools.into_iter().filter(|tool| self.may_offer(tool)).collect();
         let describe = |tool: &Arc<Module>| json!({ "name": tool.name, "description": tool.description(), "signature": tool.schema.signature() });
         let tool_list: Vec<_> = tools.iter().map(describe).collect();
         let context =

@@ -78,12 +78,14 @@ impl Agent {
     }
 
     /// Asks again where the request was at fault: it was too long, or the server takes no tools.
-    async fn next_reply(&self, cancel: &CancellationToken) -> Result<(Reply, Preamble)> {
+    async fn next_reply(self: &Arc<Self>, cancel: &CancellationToken) -> Result<(Reply, Preamble)> {
         let mut overflows = 0;
         loop {
             self.host.refresh().await;
             let model = self.model(cancel).await?;
             let preamble = self.preamble(&model, cancel).await?;
+            let added = self.before_request(&model, &self.scope(cancel), || self.request(&preamble).messages).await?;
+            added.into_iter().for_each(|message| self.add(message));
             let mut request = self.fitting_request(&model, &preamble, cancel).await?;
             request.schema = request.schema.or_else(|| self.schema_beside_tools(&model, preamble.protocol));
             let error = match self.read_reply(&model, &request, &preamble, cancel).await {

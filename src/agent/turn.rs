@@ -24,7 +24,7 @@ impl Agent {
         };
         self.host.events.send(Event::Session { id: id.clone() });
         self.host.gate.take_denied();
-        let outcome = self.tracking_changes(&format!("{id}#{number}"), self.run_turn(prompt, cancel)).await;
+        let outcome = self.tracking_changes(&format!("{id}#{number}"), self.hooked_turn(prompt, cancel)).await;
         self.close_open_calls();
         let denied = self.host.gate.take_denied();
         let reason = match outcome {
@@ -40,9 +40,8 @@ impl Agent {
         reason
     }
 
-    async fn run_turn(self: &Arc<Self>, prompt: &str, cancel: &CancellationToken) -> Result<Reason> {
+    pub(super) async fn run_turn(self: &Arc<Self>, prompt: &str, cancel: &CancellationToken) -> Result<Reason> {
         self.close_open_calls();
-        self.host.refresh().await;
         let typed = |content| Message { prompt: Some(prompt.into()), ..Message::new(Role::User, content) };
         // Even a prompt that reached no model is kept, so that it can be resumed.
         let model = self.model(cancel).await.inspect_err(|_| self.add(typed(prompt.to_owned())))?;

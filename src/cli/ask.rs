@@ -58,5 +58,8 @@ async fn ask(options: Options, context: &Context, report: &mut Report) -> Result
     if report.during(&mut events, lacks_something(&agent, &context.cancel)).await {
         context.cancel.run_until_cancelled(ensure_ready(&agent)).await;
     }
-    Ok(report.during(&mut events, agent.turn(prompt.trim(), &context.cancel)).await)
+    let reason = report.during(&mut events, agent.turn(prompt.trim(), &context.cancel)).await;
+    // `done` stays the last line of the JSON.
+    Report::new(false, &context.cancel).during(&mut events, agent.end_conversation(&context.cancel)).await;
+    Ok(reason)
 }

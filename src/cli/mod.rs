@@ -5,8 +5,10 @@ mod ask;
 mod bench;
 mod doctor;
 mod eval;
+mod inquire;
 mod mcp;
 mod models;
+mod modules;
 mod pack;
 mod report;
 mod sessions;
@@ -68,6 +70,9 @@ enum Command {
     /// Use MCP servers, or be one
     #[command(subcommand)]
     Mcp(mcp::Command),
+    /// Write, check and test your own Lua modules
+    #[command(subcommand)]
+    Modules(modules::Command),
     /// Add, fetch, update or remove packs of shared modules
     #[command(subcommand)]
     Pack(pack::Command),
@@ -285,6 +290,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Voices(command) => voices::run(command, context).await,
         Command::Eval(arguments) => eval::run(arguments, context).await,
         Command::Tools(command) => tools::run(command, context).await,
+        Command::Modules(command) => modules::run(command, context).await,
         Command::Undo(options) => undo::run(options, context),
         Command::Trust => {
             let places = context.places()?;

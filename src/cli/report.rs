@@ -43,6 +43,10 @@ impl Report {
                 self.end_reply(false);
                 approve::ask(question);
             }
+            Event::Inquiry(inquiry) => {
+                self.end_reply(false);
+                super::inquire::ask(inquiry);
+            }
             event if self.json => self.write(&(serde_json::to_string(&event).unwrap_or_default() + "\n")),
             Event::Text { text } => {
                 if self.live {

@@ -34,6 +34,8 @@ pub struct Scope {
     /// The user typed the very effect, so a built-in module isn't asked about it.
     pub consented: bool,
     pub endpoint: Option<Endpoint>,
+    /// The hooks that this call is part of, which it doesn't set off again.
+    pub running_hooks: Vec<String>,
     /// Adds a last argument: a function that sends its value here.
     pub emit: Option<mpsc::Sender<Value>>,
 }

@@ -1,16 +1,19 @@
 //! Everything that a module's call can act on, for one project.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 
-use super::{Kind, Layer, Registry};
+use super::stage::Stage;
+use super::{Kind, Layer, Module, Registry};
 use crate::event::Events;
 use crate::gate::{Gate, Grants, Trust};
 use crate::net::Net;
 use crate::process::Runner;
 use crate::store::{Config, Env, Places};
+use crate::sync::Locked;
 use crate::workspace::{Checkpoints, Workspace};
 
 pub struct Host {
@@ -25,6 +28,8 @@ pub struct Host {
     pub workspace: Workspace,
     pub checkpoints: Checkpoints,
     pub runner: Runner,
+    /// Set only in a module's test.
+    pub stage: OnceLock<Mutex<Stage>>,
 }
 
 impl Host {
@@ -41,6 +46,7 @@ impl Host {
             runner: Runner::new(&env, &places, &config),
             net: Net::default(),
             mcp: Default::default(),
+            stage: OnceLock::new(),
             env,
             places,
             config,
@@ -61,6 +67,25 @@ impl Host {
         let mut providers = self.registry.names(Kind::Provider).into_iter();
         let holds = |name: String| Some(self.registry.shipped(Kind::Provider, &name)?.has_key_in(variable));
         self.config.is_an_endpoints_key(variable) || providers.any(|name| holds(name) == Some(true))
+    }
+
+    /// An environment variable, or what a test has put in its place.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let staged = self.stage.get().and_then(|stage| stage.locked().variables.get(name).cloned());
+        staged.or_else(|| self.env.get(name).map(str::to_owned))
+    }
+
+    /// The modules in force, as listings show them.
+    pub fn module_summaries(&self, only: Option<Kind>) -> Vec<BTreeMap<&'static str, serde_json::Value>> {
+        let kinds = Kind::all().filter(|kind| only.is_none_or(|only| only == *kind));
+        let summarise = |module: Arc<Module>| {
+            let (mut summary, layers) = (module.summary(), self.registry.layers(module.kind, &module.name));
+            let replaced = Vec::from_iter(layers.iter().filter(|it| **it < module.layer).map(Layer::to_string));
+            summary.insert("kind", module.kind.name().into());
+            summary.extend((!replaced.is_empty()).then(|| ("replaces", replaced.join(", ").into())));
+            summary
+        };
+        kinds.flat_map(|kind| self.registry.list(kind)).map(summarise).collect()
     }
 
     /// The file to edit in order to change a module: its own, or a new copy in the user's folder.

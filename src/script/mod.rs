@@ -4,12 +4,15 @@
 //! can reach another's state, a call ends on the code it began with, and a stuck one can be abandoned.
 
 pub mod api;
+pub mod authoring;
 mod cache;
 mod call;
 mod clock;
 mod endpoint;
+mod hooks;
 mod host;
 pub mod json;
+pub mod log;
 pub mod mcp;
 mod module;
 pub mod packs;
@@ -17,12 +20,14 @@ mod registry;
 mod risk;
 pub mod schema;
 mod sources;
+pub mod stage;
 pub mod tools;
 mod vm;
 mod watch;
 
 pub use call::{Call, Returned, Scope};
 pub use endpoint::{Endpoint, HIDDEN_KEY};
+pub use hooks::Moment;
 pub use host::Host;
 pub use module::{Kind, Layer, Module};
 pub use registry::Registry;

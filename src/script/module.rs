@@ -59,9 +59,9 @@ impl Kind {
         })
     }
 
-    /// Whether a module of this kind may be plain text: a Markdown file, or a Lua string.
+    /// Whether a module of this kind may be a Markdown file.
     pub fn may_be_text(self) -> bool {
-        matches!(self, Self::Prompt | Self::Personality)
+        matches!(self, Self::Prompt | Self::Personality | Self::Command)
     }
 }
 
@@ -106,7 +106,11 @@ impl Module {
     /// Checks the shape of what a file returned.
     pub fn new(kind: Kind, name: &str, layer: Layer, source: Source, libs: Arc<Libs>, declared: Value) -> Result<Self> {
         let at = |field: &str| format!("{}:{}", source.path, source.line_of(field));
-        check_shape(kind, name, &declared).with_context(|| at("return"))?;
+        let is_prompt = kind == Kind::Command && source.is_markdown();
+        let declared = if is_prompt { prompt_command(&source.text) } else { declared };
+        if !is_prompt {
+            check_shape(kind, name, &declared).with_context(|| at("return"))?;
+        }
         let risks = Risk::parse(&declared["risk"]).with_context(|| at("risk"))?;
         let schema = Schema::parse(&declared["parameters"]).with_context(|| at("parameters"))?;
         let timeout = parse_timeout(&declared["timeout"]).with_context(|| at("timeout"))?;
@@ -148,8 +152,17 @@ impl Module {
     }
 }
 
+/// A Markdown command is a prompt. Its `description:` in front matter describes it, or else its first line.
+fn prompt_command(text: &str) -> Value {
+    let parts = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"));
+    let (front, prompt) = parts.unwrap_or(("", text));
+    let described = front.lines().find_map(|line| line.strip_prefix("description:"));
+    let description = described.or(prompt.trim().lines().next()).unwrap_or_default().trim_matches([' ', '"', '#']);
+    serde_json::json!({ "description": crate::text::head(description, 200), "prompt": prompt.trim() })
+}
+
 fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
-    if kind.may_be_text() {
+    if matches!(kind, Kind::Prompt | Kind::Personality) {
         ensure!(declared.is_string(), "a {} must return a string, or a function that returns one", kind.name());
         return Ok(());
     }
@@ -160,6 +173,9 @@ fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
     if let Some(variable) = declared["key_variable"].as_str() {
         let is_hidden = variable.ends_with("_KEY") || variable.ends_with("_TOKEN");
         ensure!(is_hidden, "`key_variable` must end in _KEY or _TOKEN, by which commands are kept from seeing it");
+    }
+    if kind == Kind::Hook {
+        super::hooks::check_handlers(declared)?;
     }
     if kind == Kind::Tool {
         let is_plain = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -97,6 +97,20 @@ impl Registry {
         BTreeMap::from_iter(modules.map(|module| (&module.name, module.clone()))).into_values().collect()
     }
 
+    /// The files that have no version that loads, each with its error. One that can't be read has no text.
+    pub fn unloaded(&self, kind: Kind) -> Vec<(Source, String)> {
+        let loaded = self.loaded();
+        let broken = loaded.broken.iter().filter(|(key, _)| key.0 == kind && !loaded.modules.contains_key(key));
+        broken.map(|(_, file)| file.clone()).collect()
+    }
+
+    /// The layers that have a module of this name, the one in force last.
+    pub fn layers(&self, kind: Kind, name: &str) -> Vec<Layer> {
+        let loaded = self.loaded();
+        let added = loaded.modules.keys().filter(|key| key.0 == kind && key.1 == name).map(|key| key.2.clone());
+        Source::built_in_module(kind, name).map(|_| Layer::BuiltIn).into_iter().chain(added).collect()
+    }
+
     pub fn problems(&self) -> Vec<String> {
         self.loaded().problems.iter().cloned().collect()
     }
@@ -241,6 +255,7 @@ fn load_module(key: Key, source: Result<Source, String>, cache: &Cache, old: &Lo
     });
     if let Err(error) = &outcome {
         new.problems.insert(problem(error, last_good.is_some()));
+        new.broken.entry(key.clone()).or_insert((Source { path: String::new(), text: "".into() }, error.clone()));
     }
     new.modules.extend(outcome.ok().or(last_good.cloned()).map(|module| (key, module)));
 }

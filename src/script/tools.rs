@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::schema::plain;
-use super::{Host, Kind, Module, Risk, Scope};
+use super::{Host, Kind, Module, Moment, Risk, Scope};
 
 impl Host {
     /// Every tool that can be called, sorted by name.
@@ -47,9 +47,32 @@ impl Host {
 
     /// The tool's result as the model reads it, or the reason that it failed.
     pub async fn run_tool(self: &Arc<Self>, tool: &Arc<Module>, arguments: &Value, scope: Scope) -> Result<String> {
-        let mut arguments = conform(tool, arguments)?;
-        tool.schema.add_defaults(&mut arguments);
-        let returned = self.call(tool, Some("run"), vec![arguments.into()], scope).await;
+        let complete = |arguments: &Value| {
+            let mut arguments = conform(tool, arguments)?;
+            tool.schema.add_defaults(&mut arguments);
+            anyhow::Ok(Value::from(arguments))
+        };
+        let mut arguments = complete(arguments)?;
+        let call = || json!({ "name": tool.name, "arguments": arguments });
+        let before = self.run_hooks(Moment::BeforeTool, &scope, call).await?;
+        if let Some(rewritten) = before.event.get("arguments") {
+            arguments = complete(rewritten)?;
+        }
+        let outcome = self.run_unhooked(tool, arguments.clone(), scope.clone()).await;
+        if scope.cancel.is_cancelled() {
+            return outcome;
+        }
+        let (ok, output) = (outcome.is_ok(), outcome.unwrap_or_else(|error| format!("{error:#}")));
+        let result = || json!({ "name": tool.name, "arguments": arguments, "ok": ok, "output": output });
+        let after = self.run_hooks(Moment::AfterTool, &scope, result).await;
+        let after = after.map_err(|error| anyhow!("{} ran, but its result is withheld. {error:#}", tool.name))?;
+        let output = after.event["output"].as_str().map_or(output, str::to_owned);
+        let output = before.context.iter().chain(&after.context).fold(output, |output, more| output + "\n\n" + more);
+        if ok { Ok(output) } else { Err(anyhow!(output)) }
+    }
+
+    async fn run_unhooked(self: &Arc<Self>, tool: &Arc<Module>, arguments: Value, scope: Scope) -> Result<String> {
+        let returned = self.call(tool, Some("run"), vec![arguments], scope).await;
         match returned.map_err(|error| without_built_in_place(&error))?.into_result()? {
             Value::String(text) => Ok(text),
             Value::Null => Ok("Done.".into()),

@@ -89,7 +89,7 @@ impl Vm {
 
     /// Runs a file's top level and gives what it returns.
     pub fn load(&self, source: &Source) -> Result<Value> {
-        let chunk = compile(&self.lua, source).map_err(|error| anyhow!(message(&error)))?;
+        let chunk = compile(&self.lua, source).map_err(|error| anyhow!(message_in(source, &error)))?;
         Ok(define(&self.defining, || self.run(source, chunk, MultiValue::new()))?.pop_front().unwrap_or(Value::Nil))
     }
 
@@ -97,7 +97,7 @@ impl Vm {
     pub fn run(&self, source: &Source, function: Function, arguments: MultiValue) -> Result<MultiValue> {
         let thread = self.lua.create_thread(function)?;
         let values = thread.resume(arguments).map_err(|error| {
-            let message = message(&error);
+            let message = message_in(source, &error);
             let is_memory = message.ends_with("not enough memory");
             if !is_memory && !self.stop.token.is_cancelled() {
                 return anyhow!(message);
@@ -162,13 +162,22 @@ pub fn message(error: &mlua::Error) -> String {
     text.split("\nstack traceback:").next().unwrap_or_default().to_owned()
 }
 
+/// Lua cuts the start off a long path, which an editor then can't open.
+fn message_in(source: &Source, error: &mlua::Error) -> String {
+    let text = message(error);
+    match text.strip_prefix("...").and_then(|cut| cut.split_once(".lua:")) {
+        Some((end, rest)) if source.path.ends_with(&format!("{end}.lua")) => format!("{}:{rest}", source.path),
+        _ => text,
+    }
+}
+
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(drop).context("cannot start a thread")
 }
 
 pub fn check_syntax(source: &Source) -> Result<()> {
     let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?;
-    compile(&lua, source).map(drop).map_err(|error| anyhow!(message(&error)))
+    compile(&lua, source).map(drop).map_err(|error| anyhow!(message_in(source, &error)))
 }
 
 /// What a file returns, as data.

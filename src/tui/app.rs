@@ -13,7 +13,7 @@ use super::render::{ACCENT, BOLD, DIM, Row, span};
 use super::screen::Live;
 use super::status::{Footer, SPINNER_STEP, Wait};
 use super::transcript::Transcript;
-use crate::event::{Answer, Event, Question, Reason};
+use crate::event::{Answer, Event, Inquiry, Question, Reason};
 use crate::text::head;
 
 const MAX_DRAFT_BYTES: usize = 4 << 20;
@@ -55,6 +55,8 @@ pub struct App {
     picker: Option<(Picker, Option<oneshot::Sender<usize>>)>,
     approval: Option<Approval>,
     questions: VecDeque<Question>,
+    /// Where the next line goes, while a module waits for one.
+    inquiry: Option<oneshot::Sender<String>>,
     last_key: Instant,
     /// When to ring, unless a key comes first.
     bell: Option<Instant>,
@@ -78,6 +80,7 @@ impl App {
             picker: None,
             approval: None,
             questions: VecDeque::new(),
+            inquiry: None,
             last_key: Instant::now(),
             quits_on_cancel: false,
         }
@@ -125,6 +128,14 @@ impl App {
                 self.questions.push_back(question);
                 self.next_question();
             }
+            Event::Inquiry(Inquiry::Choice { question, choices, reply }) => {
+                self.pick(Picker::new(question, choices.into_iter().map(Item::from).collect(), 0), reply);
+            }
+            Event::Inquiry(Inquiry::Text { question, reply }) => {
+                transcript.notice(&question);
+                self.inquiry = Some(reply);
+                self.wait_for("Waiting for your answer");
+            }
             Event::Done { reason } => {
                 transcript.end_turn();
                 if reason == Reason::Interrupted {
@@ -138,7 +149,7 @@ impl App {
     pub fn become_idle(&mut self) {
         self.transcript.end_turn();
         self.picker.take_if(|(_, reply)| reply.is_some());
-        (self.wait, self.approval) = (None, None);
+        (self.wait, self.approval, self.inquiry) = (None, None, None);
         self.questions.clear();
         self.bell = (self.last_key.elapsed() >= AWAY_AFTER).then(Instant::now);
     }
@@ -222,7 +233,11 @@ impl App {
         above.push(Row::default());
 
         let room = height.saturating_sub(above.len() + 1);
-        let placeholder = if self.wait.is_some() { "Type to steer" } else { "Ask, or describe a change" };
+        let placeholder = match (&self.inquiry, &self.wait) {
+            (Some(_), _) => "Type your answer",
+            (None, Some(_)) => "Type to steer",
+            (None, None) => "Ask, or describe a change",
+        };
         let prompt = span("› ", ACCENT.patch(BOLD));
         let mut live = self.composer.editor.view(prompt, placeholder, width, room.min(MAX_DRAFT_ROWS));
         match self.composer.menu_rows(width, room.saturating_sub(live.rows.len())) {
@@ -317,7 +332,13 @@ impl App {
     fn submit(&mut self) {
         let draft = self.composer.take();
         let text = draft.trim_end().trim_start_matches('\n');
-        if matches!(text.trim(), "exit" | "quit" | "/exit" | "/quit") {
+        if let Some(reply) = self.inquiry.take() {
+            self.wait_for("Running");
+            if !text.is_empty() {
+                self.transcript.prompt(text);
+                let _ = reply.send(text.into());
+            }
+        } else if matches!(text.trim(), "exit" | "quit" | "/exit" | "/quit") {
             self.orders.push_back(Order::Quit(0));
         } else if !text.is_empty() {
             if let Err(error) = self.composer.history.add(text) {

@@ -1,5 +1,6 @@
 //! Tests through the `space` binary. They share one executable, since linking is the slow part.
 
+mod authoring;
 #[cfg(unix)]
 mod code;
 #[cfg(unix)]
@@ -13,6 +14,7 @@ mod eval;
 mod files;
 #[cfg(unix)]
 mod git;
+mod hooks;
 #[cfg(unix)]
 mod guided;
 #[cfg(unix)]

@@ -1,7 +1,9 @@
 //! The parts of the Lua API that need a conversation.
 
+mod agent;
 mod model;
 mod session;
+pub mod test;
 
 use std::sync::Arc;
 
@@ -16,7 +18,13 @@ pub fn extensions(agent: &Arc<Agent>) -> Extensions {
         let agent = agent.clone();
         Arc::new(move |api| install(&AgentApi { api, agent: &agent }))
     };
-    vec![("model", bind(model::install)), ("session", bind(session::install)), ("tools", bind(install_tools))]
+    vec![
+        ("agent", bind(agent::install)),
+        ("model", bind(model::install)),
+        ("modules", bind(test::install_runner)),
+        ("session", bind(session::install)),
+        ("tools", bind(install_tools)),
+    ]
 }
 
 struct AgentApi<'a> {

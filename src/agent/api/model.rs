@@ -32,6 +32,10 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
         }
         messages.extend(data("prompt")?.as_str().map(|text| Message::new(Role::User, text)));
         ensure!(!messages.is_empty(), "the question needs a `prompt` or `messages`");
+        let added = call.finish(agent.before_request(&model, &call.nested(), || messages.clone()))?;
+        // The question stays last.
+        let place = messages.len() - 1;
+        messages.splice(place..place, added);
         let request = Request {
             messages,
             schema: schema.as_ref().map(|schema| schema.json.clone()),

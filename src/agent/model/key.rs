@@ -50,8 +50,8 @@ impl Agent {
         let key = match (source, known) {
             (Source::Command(_), Some(key)) => key,
             (Source::Command(line), None) => self.run_key_command(line, cancel).await?,
-            (Source::Variable(name), _) => match self.host.env.get(name).map(str::trim).filter(|key| !key.is_empty()) {
-                Some(key) => key.into(),
+            (Source::Variable(name), _) => match self.host.variable(name).filter(|key| !key.trim().is_empty()) {
+                Some(key) => key.trim().into(),
                 None if declared["key_optional"] == true && server.settings.key_variable.is_none() => return Ok(None),
                 None => bail!("{0} needs a key: set {name}, or `key_command` under [endpoints.{0}]", server.name),
             },

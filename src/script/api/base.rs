@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use super::Api;
-use crate::script::{Kind, json};
+use crate::script::{Kind, json, log};
+use crate::sync::Locked;
 use crate::text::head;
 
 const MAX_NOTICES: u32 = 1000;
@@ -24,11 +25,19 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         call.host.events.status(head(&text.to_string_lossy(), 200));
         Ok(())
     })?;
+    api.function("log", |_, call, text: mlua::LuaString| {
+        log::append(&call.host.places, &call.module, &text.to_string_lossy())
+    })?;
     api.function("sleep", |_, call, seconds: f64| {
         let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| *time <= MAX_SLEEP);
         call.wait(tokio::time::sleep(time.context("the time to sleep must be from 0 to 3600 seconds")?))
     })?;
     api.function("settings", |lua, call, ()| {
+        if let Some(settings) =
+            call.host.stage.get().and_then(|it| it.locked().settings.get(&call.module.name).cloned())
+        {
+            return json::give(lua, settings);
+        }
         json::give(lua, call.host.config.modules.get(&call.module.name).cloned().unwrap_or_default())
     })?;
     api.function("env", |_, call, name: String| {
@@ -42,6 +51,6 @@ pub fn install(api: &Api) -> mlua::Result<()> {
             let is_declared = call.module.list("secrets").any(|secret| secret == name);
             ensure!(is_declared, "{name} looks like a secret; declare it with `secrets = {{ \"{name}\" }}`");
         }
-        Ok(call.host.env.get(&name).map(str::to_owned))
+        Ok(call.host.variable(&name))
     })
 }

@@ -16,6 +16,7 @@ use crate::event::Effect;
 use crate::gate::host_matches;
 use crate::net::{self, Frames, Framing};
 use crate::script::{Call, Risk, json, vm};
+use crate::sync::Locked;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_BODY: usize = 20 << 20;
@@ -158,6 +159,10 @@ fn admit(call: &Call, url: &Url) -> Result<()> {
 }
 
 fn send_once(call: &Call, url: &Url, request: &Request) -> Result<Response> {
+    if let Some(stage) = call.host.stage.get() {
+        let body = request.body.as_deref().unwrap_or_default();
+        return stage.locked().respond(&request.method, url, &request.headers, body);
+    }
     let mut builder = call.host.net.client(url)?.request(request.method.clone(), url.clone());
     builder = builder.headers(request.headers.clone());
     if let Some(body) = request.body.clone() {

@@ -9,10 +9,12 @@ mod html;
 mod http;
 mod json;
 mod mcp;
-mod modules;
+pub mod modules;
 mod process;
+mod state;
 mod toml;
 mod tools;
+mod user;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -36,6 +38,7 @@ const TABLES: &[(&str, Install)] = &[
     ("mcp", mcp::install),
     ("modules", modules::install),
     ("process", process::install),
+    ("state", state::install),
     ("toml", toml::install),
     ("tools", tools::install),
 ];
@@ -107,6 +110,7 @@ pub(super) fn load(lua: &Lua, name: &str, call: Option<&Arc<Call>>, defining: &R
     }
     let api = Api { name: "", ..api };
     base::install(&api)?;
+    user::install(&api)?;
     match api.table.raw_get(name)? {
         // Which tables a call will have isn't known while a module is only described.
         Value::Nil if call.is_none() => {

@@ -1,0 +1,12 @@
+//! `space.agent`: a sub-agent with a context of its own.
+
+use super::AgentApi;
+use crate::script::api::or_reason;
+use crate::script::json;
+
+pub fn install(api: &AgentApi) -> mlua::Result<()> {
+    api.function("run", |lua, call, agent, task: mlua::Value| {
+        let task = json::parse(lua, &task)?;
+        Ok(or_reason(call.finish(agent.delegate(call, task))))
+    })
+}
