@@ -1,5 +1,5 @@
 ---@meta
--- The core of the host API. The other files in this folder describe one `space.*` table each.
+-- The functions that stand directly in `space`, and what every module may declare.
 
 ---@class space
 space = {}

@@ -46,6 +46,10 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
         }
         Folder::find(&host, path.map(|path| context.folder().join(path)).as_deref())
     };
+    if context.flags.plan && matches!(command, Command::New { .. } | Command::Eject { .. }) {
+        tell("Nothing may change with --plan. Run this without it.");
+        return Ok(Reason::Denied.exit_status());
+    }
     match command {
         Command::List { kind } => {
             let kind = kind.as_deref().map(parse_kind).transpose()?;

@@ -130,6 +130,23 @@ fn state_lasts_and_belongs_to_one_module() {
     assert_eq!(world.tool("one", json!({})).ok(), "42\n");
 }
 
+#[test]
+fn a_broken_save_is_reported_once_and_its_fix_loads() {
+    let world = World::new();
+    let path = world.user_file("tools/todo.lua", lua_tool("return 'first'", ""));
+    let save = |body: &'static str| {
+        let path = path.clone();
+        decide(move |_| {
+            std::fs::write(&path, lua_tool(body, "")).unwrap();
+            call("todo", json!({}))
+        })
+    };
+    let run = world.ask([save("if true then"), call("todo", json!({})), save("return 'second'")], &["--json"]);
+    let outputs = Vec::from_iter(run.events("tool_result").into_iter().map(|result| result["output"].clone()));
+    assert_eq!(outputs, ["first", "first", "second"]);
+    assert_eq!(run.stdout.matches(&format!("{}:5:", path.display())).count(), 1, "{}", run.stdout);
+}
+
 const QUIZ: &str = "return 'got ' .. space.ask('Name?') .. ' ' .. space.ask('Colour?', { 'red', 'green' })";
 
 #[cfg(unix)]
