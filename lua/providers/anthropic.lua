@@ -50,6 +50,7 @@ end
 ---@param messages space.provider.Message[]
 ---@return table[] messages, string? system
 local function write_messages(messages)
+  ---@type table[], string?
   local written, system = space.json.array(), nil
   for index, message in ipairs(messages) do
     local role, last = message.role == "assistant" and "assistant" or "user", written[#written]
@@ -75,10 +76,9 @@ local function write_request(request)
     schema.tell(request)
   end
   body.messages, body.system = write_messages(request.messages)
-  for index, tool in ipairs(request.tools or {}) do
-    body.tools = body.tools or {}
-    body.tools[index] = { name = tool.name, description = tool.description, input_schema = tool.parameters }
-  end
+  body.tools = wire.tools(request, function(tool)
+    return { name = tool.name, description = tool.description, input_schema = tool.parameters }
+  end)
   -- Thinking counts toward the limit, and some models think even when they aren't asked to.
   body.max_tokens = request.max_tokens and request.max_tokens + THINKING_TOKENS or REPLY_TOKENS
   if request.model:find("%-4%-5") or not request.model:find("^claude") then

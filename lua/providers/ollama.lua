@@ -111,6 +111,7 @@ local function write_request(request)
   local body = {
     model = request.model,
     messages = space.json.array(),
+    tools = wire.tools(request, wire.nested_tool),
     format = request.schema,
     think = request.think,
     options = options,
@@ -121,10 +122,6 @@ local function write_request(request)
   }
   for index, message in ipairs(request.messages) do
     body.messages[index] = write_message(message)
-  end
-  for index, tool in ipairs(request.tools or {}) do
-    body.tools = body.tools or {}
-    body.tools[index] = { type = "function", ["function"] = tool }
   end
   return body
 end

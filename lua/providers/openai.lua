@@ -93,12 +93,11 @@ local function write_request(request)
       table.move(items, 1, #items, #body.input + 1, body.input)
     end
   end
-  for index, tool in ipairs(request.tools or {}) do
+  body.tools = wire.tools(request, function(tool)
     -- Left unsaid, `strict` makes every optional parameter required.
     tool.type, tool.strict = "function", false
-    body.tools = body.tools or {}
-    body.tools[index] = tool
-  end
+    return tool
+  end)
   if effort then
     body.reasoning = { effort = effort, summary = effort ~= "none" and options.summary ~= false and "auto" or nil }
     body.include = { "reasoning.encrypted_content" }

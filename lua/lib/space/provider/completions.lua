@@ -42,7 +42,7 @@ end
 ---@param request space.provider.Request
 ---@return table
 function completions.write(request)
-  local messages = space.json.array()
+  local messages = space.json.array() ---@type table[]
   for _, message in ipairs(request.messages) do
     local last, role = messages[#messages], message.role
     local written = write_message(message)
@@ -56,10 +56,7 @@ function completions.write(request)
     end
   end
   local body = { model = request.model, messages = messages, stream = true, max_tokens = request.max_tokens }
-  for index, tool in ipairs(request.tools or {}) do
-    body.tools = body.tools or {}
-    body.tools[index] = { type = "function", ["function"] = tool }
-  end
+  body.tools = wire.tools(request, wire.nested_tool)
   return body
 end
 

@@ -92,6 +92,23 @@ function wire.parts(message, text, write_call)
   return parts
 end
 
+---@param request space.provider.Request
+---@param write fun(tool: table): table
+---@return table[]? # nil for none, since some servers refuse an empty list
+function wire.tools(request, write)
+  local tools = {}
+  for index, tool in ipairs(request.tools or {}) do
+    tools[index] = write(tool)
+  end
+  return tools[1] and tools
+end
+
+---@param tool table
+---@return table
+function wire.nested_tool(tool)
+  return { type = "function", ["function"] = tool }
+end
+
 ---Adds the options that this server is known to take, and whatever the user put in `extra`.
 ---@param body table
 ---@param options table<string, any>
