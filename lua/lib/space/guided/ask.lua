@@ -1,7 +1,6 @@
 -- The questions that are put to the model. Each is fresh and short, since reading it is the main cost.
 
 local output = require("space.output")
-local splice = require("space.guided.splice")
 
 local ask = {}
 
@@ -93,21 +92,6 @@ function ask.code(asked, question)
   })
   local code = fenced(reply) or early or not details.cut and (reply:match("```[^\n]*\n(.*)") or reply)
   return code and code:find("%S") and code:gsub("^%s*\n", ""):gsub("%s+$", "") .. "\n" or nil
-end
-
----Asks for a new version of a region.
----@param asked guided.Request
----@param prompt string
----@param attempt integer
----@param region guided.Region
----@return string?
-function ask.rewrite(asked, prompt, attempt, region)
-  return ask.code(asked, {
-    prompt = prompt,
-    attempt = attempt,
-    max_tokens = 25 * (region.last - region.first) + 250,
-    enough = region.definition and splice.is_past(region.file, region.definition.name),
-  })
 end
 
 ---@param prompt string

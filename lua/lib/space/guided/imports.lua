@@ -1,5 +1,6 @@
 -- Keeps a file's imports and exports in step with new code, which a small model forgets to do.
 
+local project = require("space.project")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
@@ -79,7 +80,7 @@ function imports.complete(path, text, reply)
     for name in PYTHON_MODULES:gmatch("%S+") do
       file = is_unbound(file, name, "^%.") and add(file, "import " .. name) or file
     end
-    for _, name in ipairs(require("space.project").keys(PYTHON_NAMES)) do
+    for _, name in ipairs(project.keys(PYTHON_NAMES)) do
       file = is_unbound(file, name, "^[.(]") and add(file, ("from %s import %s"):format(PYTHON_NAMES[name], name))
         or file
     end
@@ -90,6 +91,41 @@ function imports.complete(path, text, reply)
     end
   end
   return file.text
+end
+
+---Makes a new Python file import what its neighbour defines, in place of copying it or assuming it.
+---@param path string
+---@param text string
+---@param neighbour guided.File
+---@return string
+function imports.borrow(path, text, neighbour)
+  local file, names = source.parse(path, text), {}
+  if file.grammar ~= "python" or neighbour.grammar ~= "python" then
+    return text
+  end
+  for _, theirs in ipairs(neighbour.outline) do
+    local copy = not theirs.parent and theirs.kind ~= "variable" and source.definition(file, theirs.name)
+    if copy and not copy.parent and theirs.name ~= "main" and not theirs.name:find("^[Tt]est") then
+      local rest = source.slice(file, copy.last_line + 1, #file.lines):gsub("^\n+", "")
+      file = source.parse(path, source.slice(file, 1, copy.first_line - 1):gsub("^\n", "") .. rest)
+    end
+    names[#names + 1] = not theirs.parent and is_unbound(file, theirs.name, "^[.(]") and theirs.name or nil
+  end
+  local module = neighbour.path:sub(1, -4):gsub("/", ".")
+  module = project.folder(path) == project.folder(neighbour.path) and module:match("[^.]*$") or module
+  file = is_unbound(file, module, "^%.") and add(file, "import " .. module) or file
+  return (names[1] and add(file, ("from %s import %s"):format(module, table.concat(names, ", "))) or file).text
+end
+
+---A name that a Python text uses and nothing defines, where ruff is installed to tell.
+---@param path string
+---@param text string
+---@return string?
+function imports.undefined(path, text)
+  local argv = { "ruff", "check", "--isolated", "--no-cache", "--select", "F821", "-" }
+  local can_tell = path:find("%.py$") and space.process.which("ruff")
+  local result = can_tell and space.process.run(argv, { stdin = text, read_only = true, ask = false, timeout = 5 })
+  return result and result.stdout:match("Undefined name `(.-)`") or nil
 end
 
 ---Lists a new function where a JavaScript file lists what it exports.

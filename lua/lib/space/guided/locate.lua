@@ -31,7 +31,8 @@ local function likely_paths(asked)
   table.move(asked.terms, 1, MAX_TERMS, #sought + 1, sought)
   for _, term in ipairs(#asked.paths > MAX_FILES_READ and sought or {}) do
     local holders, count = {}, 0
-    for _, match in ipairs(space.fs.search(term, { literal = true, ignore_case = true, limit = MAX_MATCHES }).matches) do
+    local found = space.fs.search(term, { literal = true, ignore_case = true, limit = MAX_MATCHES })
+    for _, match in ipairs(found.matches) do
       count, holders[match.path] = count + (holders[match.path] and 0 or 1), true
     end
     for _, path in ipairs(asked.paths) do
@@ -139,7 +140,8 @@ function locate.data_file(asked)
   for _, path in ipairs(asked.files[1] and asked.files or asked.paths) do
     if count < MAX_FILES_READ and (source.is_data(path) or path:find("%.json$") or path:find("%.txt$")) then
       local read, head = pcall(space.fs.read_lines, path, { bytes = 4000 })
-      local is_data = source.is_data(path) or read and (head.text:find("%[%s*[{%d]") or path:find("%.txt$") and asked.files[1])
+      local is_data = source.is_data(path)
+        or read and (head.text:find("%[%s*[{%d]") or path:find("%.txt$") and asked.files[1])
       local stems, shared = read and words.stems(path .. " " .. head.text) or {}, asked.files[1] and 1 or 0
       for _, term in ipairs(asked.terms) do
         shared = shared + words.match(term, stems)

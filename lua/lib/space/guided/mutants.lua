@@ -23,14 +23,16 @@ mutants.LIKELY = {
 mutants.UNLIKELY = {
   { " <(=?) ", " >%1 " }, { " >(=?) ", " <%1 " }, { " ==(=?) ", " !=%1 " }, { " !=(=?) ", " ==%1 " },
   { " %+ ", " * " }, { " %* ", " / ", " + " }, { " / ", " * ", " // " }, { " not ", " " }, { "%(!", "(" },
-  { "%f[%w.]0%f[^%w.]", "1" }, { "%f[%w.]1%f[^%w.]", "0", "2" }, { "%f[%w.]2%f[^%w.]", "1" },
+  { "%f[%w.]0%f[^%w.]", "1" }, { "%f[%w.]1%f[^%w.]", "0", "2" },
   { "%f[%w.]10+%f[^%w.]", "%00" }, { "%f[%w.](10+)0%f[^%w.]", "%1" }, { "(range%(.*)%):", "%1 + 1):" },
 }
 
--- Reads the files to copy, an empty name, and then pairs of a path and a text. Prints the number of the first that passes.
+-- Reads the files to copy, an empty name, and then pairs of a path and a text.
+-- Prints the number of the first pair that passes.
 local SCRIPT = [[
 copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT || exit
-while IFS= read -rd '' path && [ "$path" ]; do printf '%s\0' "$path"; done | tar --null -cf - -T - | tar -xf - -C "$copy"
+while IFS= read -rd '' path && [ "$path" ]; do printf '%s\0' "$path"; done |
+  tar --null -cf - -T - | tar -xf - -C "$copy"
 root=$PWD; [ -d node_modules ] && ln -s "$root/node_modules" "$copy"
 cd "$copy" && ulimit -t 10 || exit
 while IFS= read -rd '' path && IFS= read -rd '' text; do

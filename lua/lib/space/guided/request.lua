@@ -5,12 +5,12 @@ local words = require("space.guided.words")
 
 local request = {}
 
-request.ORDERS = "fix|change|update|edit|correct|repair|modify|replace|remove|delete|refactor|rewrite|handle|convert|add"
-  .. "|make|implement|put|insert|append|set|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|use"
+request.ORDERS = "fix|change|update|edit|correct|repair|modify|replace|remove|delete|refactor|rewrite|handle|convert"
+  .. "|add|make|implement|put|insert|append|set|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|use"
   .. "|double|halve|drop|create|write|rename|move|commit|get|upgrade"
 
 local ASKING = "what|whats|which|where|why|how|who|when does|when is|is|are|does|do i|do we|did|can i"
-  .. "|explain|describe|summari[sz]e|tell me|review|show me|find where|find out"
+  .. "|explain|describe|summari[sz]e|tell me|review|show me|find|list|i'm wondering|i wonder|i can't remember|remind me"
 local NEGATIONS = "[Dd]on'?t|[Dd]o not|[Ww]ithout|but keep|but not|[Ll]eave|[Nn]o need"
 local MAX_BYTES_READ = 4000
 local MAX_FILES = 20000
@@ -142,6 +142,9 @@ end
 function request.is_question(asked)
   local text = asked.prose
   local is_polite = words.find(text, "[cw]%a+ you|can we") and not words.find(text, "you tell|you find|you check")
+  if words.find(text, "what i want|what i need|what i'd like|and fix|then fix|and change|and correct") then
+    return false
+  end
   local asks = words.opens(text:gsub(" and ", " "):gsub(", which ", " "), ASKING) or text:find("%?") and not is_polite
   return asks and not words.opens(text:gsub(" and ", " "), request.ORDERS) or false
 end

@@ -53,7 +53,9 @@ function settings.read(line, is_code)
     if is_code and lead then
       before, rest = before .. lead, default
     end
-    local value = rest:match('^"[^"]*"') or rest:match("^'[^']*'") or rest:gsub("%s+[#/-][/-]? .*", ""):gsub("[,;%s]+$", "")
+    local value = rest:match('^"[^"]*"')
+      or rest:match("^'[^']*'")
+      or rest:gsub("%s+[#/-][/-]? .*", ""):gsub("[,;%s]+$", "")
     value = is_code and value:find("^%d") and value:gsub("%)+$", "") or value
     if is_code and (value:find("^[\"'%d-]") or settings.switch(value)) or not is_code and not value:find("^[{[(]") then
       return { before = before, key = key, value = value, after = rest:sub(#value + 1) }

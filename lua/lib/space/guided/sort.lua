@@ -1,4 +1,4 @@
--- Decides which kind of job a request is. Its verbs and the project's facts settle most, since a small model sorts badly.
+-- Decides which kind of job a request is. A small model sorts badly, so verbs and the project's facts settle most.
 
 local ask = require("space.guided.ask")
 local locate = require("space.guided.locate")
@@ -11,6 +11,7 @@ local sort = {}
 local has, opens = words.find, words.opens
 
 local MAKING = "create|write|make|build|start|scaffold|generate|set up|needs?|want|add|give|implement|missing"
+  .. "|put|like|should have|should export"
 local FAULTS = "bug|wrong|broken|crash%a*|fails?|should|shouldn't|supposed|instead|throws|typo|doesn't|isn't|never"
 local FIGURES = "how many|how much|how often|count|total|sum|average|mean|median|most|least|max%a*|min%a*|top"
   .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique"
@@ -35,7 +36,7 @@ end
 ---@return string?
 local function tests(asked, text)
   local is_named = has(text, "tests?|pytest|suite|specs?|ci|test_[%w_]+") or source.is_test(asked.files[1] or "")
-  if not is_named or asked.missing[1] or has(text, "add [%a ]-tests?|write [%a ]-tests?") or opens(text, "commit") then
+  if not is_named or asked.missing[1] or opens(text, "add|write|commit") and not has(text, "so|failing") then
     return nil
   elseif request.is_question(asked) then
     return has(text, "pass|passing|failing|green") and "command" or nil
@@ -47,15 +48,18 @@ end
 ---@param text string
 ---@return string?
 local function git(asked, text)
-  if opens(text, "ignore") and not has(text, "case|" .. CODE) or has(text, "git") and has(text, "ignor%a+") then
+  local is_for_git = has(text, "git") or asked.text:find(".gitignore", 1, true)
+  if opens(text, "ignore") and not has(text, "case|" .. CODE) or is_for_git and has(text, "ignor%a+") then
     return not request.is_question(asked) and "append" or nil
   end
-  local is_order = opens(text, "commit|stage|unstage|stash|amend|check ?out|git|untrack|stop tracking")
+  local is_order = opens(text, "commit|stage|unstage|stash|amend|check out|git|untrack|stop tracking")
   local is_hinted = has(text, "commits?|committed|branch|branches|stash|git|uncommitted|staged|unstaged")
     or opens(text, "tag|discard|throw away")
     or asked.files[1] and opens(text, "revert|restore|undo")
-  local is_about_code = has(text, CODE .. "|variable|bug|since") or opens(text, "fix")
-  local is_git = is_order or has_a(text, "branch|tag") and has(text, "branch|git|v?%d+%.%d+") or is_hinted and not is_about_code
+  local is_about_code = has(text, CODE .. "|variable|bug|since|should") or opens(text, "fix|set")
+  local is_git = is_order
+    or has_a(text, "branch|tag") and has(text, "branch|git|v?%d+%.%d+")
+    or is_hinted and not is_about_code
   return is_git and pcall(space.git.status) and "git" or nil
 end
 
@@ -63,11 +67,15 @@ end
 ---@param text string
 ---@return string?
 local function figures(asked, text)
-  if opens(text, request.ORDERS) and not opens(text, "add up|get|write the|put the") or has(text, CODE) then
+  if opens(text, request.ORDERS) and not opens(text, "add up|get|write the|put the|use file") then
+    return nil
+  elseif has(text, CODE) and not (source.is_data(asked.files[1] or "") and request.is_question(asked)) then
     return nil
   end
   local is_question, path = request.is_question(asked), asked.files[1]
-  local is_arithmetic = text:find("%d%s*[*+^]%s*%(?%d") or text:find("%d [/x] %d") or text:find("%d%% of")
+  local is_arithmetic = text:find("%d%s*[*+^]%s*%(?%d")
+    or text:find("%d [/x] %d")
+    or text:find("%d%% of")
     or text:find("%d") and has(text, "calculate|compute|times %d+|divided|square root|factorial|sum of")
   if not path and is_arithmetic and not has(text, FAULTS) then
     return "compute"
@@ -92,9 +100,11 @@ local function moving(asked, text)
   if asked.files[1] and is_file_first and not bare:find("FILE from FILE") then
     return "files"
   end
-  local is_pair = asked.quoted[2] and text:find("QUOTE%s+%a+%s+QUOTE") or asked.names[2] and has(text, "everywhere|every|all")
-  local is_renaming = has(text, "renam%a+|change the name|be called|be named") or text:find("^[%w_]+ ?%-> ?[%w_]+")
-    or has(text, "call it") and not opens(text, MAKING)
+  local is_pair = asked.quoted[2] and text:find("QUOTE%s+%a+%s+QUOTE")
+    or asked.names[2] and has(text, "everywhere|every|all")
+  local is_renaming = has(text:gsub("rename%(", ""), "renam%a+|change the name|be called|be named")
+    or text:find("^[%w_]+ ?%-> ?[%w_]+")
+    or has(text, "call it") and not has_a(text, CODE)
   return not asked.missing[1] and (is_renaming or is_pair and opens(text, "replace|change|swap")) and "rename" or nil
 end
 
@@ -102,7 +112,10 @@ end
 ---@param text string
 ---@return string?
 local function making(asked, text)
-  if asked.missing[1] and not opens(text, "set %a+ %a* ?to|change|update|point") then
+  -- A file that is missing may be a value, or the subject of a fault.
+  local is_mentioned = opens(text, "set [%a ]-to|change|update|point|fix")
+    or asked.files[1] and has(text, "link to|crash%a*|fails")
+  if asked.missing[1] and not is_mentioned then
     return (has(text, MAKING) or not asked.files[1] and not has(text, FAULTS)) and "create" or nil
   elseif not has(text, MAKING) then
     return nil
@@ -125,9 +138,13 @@ local function changing(asked, text)
   local is_list = (asked.files[1] or ""):find("ignore$") or (asked.files[1] or ""):find("%.txt$")
   if is_list and opens(text, "add|append|put") then
     return "append"
-  elseif opens(text, "run|execute|install|list") and not has(text, "instead") then
+  elseif opens(text, "run|execute|install") and not has(text, "instead") then
     return "command"
-  elseif opens(text, "hi|hello|hey|thanks|thank you|ok|okay|good %a+|say") and #asked.terms <= 2 and not opens(text, request.ORDERS) then
+  elseif
+    opens(text, "hi|hello|hey|thanks|thank you|ok|okay|good %a+|say")
+    and #asked.terms <= 2
+    and not opens(text, request.ORDERS)
+  then
     return "chat"
   end
   return (opens(text, request.ORDERS) or asked.files[1]) and "change" or nil

@@ -26,6 +26,9 @@ local PROSE = words.set("md rst txt")
 ---@field last integer
 ---@field definition? space.Definition the function that it is
 ---@field score? number
+---@field fields? table what it is scored by
+---@field attempts? integer how often the model has rewritten it
+---@field blanks? integer how many of its expressions were left out
 
 ---@param path string
 ---@return boolean

@@ -7,7 +7,7 @@ local words = require("space.guided.words")
 
 local splice = {}
 
-splice.REMOVING = "remove|delete|drop|strip|get rid|simplify|shorten|clean up|rewrite|replace"
+local REMOVING = "remove|delete|drop|strip|get rid|simplify|shorten|clean up|rewrite|replace"
 
 ---@param file guided.File
 ---@param first integer
@@ -105,8 +105,9 @@ end
 
 ---@param region guided.Region a function
 ---@param code string
+---@param may_comment boolean
 ---@return string?
-local function replace_function(region, code)
+local function replace_function(region, code, may_comment)
   local file, old = region.file, assert(region.definition)
   local reply = splice.read(file, code)
   local new = source.definition(reply, old.name, old.parent)
@@ -116,6 +117,10 @@ local function replace_function(region, code)
   local text = splice.fitted(reply, new, file, old)
   -- Decorators stay unless the reply has its own.
   local first = new.first_line == new.line and old.line or old.first_line
+  local comment = source.top({ file = reply, first = new.first_line, last = new.last_line, definition = new })
+  if may_comment and comment < new.first_line and first == source.top(region) then
+    text = source.indent(source.slice(reply, comment, new.first_line - 1), text:match("^%s*")) .. text
+  end
   return splice.lines(file, first, old.last_line, (old.parent and "" or splice.helpers(reply, file, text)) .. text)
 end
 
@@ -123,6 +128,15 @@ end
 ---@return string
 local function bare(line)
   return (line:gsub("%s+", ""))
+end
+
+---Code without its comments and spacing, roughly.
+---@param text string
+---@return string
+local function essence(text)
+  return bare(
+    (text:gsub('""".-"""', ""):gsub("%s# [^\n]*", ""):gsub("[\n;{]%s*// [^\n]*", ""):gsub("'", '"'):gsub("[;{]", ""))
+  )
 end
 
 ---How alike two lines are, from 0 to 1, by their words.
@@ -137,7 +151,7 @@ local function likeness(a, b)
   return bare(a) == bare(b) and 1.1 or shared / math.max(#ours, #theirs, 1)
 end
 
----A reply may hold only a part of the block: it replaces the lines from the one like its first to the one like its last.
+---A reply may be only a part of the block, so it replaces the lines between those that are like its first and last.
 ---@param region guided.Region
 ---@param code string
 ---@param may_remove boolean
@@ -174,14 +188,17 @@ end
 ---@param text string
 ---@return string? # what is wrong with the file's new text
 function splice.fault(file, text)
-  if bare(text) == bare(file.text) then
+  if text:gsub("%s+\n", "\n") == file.text:gsub("%s+\n", "\n") then
     return "it changed nothing"
   elseif not source.parses(file.path, text) and source.parses(file.path, file.text) then
     return "it had a syntax error"
   elseif placeholder.find(file.text, text) then
     return "it left code out"
   end
-  local after = source.parse(file.path, text)
+  local after, unknown = source.parse(file.path, text), imports.undefined(file.path, text)
+  if unknown and not imports.undefined(file.path, file.text) then
+    return "it used " .. unknown .. ", which nothing defines"
+  end
   for _, definition in ipairs(file.outline) do
     if definition.kind ~= "variable" and not definition.parent and not source.definition(after, definition.name) then
       return "it dropped " .. definition.name
@@ -191,16 +208,25 @@ end
 
 ---@param region guided.Region
 ---@param code? string
----@param may_remove? boolean
+---@param wish string what was asked for, which says whether lines may go and whether comments count
 ---@return string? text the file's
 ---@return string? fault
-function splice.region(region, code, may_remove)
-  local text = code and (region.definition and replace_function or replace_block)(region, code, may_remove or false)
+function splice.region(region, code, wish)
+  local file, text = region.file, nil
+  local is_about_comments = words.find(wish, "comments?|doc%a*|jsdoc|typos?|spell%a*|todo") ~= nil
+  if code and region.definition then
+    text = replace_function(region, code, is_about_comments)
+  elseif code then
+    text = replace_block(region, code, words.find(wish, REMOVING) ~= nil)
+  end
   if not text then
     return nil, "it left code out"
+  elseif file.grammar and not is_about_comments and essence(text) == essence(file.text) then
+    return nil, "it changed nothing"
   end
-  local fault = splice.fault(region.file, text)
-  return not fault and imports.complete(region.file.path, text, code) or nil, fault
+  text = imports.complete(file.path, text, code)
+  local fault = splice.fault(file, text)
+  return not fault and text or nil, fault
 end
 
 return splice

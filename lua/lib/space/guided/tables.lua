@@ -11,8 +11,8 @@ local MAX_ROWS = 2000
 -- stylua: ignore
 local SHAPES = {
   { "ip", "^%d+%.%d+%.%d+%.%d+$" }, { "date", "^%d%d%d%d%-%d%d%-%d%d" }, { "time", "^%d%d:%d%d" },
-  { "status", "^[1-5]%d%d$" }, { "number", "^%-?%d+%.?%d*$" }, { "path", "^/" }, { "method", "^[GPDH][EOUA][TSLA]%u*$" },
-  { "level", "^%u%u%u+$" },
+  { "status", "^[1-5]%d%d$" }, { "number", "^%-?%d+%.?%d*$" }, { "path", "^/" },
+  { "method", "^[GPDH][EOUA][TSLA]%u*$" }, { "level", "^%u%u%u+$" },
 }
 
 local PROGRAM = [[
@@ -135,7 +135,9 @@ function tables.describe(data, question)
       local value = type(row) == "table" and row[column[2]]
       if (type(value) == "string" or type(value) == "number") and not seen[value] then
         local text = tostring(value)
-        local is_named = #text > 1 and text:find("%a") and words.find(question, words.escape(text:lower()):gsub("|", ".") .. "s?")
+        local is_named = #text > 1
+          and text:find("%a")
+          and words.find(question, words.escape(text:lower()):gsub("|", ".") .. "s?")
         seen[value], named[#named + 1] = true, is_named and text or nil
         table.insert(values, is_named and 1 or #values + 1, text)
       end

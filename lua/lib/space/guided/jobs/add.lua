@@ -2,6 +2,7 @@
 
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
+local examples = require("space.guided.examples")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local source = require("space.guided.source")
@@ -71,7 +72,9 @@ local function fields(asked, file)
   for word in asked.prose:gmatch("[%a_][%w_][%w_]+") do
     local use = "[.'\"]" .. word .. "%f[^%w_(]"
     for _, line in ipairs(words.terms(word)[1] and file.lines or {}) do
-      local is_better = line:find(use) and not source.is_comment(line) and (not found[word] or found[word].example:find("^[st][eh][li][fs]%."))
+      local is_better = line:find(use)
+        and not source.is_comment(line)
+        and (not found[word] or found[word].example:find("^[st][eh][li][fs]%."))
       if is_better then
         found[#found + 1] = not found[word] and { use = use } or nil
         found[word] = found[word] or found[#found]
@@ -89,7 +92,7 @@ end
 ---@return string shown
 ---@return space.Definition? last
 local function surroundings(asked, file, class)
-  local chosen, last, top, examples = {}, nil, math.huge, 0
+  local chosen, last, top, samples = {}, nil, math.huge, 0
   for _, region in ipairs(locate.regions(asked, { file })) do
     local definition = region.definition
     if
@@ -97,13 +100,9 @@ local function surroundings(asked, file, class)
       and (class and definition.parent == class.name or not class and (not definition.parent or file.grammar == "lua"))
     then
       local is_short = region.last - region.first < MAX_EXAMPLE_LINES
-      if
-        CONSTRUCTORS[definition.name]
-        or words.index(asked.names, definition.name)
-        or is_short and examples < (class and 2 or 1)
-      then
-        chosen[#chosen + 1], examples =
-          { region = region, score = -region.first }, examples + (CONSTRUCTORS[definition.name] and 0 or 1)
+      if CONSTRUCTORS[definition.name] or words.index(asked.names, definition.name) or is_short and samples == 0 then
+        chosen[#chosen + 1], samples =
+          { region = region, score = -region.first }, samples + (CONSTRUCTORS[definition.name] and 0 or 1)
       end
       last = (not last or definition.line > last.line and definition.name ~= "main") and definition or last
       top = math.min(top, source.top(region))
@@ -120,7 +119,8 @@ local function surroundings(asked, file, class)
   local shown = table.concat(parts, "\n")
   shown = shown .. (class and file.grammar:find("script") and last and "}\n" or "")
   for _, field in ipairs(fields(asked, file)) do
-    shown = shown:find(field.use) and shown or ("%s\n%s %s"):format(shown, COMMENTS[file.grammar] or "//", field.example)
+    shown = shown:find(field.use) and shown
+      or ("%s\n%s %s"):format(shown, COMMENTS[file.grammar] or "//", field.example)
   end
   return source.constants(file, shown .. asked.text) .. shown, last
 end
@@ -193,13 +193,15 @@ function add.run(asked)
     if text then
       change.try({ [file.path] = text })
       local after = before and trial.test(file.path)
-      if not before or after and after.passed >= before.passed then
+      fault = before and not (after and after.passed >= before.passed) and "it broke tests"
+        or examples.fail(asked.text, file.path, true) and "it got your example wrong"
+      if not fault then
         change.keep()
         local verdict = after and after.ok and "The tests pass." or "No test checked it."
         return ("Added %s to %s. %s"):format(outcome, file.path, verdict)
       end
     end
-    fault = text and "it broke tests" or outcome
+    fault = text and fault or outcome
   end
   change.restore()
   return nil, ("The model wrote no usable function for %s: %s. The file is as it was."):format(file.path, fault)

@@ -11,6 +11,7 @@ local words = require("space.guided.words")
 local MAX_SHOWN_BYTES = 1300
 local MAX_REGIONS = 4
 local MAX_FILES_SHOWN = 25
+local USES = "wh%a+ %a* ?calls?|wh%a+ %a* ?uses?|where is %S+ used|where is %S+ called|callers"
 
 ---@param asked guided.Request
 ---@return string shown
@@ -42,6 +43,27 @@ local function overview(asked)
   end
 end
 
+---@param name string
+---@return string? # nil unless the project defines the name and uses it
+local function callers(name)
+  local symbols, found = require("space.symbols"), {}
+  for _, hit in ipairs(symbols.definitions(name).hits[1] and symbols.references(name).hits or {}) do
+    local file = #found < MAX_FILES_SHOWN and source.open(hit.path)
+    local own, caller = file and source.definition(file, name), file and source.enclosing(file, hit.line)
+    if
+      file
+      and not (own and own.line == hit.line)
+      and (caller or not words.find(hit.text, "import|require|exports?|use"))
+    then
+      words.include(
+        found,
+        caller and ("%s in %s"):format(caller.name, hit.path) or ("%s:%d"):format(hit.path, hit.line)
+      )
+    end
+  end
+  return found[1] and ("%s is used by %s."):format(name, table.concat(found, ", "))
+end
+
 ---@param asked guided.Request
 ---@param is_chat? boolean
 ---@return string?
@@ -50,9 +72,16 @@ return function(asked, is_chat)
   if name and words.find(asked.prose, "where is %S+ defined|where is %S+ declared") then
     return change.call("find_definition", { symbol = name })
   end
+  local users = name and words.find(asked.prose, USES) and not words.find(asked.prose, "does") and callers(name)
+  if users then
+    return users
+  end
   local shown, places = overview(asked), {}
   if not (shown or is_chat or ask.attached(asked) ~= "" and not asked.files[1]) then
     shown, places = evidence(asked)
+  end
+  if places[1] then
+    space.notice("Reading " .. table.concat(places, ", "))
   end
   space.status("Answering")
   local order = places[1] and "\n\nAnswer briefly, from the code above." or ""
@@ -61,5 +90,5 @@ return function(asked, is_chat)
     (shown or "") .. asked.text .. order,
     (not places[1] or history.refers_back(asked)) and history.last_exchange() or nil
   )
-  return places[1] and "\n\nRead: " .. table.concat(places, ", ") or ""
+  return ""
 end

@@ -4,7 +4,8 @@ local change = require("space.guided.change")
 local project = require("space.project")
 local words = require("space.guided.words")
 
-local FILLER = words.set("the a an all any my our and git file files folder folders directory directories line too also")
+local FILLER =
+  words.set("the a an all any my our and git file files folder folders directory directories line too also")
 
 ---@param asked guided.Request
 ---@param path string
@@ -12,7 +13,8 @@ local FILLER = words.set("the a an all any my our and git file files folder fold
 local function entries(asked, path)
   local found = {}
   local text = asked.text:gsub(words.escape(path), ""):gsub("[`,]", ""):gsub("[.?!]+%f[%s%z]", " .")
-  local part = text:match("[Aa]dd (.-) to ") or text:match("[Ii]gnore ([^\n]-) %.") or text:match("[Ii]gnore (.+)") or text
+  local part = text:match("[Aa]dd (.-) to ") or text:match("[Ii]gnores? (.+)") or text
+  part = part:gsub(" %. .*", "")
   for _, pattern in ipairs({ "^%S*[./*_]%S*%w%S*$", "^%w%S*[/*]$", "^[%w=<>.-]+$" }) do
     local is_wanted = not found[1] or not pattern:find("=")
     for word in part:gmatch("%S+") do

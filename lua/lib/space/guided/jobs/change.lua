@@ -12,7 +12,8 @@ local words = require("space.guided.words")
 
 local OFF = "off|disabled?|deactivate|false|stop|hide|no more|no longer|don't want"
 local ON = "turn%a* [%a ]-on|switch%a* [%a ]-on|be on|to on|enabled?|activate|true"
-local SETTING = "set|change|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|update|upgrade|pin|point"
+local SETTING =
+  "set|change|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|update|upgrade|pin|point"
 local LOGIC = "function|method|returns?|returning|crash%a*|bug|typo|exception|%a+error|throws?|argument|parameter"
 local UNITS = {
   { ms = 1, millisecond = 1, sec = 1e3, second = 1e3, minute = 6e4, hour = 36e5, day = 864e5, week = 6048e5 },
@@ -23,15 +24,18 @@ local MAX_CHOICES = 4
 ---@param asked guided.Request
 ---@return string? # the one word or quotation that the request gives as the new value
 local function stated(asked)
-  local rest = asked.text:match("^.*%f[%w]to%s+(.+)") or asked.text:match("%f[%w]should%s+(.+)")
-    or words.opens(asked.prose, "point") and asked.text:match("%f[%w]at%s+(.+)") or asked.text:match("%w%s*=%s*(.+)")
+  local rest = asked.text:match("^.*%f[%w]to%s+(.+)")
+    or asked.text:match("%f[%w]should%s+(.+)")
+    or words.opens(asked.prose, "point") and asked.text:match("%f[%w]at%s+(.+)")
+    or asked.text:match("%w%s*=%s*(.+)")
   rest = rest or words.opens(asked.prose, "make") and not asked.quoted[1] and asked.text:match("(%S+)$")
   if not rest then
     return asked.quoted[#asked.quoted]
   end
   rest = rest:gsub("^be ", ""):gsub("^use ", ""):gsub("^say ", "")
   local word, following = rest:match("^(%S-)[,;.!?]*%f[%s%z]%s*(%a*)")
-  local is_alone = word and (following == "" or rest:find("^%S+[,;.!?]%s") or words.find(following, "in|for|instead|please|so|not"))
+  local is_alone = word
+    and (following == "" or rest:find("^%S+[,;.!?]%s") or words.find(following, "in|for|instead|please|so|not"))
   return rest:match('^"(.-)"') or rest:match("^'(.-)'") or rest:match("^`(.-)`") or is_alone and word or nil
 end
 
@@ -112,7 +116,10 @@ end
 ---@return string?
 local function model_value(asked, setting)
   local line = setting.file.lines[setting.line]:gsub("^%s+", "")
-  local prompt = ("%s\n\n%s\n\nRewrite the line with this change."):format(ask.block(setting.file.path, line), asked.text)
+  local prompt = ("%s\n\n%s\n\nRewrite the line with this change."):format(
+    ask.block(setting.file.path, line),
+    asked.text
+  )
   for attempt = 1, 2 do
     for written in (ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 80 }) or ""):gmatch("[^\n]+") do
       local new = settings.read(written, setting.file.grammar ~= nil)
@@ -121,6 +128,21 @@ local function model_value(asked, setting)
       end
     end
   end
+end
+
+---Without a verb such as "set", it takes a setting outside the functions, and a new value in the request.
+---@param asked guided.Request
+---@param setting guided.Setting
+---@return boolean
+local function is_meant(asked, setting)
+  local value = new_value(asked, setting)
+  if words.opens(asked.prose, SETTING) then
+    return setting.covered > 0 or value ~= nil
+  elseif not value or value == setting.value or source.enclosing(setting.file, setting.line) then
+    return false
+  end
+  local is_text = not (setting.value:find("%d") or settings.switch(setting.value))
+  return not source.is_prose(setting.file.path) and setting.score > 2 and (setting.covered == 1 or not is_text)
 end
 
 ---@param asked guided.Request
@@ -138,13 +160,8 @@ local function decide(asked, files)
       labels[#labels + 1], close[label] = label, setting
     end
   end
-  local best, is_order = close[labels[1] or ""], words.opens(asked.prose, SETTING)
-  -- Without a verb for it, only a setting outside the functions, with a new value in the request, is taken.
-  if not best or not is_order and (source.enclosing(best.file, best.line) or source.is_prose(best.file.path) or (new_value(asked, best) or best.value) == best.value) then
-    return nil
-  elseif not is_order and best.covered < 1 and not best.value:find("%d") and not settings.switch(best.value) then
-    return nil
-  elseif best.covered == 0 and not (new_value(asked, best) and (is_order or best.score > 2)) then
+  local best = close[labels[1] or ""]
+  if not (best and is_meant(asked, best)) then
     return nil
   end
   local prompt = "Settings:\n%s\n\nRequest: %s\n\nWhich setting must change?"
@@ -159,7 +176,8 @@ local function clauses(asked)
   local parts = {}
   for part in (asked.text:gsub(",? and ", "\0"):gsub("[,;] ", "\0") .. "\0"):gmatch("(.-)%z") do
     local has_value = words.find(part, "to %S+|turn|enable|disable") and (parts[1] or words.opens(part, SETTING))
-    parts[#parts + 1] = has_value and request.read(words.opens(part, SETTING) and part or "set " .. part, asked.job) or nil
+    parts[#parts + 1] = has_value and request.read(words.opens(part, SETTING) and part or "set " .. part, asked.job)
+      or nil
   end
   return parts[2] and parts or { asked }
 end

@@ -45,7 +45,11 @@ local function count_lines(asked, path)
   if marks[1] and lines[1] then
     return ("Lines of %s with %s: %d"):format(path, table.concat(marks, " and "), #lines)
   end
-  return not marks[1] and #asked.terms <= 2 and words.find(asked.prose, "lines") and ("%s has %d lines."):format(path, #lines) or nil
+  return not marks[1]
+      and #asked.terms <= 2
+      and words.find(asked.prose, "lines")
+      and ("%s has %d lines."):format(path, #lines)
+    or nil
 end
 
 ---@param asked guided.Request
@@ -55,8 +59,13 @@ end
 local function query(asked, data, attempt)
   local question = asked.text:gsub(words.escape(data.path), "the data")
   local schema, values = tables.describe(data, question)
-  local prompt = ("%s\n\n%s\n\nWrite one SQLite query that answers this. Reply with only the query."):format(ask.block("a.sql", schema), question)
-  local sql = (ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 200 }) or ""):match("[Ss][Ee][Ll][Ee][Cc][Tt]%s[^;]*")
+  local prompt = ("%s\n\n%s\n\nWrite one SQLite query that answers this. Reply with only the query."):format(
+    ask.block("a.sql", schema),
+    question
+  )
+  local sql = (ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 200 }) or ""):match(
+    "[Ss][Ee][Ll][Ee][Cc][Tt]%s[^;]*"
+  )
   -- A query that ignores a value which the question names answers another question.
   for _, value in ipairs(attempt < QUERIES and values or {}) do
     sql = sql and sql:lower():find(value:lower(), 1, true) and sql
@@ -71,7 +80,9 @@ end
 local function script(asked, path, attempt)
   local head = path and space.fs.read_lines(path, { limit = path:find("%.json$") and 14 or 3, bytes = 400 }).text
   local shown = head and ("The file %s starts like this:\n%s\n\n"):format(path, ask.block("", head)) or ""
-  local prompt = "%s%s\n\nWrite a short Python script that prints the answer. Use only the standard library. Reply with only the code."
+  local prompt =
+    "%s%s\n\nWrite a short Python script that prints the answer. "
+    .. "Use only the standard library. Reply with only the code."
   local code = ask.code(asked, { prompt = prompt:format(shown, asked.text), attempt = attempt, max_tokens = 350 })
   return code and (not path or code:find(path, 1, true)) and imports.complete("a.py", code) or nil
 end

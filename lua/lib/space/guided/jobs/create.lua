@@ -10,6 +10,7 @@ local words = require("space.guided.words")
 
 local create = {}
 
+local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local ATTEMPTS = 4
 local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
@@ -48,22 +49,30 @@ function create.paths(asked)
 end
 
 ---@param asked guided.Request
+---@param neighbours guided.File[]
+---@return string
+local function show(asked, neighbours)
+  local shown = ""
+  for _, file in ipairs(neighbours) do
+    local region = #file.text > MAX_SHOWN_BYTES and locate.regions(asked, { file })[1]
+    local text = source.is_data(file.path) and source.slice(file, 1, 3)
+      or region and source.slice(file, region.first, region.last)
+      or file.text
+    shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, MAX_SHOWN_BYTES)))
+  end
+  return shown
+end
+
+---The request, up to where it turns to a file of tests that is yet to come. The model would write those too.
+---@param asked guided.Request
 ---@param path string
 ---@param paths string[]
 ---@return string
-local function related(asked, path, paths)
-  local shown = ""
-  for _, other in ipairs(table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) })) do
-    local file = other ~= path and source.open(other)
-    if file then
-      local region = #file.text > MAX_SHOWN_BYTES and locate.regions(asked, { file })[1]
-      local text = source.is_data(other) and source.slice(file, 1, 3)
-        or region and source.slice(file, region.first, region.last)
-        or file.text
-      shown = ("%s%s:\n%s\n\n"):format(shown, other, ask.block(other, output.head(text, MAX_SHOWN_BYTES)))
-    end
-  end
-  return shown
+local function own_part(asked, path, paths)
+  local last = paths[#paths]
+  local before = last ~= path and source.is_test(last) and asked.text:match("^(.*)" .. words.escape(last))
+  before = before and (before:match("^(.*%w%)?)[.,;]%s") or before:match("^(.*) and "))
+  return before and before:find(path, 1, true) and before .. "." or asked.text
 end
 
 ---What the request names and the text lacks.
@@ -94,11 +103,8 @@ end
 ---@param paths string[] all that the job makes
 ---@return string?, string?
 function create.file(asked, path, paths)
-  local prompt = ("%s%s\n\nWrite the complete file %s, in one code block. Keep it short."):format(
-    related(asked, path, paths),
-    asked.text,
-    path
-  )
+  local neighbours = locate.files(asked, table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) }))
+  local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths), path)
   local best, fewest = nil, math.huge
   for attempt = 1, ATTEMPTS do
     space.status("Writing " .. path)
@@ -107,7 +113,11 @@ function create.file(asked, path, paths)
       and code:find("^%s*<")
       and not (path:find("ml?$") or path:find("%.md$") or path:find("%.[spv][vhu][gpe]$"))
     if code and source.parses(path, code) and not is_other_language then
-      local count = omissions(asked, path, paths, code)
+      code = imports.complete(path, code)
+      for _, neighbour in ipairs(neighbours) do
+        code = imports.borrow(path, code, neighbour)
+      end
+      local count = omissions(asked, path, paths, code) + (imports.undefined(path, code) and 2 or 0)
       best, fewest = count < fewest and code or best, math.min(count, fewest)
     end
     if fewest == 0 or best and attempt > 1 then
@@ -117,7 +127,12 @@ function create.file(asked, path, paths)
   if not best then
     return nil, ("The model wrote nothing usable for %s, so it was not made."):format(path)
   end
-  change.call("write_file", { path = path, content = imports.complete(path, best) })
+  -- A function that is asked for by name is exported by name.
+  local exported = not (neighbours[1] or {}).grammar and best:match("\nmodule%.exports = ([%w_]+);?\n")
+  if exported and asked.prose:find(words.whole(exported)) and not words.find(asked.prose, "default") then
+    best = best:gsub("(\nmodule%.exports = )[%w_]+", "%1{ " .. exported .. " }")
+  end
+  change.call("write_file", { path = path, content = best })
   return ("Created %s. It was not run."):format(path)
 end
 

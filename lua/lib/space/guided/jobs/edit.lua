@@ -1,83 +1,121 @@
 -- Changes existing code or text, a region at a time.
 
-local ask = require("space.guided.ask")
 local change = require("space.guided.change")
+local examples = require("space.guided.examples")
 local locate = require("space.guided.locate")
+local redraft = require("space.guided.redraft")
+local request = require("space.guided.request")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
 -- Which of the likeliest regions each attempt goes to.
-local SCHEDULE = { 1, 1, 2, 1, 2, 3 }
+local SCHEDULE = { 1, 1, 2, 1, 2, 1 }
 local MAX_TESTED = 3
-local ORDERS = {
-  "%s\n\n%s\n\nRewrite the code with this change. Reply with only the new code.",
-  "This code is wrong:\n%s\n\n%s\n\nWrite the corrected code.",
-}
+local NO_DRAFT = "The model wrote no usable change for %s: %s. Nothing was changed. Say where, and what it should do."
+
+---@class guided.Draft
+---@field region guided.Region
+---@field text string
+---@field tests? guided.Tests
+---@field misses? boolean it fails an example in the request
+---@field score? number
 
 ---@param asked guided.Request
----@param region guided.Region
----@param attempt integer
----@return string? text
----@return string? fault
-local function draft(asked, region, attempt)
-  local file, name = region.file, region.definition and region.definition.name
-  local text = source.indent(source.slice(file, region.first, region.last), "")
-  local shown = ask.block(file.path, (name and source.constants(file, text) or "") .. text)
-  space.status("Editing " .. (name or file.path))
-  local code = ask.rewrite(asked, ORDERS[(attempt - 1) % #ORDERS + 1]:format(shown, asked.text), attempt, region)
-  return splice.region(region, code, words.find(asked.prose, splice.REMOVING) ~= nil)
+---@param regions guided.Region[] best first
+---@return fun(): guided.Draft?, string? # the next draft that passes the checks, or the last fault
+local function drafts(asked, regions)
+  local is_order = words.opens(asked.prose, request.ORDERS) and not words.find(asked.prose, "fix|bug|wrong")
+  local ways, count = is_order and { "change", "fix" } or { "fix", "blank", "change" }, 0
+  return function()
+    local text, fault
+    while count < #SCHEDULE do
+      count = count + 1
+      local region = regions[SCHEDULE[count]]
+      region = region and region.score >= regions[1].score * 0.6 and region or regions[1]
+      text, fault = redraft.region(asked, region, ways, asked.text)
+      if text then
+        return { region = region, text = text }
+      end
+    end
+    return nil, fault
+  end
+end
+
+---@param draft guided.Draft
+---@param before? guided.Tests
+---@return string?, string?
+local function report(draft, before)
+  local region, tests = draft.region, draft.tests
+  local summary = ("Changed %s%s. "):format(
+    region.definition and region.definition.name .. " in " or "",
+    region.file.path
+  )
+  if before and (not tests or tests.passed < before.passed) then
+    return nil,
+      summary .. "Tests that passed now fail: update them, or undo the change." .. (tests and tests.report or "")
+  elseif draft.misses then
+    return nil, summary .. "It still gets your example wrong; undo takes the change back."
+  end
+  return summary .. (not tests and "No test checked it." or tests.ok and "The tests pass." or "Some tests still fail.")
 end
 
 ---@param asked guided.Request
 ---@param regions guided.Region[] best first
 ---@return string?, string?
 local function edit(asked, regions)
-  local attempts, fault = {}, nil
-  local function next_draft()
-    while #attempts < #SCHEDULE do
-      local region = regions[SCHEDULE[#attempts + 1]]
-      region = region and region.score >= regions[1].score * 0.6 and region or regions[1]
-      attempts[#attempts + 1], attempts[region] = region, (attempts[region] or 0) + 1
-      local text
-      text, fault = draft(asked, region, attempts[region])
-      if text then
-        return { path = region.file.path, text = text, name = region.definition and region.definition.name }
-      end
-    end
-  end
-  local best = next_draft()
+  local next_draft = drafts(asked, regions)
+  local best, fault = next_draft()
   if not best then
-    return nil,
-      ("The model wrote no usable change for %s: %s. Nothing was changed. Name the function, and say what it should do."):format(
-        regions[1].file.path,
-        fault
-      )
+    return nil, NO_DRAFT:format(regions[1].file.path, fault)
   end
-  local before = regions[1].file.grammar and trial.test(best.path)
-  local current = best
+  local before, draft = best.region.file.grammar and trial.test(best.region.file.path) or nil, best
   for count = 1, MAX_TESTED do
-    change.try({ [current.path] = current.text })
-    current.tests = before and trial.test(current.path)
-    best = current.tests and current.tests.passed > (best.tests and best.tests.passed or 0) and current or best
-    current = current.tests and not current.tests.ok and count < MAX_TESTED and next_draft()
-    if not current then
+    local path = draft.region.file.path
+    change.try({ [path] = draft.text })
+    draft.tests, draft.misses = before and trial.test(path), examples.fail(asked.text, path)
+    draft.score = (draft.tests and draft.tests.passed or 0) - (draft.misses and 0.5 or 0)
+    best = draft.score > best.score and draft or best
+    local another = (draft.misses or before and not (draft.tests and draft.tests.ok))
+      and count < MAX_TESTED
+      and next_draft()
+    if not another then
       break
     end
+    draft = another
   end
-  change.try({ [best.path] = best.text })
+  change.try({ [best.region.file.path] = best.text })
   change.keep()
-  local summary = ("Changed %s%s."):format(best.name and best.name .. " in " or "", best.path)
-  if before and (not best.tests or best.tests.passed < before.passed) then
-    return nil,
-      ("%s Tests that passed now fail: update them, or undo the change.%s"):format(
-        summary,
-        best.tests and best.tests.report or ""
-      )
+  return report(best, before)
+end
+
+---Deletes the function, where that is the whole request.
+---@param asked guided.Request
+---@param region guided.Region
+---@return string?
+local function delete(asked, region)
+  local file, name = region.file, region.definition and region.definition.name
+  local object = asked.prose
+    :gsub(" the ", " ")
+    :gsub(" unused ", " ")
+    :gsub(" old ", " ")
+    :gsub(" function ", " ")
+    :gsub(" method ", " ")
+  if
+    name
+    and words.opens(object, ("delete NAME|remove NAME"):gsub("NAME", words.escape(name:lower())))
+    and not object:find(name .. " call")
+  then
+    local first = source.top(region)
+    while first > 1 and file.lines[first - 1] == "" do
+      first = first - 1
+    end
+    change.write({ [file.path] = splice.lines(file, first, region.last, ""):gsub("^\n+", "") })
+    local use = require("space.symbols").references(name).hits[1]
+    return ("Deleted %s from %s."):format(name, file.path)
+      .. (use and (" %s:%d still uses it."):format(use.path, use.line) or "")
   end
-  return summary
-    .. (not before and " No test checked it." or best.tests.ok and " The tests pass." or " Some tests still fail.")
 end
 
 ---The things of a list that the request joins with "and" or commas, as in "fix a and b".
@@ -125,6 +163,10 @@ return function(asked)
   end
   if answers[1] then
     return table.concat(answers, "\n")
+  end
+  local deleted = delete(asked, regions[1])
+  if deleted then
+    return deleted
   end
   return edit(asked, regions)
 end

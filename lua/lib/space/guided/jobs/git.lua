@@ -7,9 +7,10 @@ local output = require("space.output")
 local request = require("space.guided.request")
 local words = require("space.guided.words")
 
-local FILLER = words.set(
-  "a an the new this that my it to and for from off on called named git current as with commit head latest last branch tag annotated local old back create make"
-)
+local FILLER = words.set([[
+  a an the new this that my it to and for from off on called named git current as with commit head latest last branch
+  tag annotated local old back create make
+]])
 
 ---@param ... string
 ---@return string
@@ -31,6 +32,7 @@ local function reference(asked, noun)
   local patterns = {
     "called " .. name,
     "named " .. name,
+    "call it " .. name,
     noun .. ":? " .. name,
     name .. " " .. noun,
     " as " .. name,

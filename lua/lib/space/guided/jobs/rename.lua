@@ -118,7 +118,8 @@ return function(asked)
   if not (old and new) or old == new then
     return nil, "Could not tell the two names. Say it as: rename OLD to NEW."
   end
-  local is_text = words.find(asked.prose, "replace|change|swap") ~= nil and not words.find(asked.prose, "name") or not (old .. new):find("^[%w_]+$")
+  local is_text = words.find(asked.prose, "replace|change|swap") ~= nil and not words.find(asked.prose, "name")
+    or not (old .. new):find("^[%w_]+$")
   local is_local = asked.files[1]
     and (
       words.find(asked.prose, "only in|just in|file only")

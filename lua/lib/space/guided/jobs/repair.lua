@@ -6,15 +6,20 @@ local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local mutants = require("space.guided.mutants")
 local output = require("space.output")
+local redraft = require("space.guided.redraft")
 local request = require("space.guided.request")
 local source = require("space.guided.source")
-local splice = require("space.guided.splice")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
 -- Which suspect each attempt goes to, or which small changes it tries in all of them.
 local SCHEDULE = { mutants.LIKELY, 1, 2, 1, mutants.UNLIKELY, 3, 1, 2, 1, 1 }
-local UNDEFINED = { "name '([%w_]+)' is not defined", "cannot import name '([%w_]+)'", "has no attribute '([%w_]+)'", "([%w_]+) is not a function" }
+local UNDEFINED = {
+  "name '([%w_]+)' is not defined",
+  "cannot import name '([%w_]+)'",
+  "has no attribute '([%w_]+)'",
+  "([%w_]+) is not a function",
+}
 local MAX_SUSPECTS = 4
 local MAX_ROUNDS = 5
 local MAX_TEST_LINES = 12
@@ -80,27 +85,19 @@ local function suspects(asked, test, tests)
   end
   local likely = {}
   for index, region in ipairs(locate.best_first(regions)) do
-    likely[index] = index <= MAX_SUSPECTS and (reached[region] or region.score >= regions[1].score / 4) and region or nil
+    likely[index] = index <= MAX_SUSPECTS and (reached[region] or region.score >= regions[1].score / 4) and region
+      or nil
   end
   return likely
 end
 
----@param asked guided.Request
+---A draft that has not seen the test can't be made to fit it alone, so a comment is tried first.
 ---@param region guided.Region
----@param evidence string
----@param attempt integer
----@return string? # the file's new text
-local function draft(asked, region, evidence, attempt)
-  local file, name = region.file, region.definition and region.definition.name
-  local text = source.indent(source.slice(file, source.top(region), region.last), "")
-  local shown, what = ask.block(file.path, source.constants(file, text) .. text), name and "function " .. name or "code"
-  local prompt = ("%s\n\nThe bug is in this code:\n%s\n\nWrite the corrected %s."):format(evidence, shown, what)
-  -- A draft that has not seen the test can't be made to fit it alone.
-  if attempt == 1 and name and (text:find('"""') or source.top(region) < region.first) then
-    prompt = ("%s\n\nThis code has a bug: it does not do what its comment says. Write the corrected %s."):format(shown, what)
-  end
-  space.status("Repairing " .. (name or file.path))
-  return (splice.region(region, ask.rewrite(asked, prompt, attempt, region)))
+---@return guided.Way[]
+local function ways(region)
+  local has_comment = source.top(region) < region.first
+    or source.slice(region.file, region.first, region.last):find('"""')
+  return has_comment and { "comment", "test", "blank" } or { "test", "blank" }
 end
 
 ---The name of a function that the test calls and nothing defines.
@@ -110,7 +107,11 @@ end
 local function undefined(test, log)
   for _, pattern in ipairs(UNDEFINED) do
     local name = log:match(pattern)
-    if name and (test == "" or test:find(name .. "(", 1, true)) and not require("space.symbols").definitions(name).hits[1] then
+    if
+      name
+      and (test == "" or test:find(name .. "(", 1, true))
+      and not require("space.symbols").definitions(name).hits[1]
+    then
       return name
     end
   end
@@ -123,7 +124,7 @@ end
 local function improve(asked, tests)
   local failure = tests.failures[1] or { name = "", lines = {} }
   local test = test_source(failure, asked.paths)
-  local regions, tried, attempts = suspects(asked, test, tests), {}, {}
+  local regions, tried = suspects(asked, test, tests), {}
   local function judge(file, text)
     if not text or text == file.text or tried[text] then
       return nil
@@ -133,7 +134,10 @@ local function improve(asked, tests)
     local after = trial.test()
     return after and (after.ok or after.passed > tests.passed) and after or nil
   end
-  local evidence = ("This test fails:\n%s\n%s"):format(ask.block((failure.place or ""):gsub(":%d+$", ""), test), output.head(table.concat(failure.lines, "\n"), 300))
+  local evidence = ("This test fails:\n%s\n%s"):format(
+    ask.block((failure.place or ""):gsub(":%d+$", ""), test),
+    output.head(table.concat(failure.lines, "\n"), 300)
+  )
   local missing = undefined(test, tests.log)
   for number, step in ipairs(regions[1] and SCHEDULE or {}) do
     local region = regions[step] or regions[1]
@@ -141,16 +145,20 @@ local function improve(asked, tests)
     local after = judge(file, imports.complete(file.path, file.text))
     if not after and missing then
       local uses = require("space.symbols").references(missing).hits
-      local wish = ("Add the function %s() to %s, so that this passes:\n%s"):format(missing, file.path, test ~= "" and test or uses[#uses] and uses[#uses].text or "")
+      local wish = ("Add the function %s() to %s, so that this passes:\n%s"):format(
+        missing,
+        file.path,
+        test ~= "" and test or uses[#uses] and uses[#uses].text or ""
+      )
       local wanted = request.read(wish, asked.job)
-      wanted.prose = region.definition and region.definition.parent and "method " .. region.definition.parent or "function"
+      wanted.prose = region.definition and region.definition.parent and "method " .. region.definition.parent
+        or "function"
       after = judge(file, require("space.guided.jobs.add").draft(wanted, { file }, number))
     elseif not after and type(step) == "table" then
       local mutant = mutants.search(regions, step, asked.paths) or {}
       file, after = mutant.file, judge(mutant.file, mutant.text)
     elseif not after then
-      attempts[region] = (attempts[region] or 0) + 1
-      after = judge(file, draft(asked, region, evidence, attempts[region]))
+      after = judge(file, (redraft.region(asked, region, ways(region), evidence)))
     end
     if after then
       change.keep()
