@@ -9,109 +9,92 @@ use tokio::sync::{mpsc, oneshot};
 /// Serialised, these are the lines of `ask --json`.
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Event {
-    Session {
-        id: String,
-    },
+    #[non_exhaustive]
+    Session { id: String },
     /// What the current wait is for.
-    Status {
-        text: String,
-    },
+    #[non_exhaustive]
+    Status { text: String },
     /// A piece of the reply.
-    Text {
-        text: String,
-    },
-    Thinking {
-        text: String,
-    },
+    #[non_exhaustive]
+    Text { text: String },
+    #[non_exhaustive]
+    Thinking { text: String },
     /// A whole sentence to speak. Sent only with the voice on.
-    Speech {
-        text: String,
-    },
+    #[non_exhaustive]
+    Speech { text: String },
     /// The reply so far is void, and another follows.
-    Retry {
-        reason: String,
-    },
-    ToolCall {
-        id: String,
-        name: String,
-        arguments: Value,
-    },
+    #[non_exhaustive]
+    Retry { reason: String },
+    #[non_exhaustive]
+    ToolCall { id: String, name: String, arguments: Value },
     /// A process is starting.
-    Command {
-        line: String,
-        sandboxed: bool,
-    },
+    #[non_exhaustive]
+    Command { line: String, sandboxed: bool },
     /// Files were just written.
-    Changed {
-        changes: Vec<Change>,
-    },
-    ToolResult {
-        id: String,
-        name: String,
-        ok: bool,
-        output: String,
-    },
+    #[non_exhaustive]
+    Changed { changes: Vec<Change> },
+    #[non_exhaustive]
+    ToolResult { id: String, name: String, ok: bool, output: String },
     /// What the whole turn really changed, commands included.
-    TurnChanges {
-        changes: Vec<Change>,
-    },
+    #[non_exhaustive]
+    TurnChanges { changes: Vec<Change> },
     /// The approved plan, each time a step is done.
-    Plan {
-        steps: Vec<Step>,
-    },
-    Notice {
-        text: String,
-    },
-    Usage {
-        input_tokens: u64,
-        output_tokens: u64,
-        window: u64,
-        tokens_per_second: Option<f64>,
-    },
-    Error {
-        message: String,
-    },
+    #[non_exhaustive]
+    Plan { steps: Vec<Step> },
+    #[non_exhaustive]
+    Notice { text: String },
+    #[non_exhaustive]
+    Usage { input_tokens: u64, output_tokens: u64, window: u64, tokens_per_second: Option<f64> },
+    #[non_exhaustive]
+    Error { message: String },
     /// Sent only to a front end that has a person to ask.
+    #[doc(hidden)]
     #[serde(skip)]
     Question(Question),
     /// Like `Question`, from a module.
+    #[doc(hidden)]
     #[serde(skip)]
     Inquiry(Inquiry),
-    Done {
-        reason: Reason,
-    },
+    #[non_exhaustive]
+    Done { reason: Reason },
 }
 
 /// Why a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Reason {
     Done,
     Failed,
     Denied,
     Limit,
+    /// A workflow run stopped for the user, and can be resumed.
+    Waiting,
     Interrupted,
 }
 
 impl Reason {
-    pub fn exit_status(self) -> u8 {
+    pub(crate) fn exit_status(self) -> u8 {
         match self {
             Self::Done => 0,
             Self::Failed => 1,
-            Self::Denied | Self::Limit => 3,
+            Self::Denied | Self::Limit | Self::Waiting => 3,
             Self::Interrupted => 130,
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Step {
     pub text: String,
     pub done: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Change {
     /// Relative to the project root, with forward slashes.
     pub path: String,
@@ -122,6 +105,7 @@ pub struct Change {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ChangeKind {
     Created,
     Modified,

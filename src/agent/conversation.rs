@@ -86,6 +86,7 @@ impl Conversation {
     fn apply(&mut self, record: Record) {
         match &record {
             Record::Header(_) | Record::Changes { .. } => {}
+            Record::Run { .. } | Record::Step { .. } | Record::RunFinished => {}
             Record::Message(message) => self.window.push(message.clone()),
             Record::Model { provider, model } => self.model = Some((provider.clone(), model.clone())),
             Record::Context { text } => self.context = Some(text.clone()),

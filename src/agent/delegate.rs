@@ -52,6 +52,7 @@ impl Agent {
         let agent = Self::new(self.host.clone(), choices);
         let _ = agent.caller.set(Caller { call: call.clone(), show: task.show });
         agent.conversation.locked().passing = true;
+        agent.extensions.locked().clone_from(&self.extensions.locked());
         agent.model.locked().clone_from(&self.model.locked());
         // Neither model has seen what the other one read.
         self.host.workspace.forget_seen();

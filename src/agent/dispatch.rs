@@ -21,6 +21,10 @@ const MAX_WHOLE_BYTES: usize = 1 << 20;
 const DEFAULT_ROOM: usize = 8192;
 
 impl Agent {
+    pub(super) fn result_room(&self) -> usize {
+        self.model.locked().as_ref().map_or(DEFAULT_ROOM, |model| model.result_room())
+    }
+
     /// Gives calls their right names and shapes before they are recorded, since a model copies its own history.
     pub(super) fn tidy(&self, calls: Vec<ToolCall>) -> Vec<ToolCall> {
         let conversation = self.conversation.locked();
@@ -69,7 +73,7 @@ impl Agent {
         let (ok, output) = (outcome.is_ok(), self.keys.hide(outcome.unwrap_or_else(|error| format!("{error:#}"))));
         let output =
             head_and_tail(&output, MAX_WHOLE_BYTES, |_, bytes| format!("{bytes} bytes left out")).unwrap_or(output);
-        let room = self.model.locked().as_ref().map_or(DEFAULT_ROOM, |model| model.result_room());
+        let room = self.result_room();
         let cut = head_and_tail(&output, room, |offset, bytes| {
             // It may have been a file, which the model has then not seen whole.
             self.host.workspace.forget_seen();

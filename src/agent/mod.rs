@@ -19,6 +19,7 @@ mod plan;
 mod profile;
 mod prompt;
 mod protocol;
+mod runs;
 mod sentences;
 mod speech;
 mod steps;
@@ -32,7 +33,7 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::event::Event;
-use crate::script::api::Extensions;
+use crate::script::api::{Extensions, Installer};
 use crate::script::{Host, Kind, Scope};
 use crate::store::{Image, Log, Message, Record};
 use crate::sync::Locked;
@@ -40,6 +41,7 @@ pub use answer::OutputSchema;
 pub use attach::Attachment;
 pub use conversation::Conversation;
 pub use model::{Failure, FailureKind, Model};
+pub use runs::{CutStep, Journal, Resumption};
 pub use testing::run_tests;
 
 const DEFAULT_MAX_STEPS: u32 = 50;
@@ -93,6 +95,8 @@ pub struct Agent {
     keys: model::Keys,
     steering: Mutex<Vec<String>>,
     prompts: prompt::Cache,
+    /// From a program that embeds the agent.
+    extensions: Mutex<Extensions>,
     /// Set for a sub-agent.
     caller: OnceLock<delegate::Caller>,
     /// The conversation whose start the hooks have seen.
@@ -115,6 +119,7 @@ impl Agent {
             keys,
             steering,
             prompts,
+            extensions: Mutex::default(),
             caller,
             started,
         })
@@ -241,7 +246,13 @@ impl Agent {
     /// The scope of a module that runs in this conversation.
     pub fn scope(self: &Arc<Self>, cancel: &CancellationToken) -> Scope {
         let parent = self.caller.get().map(|caller| caller.call.clone());
-        Scope { extensions: api::extensions(self), parent, ..Scope::new(cancel) }
+        let extensions = [api::extensions(self), self.extensions.locked().clone()].concat();
+        Scope { extensions, parent, ..Scope::new(cancel) }
+    }
+
+    /// Adds a `space.*` table for every module that runs in this conversation.
+    pub fn extend_api(&self, name: &'static str, installer: Installer) {
+        self.extensions.locked().push((name, installer));
     }
 
     /// Makes what `work` changes one step of undo, and reports it.

@@ -45,7 +45,7 @@ impl Agent {
         if protocol != Protocol::Native {
             parts.push(self.render(Kind::Prompt, protocol.name(), &context, cancel).await?);
         }
-        parts.extend([self.personality(cancel).await?, self.instructions(model), self.project_context(cancel).await?]);
+        parts.extend([self.personality(cancel).await?, self.instructions(), self.project_context(cancel).await?]);
         if self.choices().voice {
             parts.push(self.render(Kind::Prompt, "voice", &context, cancel).await?);
         }
@@ -86,7 +86,7 @@ impl Agent {
     }
 
     /// The project's `AGENTS.md`, in at most a quarter of the window.
-    pub(super) fn instructions(&self, model: &Model) -> String {
+    pub(super) fn instructions(&self) -> String {
         if !self.host.places.root.join("AGENTS.md").exists() {
             return String::new();
         }
@@ -97,7 +97,7 @@ impl Agent {
                 return String::new();
             }
         };
-        let cut = head_and_tail(&text, model.result_room(), |_, bytes| {
+        let cut = head_and_tail(&text, self.result_room(), |_, bytes| {
             self.tell_once(format!(
                 "AGENTS.md is too long for this model's window; {bytes} bytes of its middle are left out."
             ));

@@ -4,12 +4,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::calls::Shown;
 use super::model::Request;
-use super::{Agent, Attachment, Model};
+use super::{Agent, Model};
 use crate::event::{Event, Reason};
 use crate::script::Kind;
 use crate::store::{Message, Record, Role};
@@ -18,13 +17,22 @@ use crate::sync::Locked;
 impl Agent {
     /// Every way out ends with `Event::Done`.
     pub async fn turn(self: &Arc<Self>, prompt: &str, cancel: &CancellationToken) -> Reason {
+        self.as_turn(self.hooked_turn(prompt, cancel), cancel).await
+    }
+
+    /// Frames `work` with a turn's first and last events, and makes it one step of undo.
+    pub(super) async fn as_turn(
+        &self,
+        work: impl Future<Output = Result<Reason>>,
+        cancel: &CancellationToken,
+    ) -> Reason {
         let (id, number) = {
             let conversation = self.conversation.locked();
             (conversation.id.clone(), conversation.prompts().count() + 1)
         };
         self.host.events.send(Event::Session { id: id.clone() });
         self.host.gate.take_denied();
-        let outcome = self.tracking_changes(&format!("{id}#{number}"), self.hooked_turn(prompt, cancel)).await;
+        let outcome = self.tracking_changes(&format!("{id}#{number}"), work).await;
         self.close_open_calls();
         let denied = self.host.gate.take_denied();
         let reason = match outcome {
@@ -68,7 +76,7 @@ impl Agent {
             }
             name => {
                 self.add(typed(content));
-                self.run_workflow(name, prompt, &attachments, &model, cancel).await
+                self.run_workflow(name, self.job(prompt, &attachments, cancel).await?, None, cancel).await
             }
         }?;
         if reason == Reason::Done {
@@ -82,32 +90,6 @@ impl Agent {
         let choices = self.choices();
         let by_profile = model.profile.workflow.clone().filter(|name| choices.protocol.is_none() && name != "auto");
         choices.workflow.or(by_profile).unwrap_or_else(|| "agent".into())
-    }
-
-    async fn run_workflow(
-        self: &Arc<Self>,
-        name: &str,
-        prompt: &str,
-        attachments: &[Attachment],
-        model: &Model,
-        cancel: &CancellationToken,
-    ) -> Result<Reason> {
-        let workflow = self.host.registry.find(Kind::Workflow, name)?;
-        let attachments: Vec<_> = attachments
-            .iter()
-            .map(|it| json!({ "label": it.label, "text": it.text, "is_file": it.path.is_some() }))
-            .collect();
-        let job = json!({
-            "prompt": prompt,
-            "attachments": attachments,
-            "planning": self.host.gate.planning(),
-            "instructions": self.instructions(model),
-            "notes": self.notes_for_prompt(),
-            "personality": self.personality(cancel).await?,
-        });
-        let answer = self.host.call(&workflow, Some("run"), vec![job], self.scope(cancel)).await?.into_result()?;
-        answer.as_str().filter(|text| !text.is_empty()).into_iter().for_each(|text| self.say(text));
-        Ok(Reason::Done)
     }
 
     /// Speaks as the assistant.
@@ -127,7 +109,7 @@ impl Agent {
         self.show_tools(words.filter(is_tool).map(str::to_owned));
     }
 
-    fn close_open_calls(&self) {
+    pub(super) fn close_open_calls(&self) {
         let missing = self.conversation.locked().missing_results();
         missing.into_iter().for_each(|result| self.add(result));
     }

@@ -120,7 +120,7 @@ async fn serve(context: &Context) -> Result<u8> {
         while let Some(event) = events.recv().await {
             match event {
                 Event::Question(Question { effect, reply, .. }) => {
-                    let _ = asker.send((printable(&approve::describe(&effect)).into_owned(), reply));
+                    let _ = asker.send((printable(&crate::gate::describe(&effect)).into_owned(), reply));
                 }
                 Event::Notice { text } => tell(text),
                 _ => {}

@@ -17,6 +17,7 @@ mod start;
 mod tools;
 mod undo;
 mod voices;
+mod workflow;
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -81,6 +82,9 @@ enum Command {
     Voices(voices::Command),
     /// Measure how many everyday tasks a model solves
     Eval(eval::Arguments),
+    /// List, run, resume or show workflows
+    #[command(subcommand)]
+    Workflow(workflow::Command),
     /// Load this project's .space/ as it is now
     Trust,
     /// Take back the last turn's changes to files
@@ -292,6 +296,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Tools(command) => tools::run(command, context).await,
         Command::Modules(command) => modules::run(command, context).await,
         Command::Undo(options) => undo::run(options, context),
+        Command::Workflow(command) => workflow::run(command, context).await,
         Command::Trust => {
             let places = context.places()?;
             Trust::new(&places).grant()?;

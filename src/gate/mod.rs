@@ -3,11 +3,12 @@
 //! `policy` decides without I/O. This file asks the user, and remembers their lasting answers.
 
 pub mod command;
+mod describe;
 mod policy;
 mod trust;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result};
@@ -17,6 +18,7 @@ use tokio::sync::oneshot;
 use crate::event::{Answer, Effect, Event, Events, Question};
 use crate::store::{Config, Places, Rules, read_text, write_private};
 use crate::sync::Locked;
+pub use describe::describe;
 pub use policy::{Grants, host_matches};
 use policy::{Policy, Verdict};
 pub use trust::Trust;
@@ -45,7 +47,7 @@ pub struct Gate {
     policy: Mutex<Policy>,
     approvals: PathBuf,
     approvals_loaded: OnceLock<()>,
-    denied: AtomicBool,
+    denials: AtomicUsize,
     events: Events,
 }
 
@@ -56,7 +58,7 @@ impl Gate {
             policy: Mutex::new(Policy::new(config, grants)?),
             approvals: places.project_data().join("approvals.json"),
             approvals_loaded: OnceLock::new(),
-            denied: AtomicBool::new(false),
+            denials: AtomicUsize::new(0),
             events,
         })
     }
@@ -80,7 +82,11 @@ impl Gate {
 
     /// Whether an approval was denied since this was last asked.
     pub fn take_denied(&self) -> bool {
-        self.denied.swap(false, Relaxed)
+        self.denials.swap(0, Relaxed) > 0
+    }
+
+    pub fn denials(&self) -> usize {
+        self.denials.load(Relaxed)
     }
 
     /// Whether the effect would go ahead with no question.
@@ -108,7 +114,7 @@ impl Gate {
                 answer => return Ok(answer),
             },
         };
-        self.denied.store(true, Relaxed);
+        self.denials.fetch_add(1, Relaxed);
         Err(Denied(refusal))
     }
 

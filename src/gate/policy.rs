@@ -50,7 +50,9 @@ impl Policy {
         }
         let (Grants { edit, yes, .. }, allow) = (self.grants, &self.allow);
         match effect {
-            Effect::Write { .. } | Effect::External { .. } | Effect::Mcp { .. } if self.planning => Verdict::NotWhilePlanning,
+            Effect::Write { .. } | Effect::External { .. } | Effect::Mcp { .. } if self.planning => {
+                Verdict::NotWhilePlanning
+            }
             Effect::Write { changes, protected: false } => {
                 unless(edit || changes.iter().all(|change| any_glob(&allow.edits, &change.path)), "--allow-edit")
             }

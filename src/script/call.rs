@@ -126,6 +126,11 @@ impl Call {
         work()
     }
 
+    /// For a host function that calls back into the module, whose own time that is.
+    pub fn in_module<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.compute.unpaused(work)
+    }
+
     /// Stops the call if a limit has passed, and otherwise says how long it may go on at least.
     fn enforce_limits(&self) -> Duration {
         let limits = match self.module.timeout {

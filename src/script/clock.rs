@@ -30,6 +30,14 @@ impl Clock {
         self.0.locked().pauses > 0
     }
 
+    /// Lifts one pause of the caller's own while `work` runs.
+    pub fn unpaused<T>(&self, work: impl FnOnce() -> T) -> T {
+        drop(Pause(self));
+        let outcome = work();
+        std::mem::forget(self.pause());
+        outcome
+    }
+
     pub fn pause(&self) -> Pause<'_> {
         let counted = self.elapsed();
         let mut state = self.0.locked();

@@ -44,12 +44,13 @@ pub struct Registry {
     loaded: Mutex<Option<Arc<Loaded>>>,
     built_in: Mutex<BTreeMap<(Kind, String), Arc<Module>>>,
     refreshing: Mutex<Texts>,
+    provided: Mutex<BTreeMap<(Kind, String), Source>>,
 }
 
 impl Registry {
     pub fn new(places: &Places, gate: Arc<Gate>, events: Events) -> Self {
-        let (loaded, built_in, refreshing) = Default::default();
-        Self { places: places.clone(), gate, events, loaded, built_in, refreshing }
+        let (loaded, built_in, refreshing, provided) = Default::default();
+        Self { places: places.clone(), gate, events, loaded, built_in, refreshing, provided }
     }
 
     pub fn get(&self, kind: Kind, name: &str) -> Option<Arc<Module>> {
@@ -111,6 +112,13 @@ impl Registry {
         Source::built_in_module(kind, name).map(|_| Layer::BuiltIn).into_iter().chain(added).collect()
     }
 
+    /// Adds a module that has no file, as if it were the user's.
+    pub fn provide(&self, kind: Kind, name: &str, source: Source) -> Result<()> {
+        describe(&(kind, name.into(), Layer::User), &source, &self.loaded().libs)?;
+        self.provided.locked().insert((kind, name.into()), source);
+        Ok(())
+    }
+
     pub fn problems(&self) -> Vec<String> {
         self.loaded().problems.iter().cloned().collect()
     }
@@ -149,6 +157,10 @@ impl Registry {
     fn load(&self, old: &Loaded, texts: &mut Texts) -> Loaded {
         let mut new = Loaded::default();
         let mut layers = vec![(Layer::User, &self.places.config, Listing::reread(&self.places.config, texts))];
+        layers[0]
+            .2
+            .modules
+            .extend(self.provided.locked().iter().map(|(key, source)| (key.clone(), Ok(source.clone()))));
         let mut shelves = vec![Shelf::user(&self.places)];
         let project = self.places.project_config();
         if self.gate.trust.holds() {

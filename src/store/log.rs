@@ -46,10 +46,31 @@ pub enum Record {
     Changes {
         changes: Vec<Change>,
     },
+    /// A workflow run begins. `digest` is of the workflow's file.
+    Run {
+        workflow: String,
+        digest: String,
+        job: Value,
+    },
+    Step {
+        name: String,
+        #[serde(flatten)]
+        state: StepState,
+    },
+    RunFinished,
     /// Takes back the prompt of this number, counted from 1, and all that followed it.
     Rewind {
         prompt: usize,
     },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum StepState {
+    Started,
+    Done { values: Vec<Value> },
+    Failed { message: String },
+    Waiting { question: String },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,5 +9,5 @@ mod places;
 pub use config::{Config, EndpointSettings, Rules};
 pub use env::Env;
 pub use files::{create_private_dir, decode_text, hex_digest, read_text, read_text_with, write_private};
-pub use log::{Image, Log, Message, Record, Replay, Role, ToolCall};
+pub use log::{Image, Log, Message, Record, Replay, Role, StepState, ToolCall};
 pub use places::Places;

@@ -8,29 +8,30 @@ mod commands;
 mod context;
 #[cfg(unix)]
 mod edits;
+mod embedding;
 #[cfg(unix)]
 mod eval;
 #[cfg(unix)]
 mod files;
 #[cfg(unix)]
 mod git;
-mod hooks;
 #[cfg(unix)]
 mod guided;
+mod hooks;
 #[cfg(unix)]
 mod mcp;
 mod mcp_serve;
 mod modules;
-mod providers;
 #[cfg(unix)]
 mod packs;
+mod providers;
+mod real_ollama;
 #[cfg(unix)]
 mod reloading;
 #[cfg(unix)]
 mod running;
 #[cfg(target_os = "linux")]
 mod sandbox;
-mod real_ollama;
 #[cfg(unix)]
 mod setup;
 #[cfg(unix)]
@@ -45,3 +46,4 @@ mod undo;
 #[cfg(unix)]
 mod voice;
 mod web;
+mod workflows;

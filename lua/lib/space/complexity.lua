@@ -49,7 +49,8 @@ function complexity.needs_plan(prompt)
   for _, verb in ipairs(BUILDING) do
     for object in text:gmatch("%f[%w]" .. verb .. " m?e? ?an? ([%w%s-]+)") do
       -- In "a function for the app", the app is not what gets built.
-      object = object:gsub("%s+%f[%w]" .. "[ti][on]%s.*", ""):gsub(" for .*", ""):gsub(" that .*", ""):gsub(" of .*", "")
+      object =
+        object:gsub("%s+%f[%w]" .. "[ti][on]%s.*", ""):gsub(" for .*", ""):gsub(" that .*", ""):gsub(" of .*", "")
       if has_any(object, WHOLES, "%f[%w]", "%s*$") or has_any(object, WHOLES, "%f[%w]", " with ") then
         return true
       end

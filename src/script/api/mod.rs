@@ -25,6 +25,8 @@ use mlua::{FromLuaMulti, IntoLuaMulti, Lua, Table, Value};
 use super::Call;
 use super::vm::{message, raise};
 
+pub use user::ask_user;
+
 type Install = fn(&Api) -> mlua::Result<()>;
 
 const TABLES: &[(&str, Install)] = &[

@@ -1,0 +1,125 @@
+//! `space workflow`: running, resuming and showing workflows.
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+
+use super::report::Report;
+use super::{Context, print};
+use crate::agent::{Conversation, CutStep, Journal, Resumption};
+use crate::event::Events;
+use crate::script::Kind;
+use crate::store::{Log, Places, StepState};
+use crate::text::head;
+
+/// How many of the latest conversations are searched for runs.
+const MAX_SEARCHED: usize = 100;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show the workflows, and this project's recent runs
+    List,
+    /// Start a workflow
+    Run { name: String, input: Vec<String> },
+    /// Go on with a run, without repeating its finished steps
+    Resume {
+        id: String,
+        /// Answer the question that it is waiting on
+        #[arg(long, value_name = "TEXT")]
+        answer: Option<String>,
+        /// Run a step again that stopped in the middle
+        #[arg(long, conflicts_with = "skip")]
+        retry: bool,
+        /// Take such a step as done, with no result
+        #[arg(long)]
+        skip: bool,
+    },
+    /// Draw a run's steps and their state
+    Show { id: String },
+}
+
+pub async fn run(command: Command, context: &Context) -> Result<u8> {
+    let (agent, mut events) = context.agent()?;
+    let (places, cancel) = (&agent.host.places, &context.cancel);
+    let mut report =
+        Report::new(context.flags.json && matches!(command, Command::Run { .. } | Command::Resume { .. }), cancel);
+    match command {
+        Command::List => {
+            let workflows = report.during(&mut events, async { agent.host.registry.list(Kind::Workflow) }).await;
+            let ids = Log::list_here(places).take(MAX_SEARCHED).map(|header| header.id);
+            let runs: Vec<_> = ids.filter_map(|id| Some((journal(places, &id).ok()?, id))).collect();
+            if context.flags.json {
+                let runs: Vec<_> = runs
+                    .iter()
+                    .map(|(run, id)| json!({ "id": id, "workflow": run.workflow, "status": run.status() }))
+                    .collect();
+                print(
+                    json!({ "workflows": workflows.iter().map(|it| it.summary()).collect::<Vec<_>>(), "runs": runs }),
+                )?;
+                return Ok(0);
+            }
+            workflows
+                .iter()
+                .try_for_each(|workflow| print(format!("{:<12} {}", workflow.name, workflow.description())))?;
+            for (index, (run, id)) in runs.iter().enumerate() {
+                print(format!(
+                    "{}{id}  {:<10} {}",
+                    if index == 0 { "\nRuns:\n" } else { "" },
+                    run.status(),
+                    run.workflow
+                ))?;
+            }
+            Ok(0)
+        }
+        Command::Show { id } => {
+            let journal = journal(places, &Log::find(places, &id)?)?;
+            print(if context.flags.json { serde_json::to_string(&journal)? } else { draw(&journal) }).map(|()| 0)
+        }
+        Command::Run { name, input } => {
+            report.during(&mut events, context.attach_flagged(&agent)).await?;
+            context.catch_signals()?;
+            Ok(report.during(&mut events, agent.start_run(&name, &input.join(" "), cancel)).await.exit_status())
+        }
+        Command::Resume { id, answer, retry, skip } => {
+            agent.resume(Some(&id))?;
+            context.catch_signals()?;
+            let cut_step = retry.then_some(CutStep::Retry).or(skip.then_some(CutStep::Skip));
+            Ok(report
+                .during(&mut events, agent.resume_run(Resumption { answer, cut_step }, cancel))
+                .await
+                .exit_status())
+        }
+    }
+}
+
+fn journal(places: &Places, id: &str) -> Result<Journal> {
+    let conversation = Conversation::read(places, id, &Events::channel().0)?;
+    Journal::of(conversation.records())
+        .with_context(|| format!("{id} has no workflow steps; see `space sessions show {id}`"))
+}
+
+fn draw(journal: &Journal) -> String {
+    let mut lines = vec![format!("{}: {}", journal.workflow, journal.status())];
+    for (index, step) in journal.steps.iter().enumerate() {
+        let (mark, detail) = match &step.state {
+            StepState::Done { values } => {
+                let first = values.iter().find(|value| !value.is_null());
+                (
+                    '✓',
+                    first
+                        .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+                        .unwrap_or_default(),
+                )
+            }
+            StepState::Started => ('…', "running, or cut in the middle".into()),
+            StepState::Failed { message } => ('✗', message.clone()),
+            StepState::Waiting { question } => ('?', question.clone()),
+        };
+        let branch = if index + 1 == journal.steps.len() { '└' } else { '├' };
+        lines.push(
+            format!("{branch} {mark} {:<20} {}", step.name, head(detail.lines().next().unwrap_or_default(), 70))
+                .trim_end()
+                .into(),
+        );
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,35 @@
+//! An effect as a question in plain text.
+
+use crate::event::{Access, Direction, Effect};
+
+pub fn describe(effect: &Effect) -> String {
+    match effect {
+        Effect::ReadSecret { path } => format!("Let the model read {path}? It may hold secrets."),
+        Effect::Write { changes, protected } => {
+            let diffs: String = changes.iter().map(|change| change.diff.as_str()).collect();
+            let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
+            let warning = if *protected { " This changes how git or space behaves." } else { "" };
+            format!("{diffs}Change {}?{warning}", paths.join(", "))
+        }
+        Effect::Command { line, cwd, access, .. } => {
+            let how = match access {
+                Access::Sandbox => "in the sandbox",
+                Access::PartialSandbox => "in a partial sandbox",
+                Access::Network => "with the network",
+                Access::Unconfined | Access::NoSandbox => "WITHOUT a sandbox",
+            };
+            format!("$ {line}\nRun this {how}, in {}?", cwd.display())
+        }
+        Effect::Network { url, .. } => format!("Fetch {url}?"),
+        Effect::Port { port, direction: Direction::In } => {
+            format!("Let your programs reach port {port} in the sandbox?")
+        }
+        Effect::Port { port, direction: Direction::Out } => format!("Let commands reach port {port} on this machine?"),
+        Effect::External { line } => format!("$ {line}\nRun this WITHOUT a sandbox?"),
+        Effect::Mcp { server, action } => {
+            let (question, caution) = action.question(server);
+            format!("{}\n{question} {caution}", action.detail()).trim_start().into()
+        }
+        Effect::Plan { .. } => "Carry out this plan?".into(),
+    }
+}
