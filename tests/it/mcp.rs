@@ -67,6 +67,13 @@ fn tools_are_found_without_starting_their_server_or_swelling_the_prompt() {
 }
 
 #[test]
+fn a_legacy_server_that_exits_when_asked_its_revision_is_asked_once() {
+    let world = with_server("strict");
+    assert_eq!(world.tool("test__shout", json!({"text": "a"})).ok(), "A\n");
+    assert_eq!(starts(&world).len(), 3);
+}
+
+#[test]
 fn each_call_passes_the_gate() {
     let world = with_server("legacy");
     let shout = |flags: &[&str]| world.tool_with("test__shout", json!({"text": "a"}), flags);
@@ -193,6 +200,8 @@ fn a_server_is_reached_over_http_with_its_headers() {
     world.env.insert("TOKEN".into(), "made-up-token".into());
     world.space(&["mcp", "add", "web", &url, "--header", "Authorization: Bearer ${TOKEN}"]).says("Tools: 11");
     assert_eq!(world.tool("web__shout", json!({"text": "a"})).ok(), "A\n");
+    drop(server);
+    world.tool("web__shout", json!({})).exits(1).says("Connection refused");
     world.user_file("config.toml", "deny.hosts = ['127.0.0.1']");
     world.tool("web__shout", json!({})).exits(1).says("`deny` rule");
 }

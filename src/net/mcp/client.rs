@@ -10,8 +10,8 @@ use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
     RunningService,
 };
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{DynamicTransportError, IntoTransport, StreamableHttpClientTransport};
 use rmcp::{ClientHandler, Peer, RoleClient};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -19,7 +19,7 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::servers::Spec;
-use crate::net::Net;
+use crate::net::{Net, cause};
 
 const MAX_TOOLS: usize = 2000;
 
@@ -31,13 +31,25 @@ pub struct Listed {
     pub parameters: Value,
 }
 
-/// Hears the whole list on connecting, and each time it changes.
-pub type OnList = Box<dyn Fn(Vec<Listed>) + Send + Sync>;
+/// What is worth knowing about a server before its next start.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Listing {
+    pub tools: Vec<Listed>,
+    #[serde(default)]
+    pub legacy: bool,
+}
+
+pub struct Greeting {
+    /// Opens with a legacy handshake, without asking the server which revision it speaks.
+    pub legacy: bool,
+    /// Hears the whole list on connecting, and each time it changes.
+    pub on_list: Box<dyn Fn(Listing) + Send + Sync>,
+}
 
 pub struct Client(RunningService<RoleClient, Arc<Listener>>);
 
 struct Listener {
-    on_list: OnList,
+    greeting: Greeting,
     /// Keeps an older list from overtaking a newer one.
     listing: Mutex<()>,
 }
@@ -57,7 +69,7 @@ impl Listener {
             description: tool.description.map(String::from).or(tool.title).unwrap_or_default(),
             parameters: json!(tool.input_schema),
         });
-        (self.on_list)(listed.collect());
+        (self.greeting.on_list)(Listing { tools: listed.collect(), legacy: !is_current(peer) });
         Ok(())
     }
 }
@@ -76,32 +88,33 @@ impl ClientHandler for Listener {
 }
 
 impl Client {
-    pub async fn over_http(net: &Net, url: &Url, spec: &Spec, on_list: OnList) -> Result<Self> {
+    pub async fn over_http(net: &Net, url: &Url, spec: &Spec, greeting: Greeting) -> Result<Self> {
         let mut headers = HashMap::new();
         for (name, value) in &spec.headers {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
             headers.extend([header.with_context(|| format!("the header {name:?} has a character that HTTP forbids"))?]);
         }
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
-        Self::over(StreamableHttpClientTransport::with_client(net.client(url)?, config), on_list).await
+        Self::over(StreamableHttpClientTransport::with_client(net.client(url)?, config), greeting).await
     }
 
-    pub async fn over<E, A>(transport: impl IntoTransport<RoleClient, E, A>, on_list: OnList) -> Result<Self>
+    pub async fn over<E, A>(transport: impl IntoTransport<RoleClient, E, A>, greeting: Greeting) -> Result<Self>
     where
         E: std::error::Error + Send + Sync + 'static,
     {
-        let listener = Arc::new(Listener { on_list, listing: Mutex::new(()) });
         let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
-        let lifecycle = ClientLifecycleMode::Auto { preferred_versions, legacy_version: None };
+        let lifecycle = match greeting.legacy {
+            true => ClientLifecycleMode::Initialize,
+            false => ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
+        };
+        let listener = Arc::new(Listener { greeting, listing: Mutex::new(()) });
         let service = listener.clone().serve_with_lifecycle(transport, lifecycle).await.map_err(explain)?;
         let peer = service.peer().clone();
         peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        let tells_only_if_asked = peer.peer_info().is_some_and(|server| {
-            server.protocol_version == ProtocolVersion::V_2026_07_28
-                && server.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true))
-        });
+        let can_change = peer.peer_info().and_then(|server| server.capabilities.tools.as_ref()?.list_changed);
         listener.list(&peer).await?;
-        if tells_only_if_asked {
+        // A legacy server tells of changes unasked.
+        if is_current(&peer) && can_change == Some(true) {
             tokio::spawn(async move {
                 let changes = SubscriptionFilter::builder().tools_list_changed().build();
                 let Ok(mut subscription) = peer.listen(changes).await else { return };
@@ -125,6 +138,7 @@ impl Client {
             Ok(result) => Ok(Ok(as_text(&json!(result)))),
             Err(rmcp::ServiceError::McpError(error)) => Ok(Err(error.message.into())),
             Err(rmcp::ServiceError::TransportClosed) => bail!("it closed the connection"),
+            Err(rmcp::ServiceError::TransportSend(error)) => Err(unreachable(&error)),
             Err(error) => bail!("{error}"),
         }
     }
@@ -137,14 +151,25 @@ impl Client {
     }
 }
 
+fn is_current(peer: &Peer<RoleClient>) -> bool {
+    peer.peer_info().is_some_and(|server| server.protocol_version == ProtocolVersion::V_2026_07_28)
+}
+
 fn explain(error: ClientInitializeError) -> anyhow::Error {
     match error {
         error if error.is_authorization_required() => {
             anyhow!("it wants a login; space has no OAuth, so give it a token in `headers`")
         }
         ClientInitializeError::ConnectionClosed(_) => anyhow!("it closed the connection"),
-        ClientInitializeError::TransportError { error, .. } => anyhow!("it can't be reached: {}", error.error),
+        ClientInitializeError::TransportError { error, .. } => unreachable(&error),
         error => anyhow!("{error}"),
+    }
+}
+
+fn unreachable(failure: &DynamicTransportError) -> anyhow::Error {
+    match failure.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(error)) => anyhow!("it can't be reached: {}", cause(error)),
+        _ => anyhow!("it didn't take the request: {}", failure.error),
     }
 }
 

@@ -3,4 +3,4 @@
 mod client;
 pub mod servers;
 
-pub use client::{Client, Listed, OnList};
+pub use client::{Client, Greeting, Listed, Listing};

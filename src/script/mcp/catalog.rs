@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::net::mcp::Listed;
+use crate::net::mcp::{Listed, Listing};
 use crate::script::{Kind, Layer, Module, Source, json::FUNCTION};
 use crate::store::{hex_digest, read_text, write_private};
 use crate::sync::Locked;
@@ -23,38 +23,45 @@ const MAX_DESCRIPTION: usize = 4000;
 #[derive(Serialize, Deserialize)]
 struct Stored {
     version: u32,
-    tools: Vec<Listed>,
+    #[serde(flatten)]
+    listing: Listing,
+}
+
+#[derive(Clone, Default)]
+pub struct Known {
+    pub modules: Vec<Arc<Module>>,
+    pub legacy: bool,
 }
 
 pub struct Catalog {
     server: String,
     disabled: Vec<String>,
     file: PathBuf,
-    modules: Mutex<Option<Vec<Arc<Module>>>>,
+    known: Mutex<Option<Known>>,
 }
 
 impl Catalog {
     pub fn new(server: &str, disabled: &[String], file: PathBuf) -> Self {
-        Self { server: server.into(), disabled: disabled.into(), file, modules: Mutex::new(None) }
+        Self { server: server.into(), disabled: disabled.into(), file, known: Mutex::new(None) }
     }
 
     /// `None` until the server was first tried.
-    pub fn modules(&self) -> Option<Vec<Arc<Module>>> {
-        let mut modules = self.modules.locked();
-        if modules.is_none() {
+    pub fn known(&self) -> Option<Known> {
+        let mut known = self.known.locked();
+        if known.is_none() {
             let stored: Stored = serde_json::from_str(&read_text(&self.file).ok()?).ok()?;
-            *modules = (stored.version == VERSION).then(|| self.build(&stored.tools));
+            *known = (stored.version == VERSION).then(|| self.build(&stored.listing));
         }
-        modules.clone()
+        known.clone()
     }
 
-    pub fn set(&self, tools: Vec<Listed>) {
-        *self.modules.locked() = Some(self.build(&tools));
+    pub fn set(&self, listing: Listing) {
+        *self.known.locked() = Some(self.build(&listing));
         // Without the file, the server is only asked again next time.
-        let _ = write_private(&self.file, json!(Stored { version: VERSION, tools }).to_string().as_bytes());
+        let _ = write_private(&self.file, json!(Stored { version: VERSION, listing }).to_string().as_bytes());
     }
 
-    fn build(&self, tools: &[Listed]) -> Vec<Arc<Module>> {
+    fn build(&self, Listing { tools, legacy }: &Listing) -> Known {
         let mut modules = BTreeMap::new();
         for tool in tools.iter().filter(|tool| !self.disabled.contains(&tool.name)) {
             let (server, own) = (plain(&self.server), plain(&tool.name));
@@ -65,7 +72,7 @@ impl Catalog {
             }
             modules.extend(self.module(&name, tool).map(|module| (name, Arc::new(module))));
         }
-        modules.into_values().collect()
+        Known { modules: modules.into_values().collect(), legacy: *legacy }
     }
 
     /// An ordinary tool, so that ceilings, hooks and the repair of arguments apply to it as to any other.

@@ -11,7 +11,7 @@ use super::catalog::Catalog;
 use crate::gate::host_matches;
 use crate::net::is_loopback;
 use crate::net::mcp::servers::{Spec, parse_url};
-use crate::net::mcp::{Client, OnList};
+use crate::net::mcp::{Client, Greeting, Listing};
 use crate::process::{Piped, Program, Request};
 use crate::script::{Host, Module};
 use crate::store::{Places, hex_digest};
@@ -41,11 +41,11 @@ impl Server {
     }
 
     pub fn is_new(&self) -> bool {
-        self.catalog.modules().is_none()
+        self.catalog.known().is_none()
     }
 
     pub fn tools(&self) -> Vec<Arc<Module>> {
-        self.catalog.modules().unwrap_or_default()
+        self.catalog.known().unwrap_or_default().modules
     }
 
     pub async fn call(&self, host: &Host, tool: &str, arguments: Map<String, Value>) -> Result<String> {
@@ -70,29 +70,38 @@ impl Server {
         }
         // From here on it counts as tried, so that a server which hangs holds up one listing and no more.
         if self.is_new() {
-            self.catalog.set(Vec::new());
+            self.catalog.set(Listing::default());
         }
         let limit = self.spec.startup_limit();
         let late = || anyhow!("no answer in {} s; `startupSeconds` in mcp.json sets the limit", limit.as_secs());
-        let started = timeout(limit, self.start(host)).await.unwrap_or_else(|_| Err(late()));
+        let started = timeout(limit, self.start_either_way(host)).await.unwrap_or_else(|_| Err(late()));
         Ok(link.insert(Arc::new(started.map_err(|error| self.failed(host, &error))?)).clone())
     }
 
-    async fn start(&self, host: &Host) -> Result<Link> {
+    /// Some legacy servers ignore the current revision's first message, and others exit on it.
+    async fn start_either_way(&self, host: &Host) -> Result<Link> {
+        let legacy = self.catalog.known().is_some_and(|known| known.legacy);
+        match self.start(host, legacy).await {
+            Ok(link) => Ok(link),
+            Err(first) => self.start(host, !legacy).await.map_err(|_| first),
+        }
+    }
+
+    async fn start(&self, host: &Host, legacy: bool) -> Result<Link> {
         let (spec, catalog) = (self.spec.expanded(&host.env, &host.places.root)?, self.catalog.clone());
-        let on_list: OnList = Box::new(move |tools| catalog.set(tools));
+        let greeting = Greeting { legacy, on_list: Box::new(move |listing| catalog.set(listing)) };
         if let Some(url) = &spec.url {
             let url = parse_url(url)?;
             let name = url.host_str().context("its URL has no host")?;
             ensure!(is_loopback(&url) || !host.config.offline, "config.toml has `offline = true`");
             let denied = host.config.deny.hosts.iter().any(|rule| host_matches(rule, name));
             ensure!(!denied, "a `deny` rule in config.toml forbids {name}");
-            return Ok(Link { client: Client::over_http(&host.net, &url, &spec, on_list).await?, process: None });
+            return Ok(Link { client: Client::over_http(&host.net, &url, &spec, greeting).await?, process: None });
         }
         let cwd = host.places.root.join(spec.cwd.as_deref().unwrap_or_default());
         let request = Request { env: spec.env.clone(), ..Request::new(Program::Argv(spec.argv()), cwd) };
         let (process, pipes) = host.runner.start_piped(request)?;
-        match Client::over(pipes, on_list).await {
+        match Client::over(pipes, greeting).await {
             Ok(client) => Ok(Link { client, process: Some(process) }),
             Err(error) => Err(with_ending(error, Some(&process)).await),
         }
