@@ -146,3 +146,51 @@ fn a_cancelled_call_makes_way_for_the_next() {
     text(&client.call("write_file", a_write()), false);
     client.leave();
 }
+
+#[test]
+fn the_validate_preset_checks_modules_and_can_change_nothing() {
+    let world = World::new();
+    world.write("draft/tools/slip.lua", lua_tool("return space.fs.raed('a')", ""));
+    let mut client = Client::legacy(&world, &["--preset", "validate", "--yes"], json!({}));
+    let listed = client.request("tools/list", json!({}));
+    let tools = listed["result"]["tools"].as_array().unwrap();
+    assert!(tools.len() == 5 && tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true), "{listed}");
+    assert!(text(&client.call("check_modules", json!({"path": "draft"})), true).contains("slip.lua:4"));
+    assert_eq!(text(&client.call("check_modules", json!({})), false), "No problems.");
+    client.leave();
+}
+
+#[test]
+fn the_modules_preset_takes_a_tool_from_its_first_draft_to_a_snapshot() {
+    let world = World::new();
+    let mut client = Client::legacy(&world, &["--preset", "modules"], json!({"elicitation": {}}));
+    assert_eq!(client.names().len(), 11);
+    let mut run = |name: &str, arguments: Value, is_error: bool| {
+        let mut answer = client.call(name, arguments);
+        while answer["method"] == "elicitation/create" {
+            client.send(json!({"id": answer["id"], "result": {"action": "accept"}}));
+            answer = client.next();
+        }
+        text(&answer, is_error).to_owned()
+    };
+    let code = lua_tool("space.log('greeting') return 'helo'", "parameters = { { name = 'who', optional = true } },");
+    let test = "return { greets = function(t) t.equal(t.tool('greet'), 'hello') end }";
+    assert!(run("write_module", json!({"name": "greet", "code": code, "test": test}), true).contains("tests fail"));
+    assert!(run("test_modules", json!({}), true).starts_with("0 passed, 1 failed."));
+    let patch = |new: &str| json!({"name": "greet", "old_text": "'helo'", "new_text": new});
+    assert!(run("patch_module", patch("'hello"), true).contains("Nothing was written"));
+    run("patch_module", patch("'hello'"), false);
+    assert_eq!(run("test_modules", json!({}), false), "1 passed, 0 failed.");
+    let code = code.replace("helo", "hello");
+    assert_eq!(run("read_module", json!({"name": "greet"}), false), code);
+    assert!(run("list_modules", json!({"kind": "tool"}), false).contains("tool greet (user)"));
+    assert!(run("inspect_module", json!({"name": "greet"}), false).contains(r#""who""#));
+    let snapshot: Value = serde_json::from_str(&run("snapshot_modules", json!({}), false)).unwrap();
+    let greet = json!({"kind": "tool", "name": "greet", "source": "user", "code": code, "test": test});
+    assert_eq!(snapshot, json!({"modules": [greet], "problems": []}));
+    world.tool("greet", json!({})).ok();
+    assert!(run("read_module_log", json!({}), false).contains("tools/greet: greeting"));
+    world.user_file("tools/broken.lua", "return {");
+    assert!(run("reload_modules", json!({}), false).contains("broken.lua:1"));
+    client.leave();
+}
