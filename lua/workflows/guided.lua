@@ -49,6 +49,7 @@ end
 return {
   description = "The host steers, in small separate requests. For models under 3B.",
   risk = { "destructive", "shell", "network", "external" },
+  timeout = 4 * 3600,
   warm_up = { { role = "system", content = "You are an expert programmer." }, { role = "user", content = "```" } },
   run = function(job)
     local ran, answer, reason = pcall(steer, job)
@@ -56,7 +57,7 @@ return {
       return answer, reason
     end
     local change = require("space.guided.change")
-    reason = tostring(answer)
+    reason = tostring(answer):gsub("^lib/[%w/]+%.lua:%d+: ", "")
     if not change.is_refusal(reason) then
       pcall(change.restore)
     end

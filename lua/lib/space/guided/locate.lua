@@ -1,5 +1,6 @@
 -- Finds the files and the regions that a request is about. A word counts for more the rarer it is.
 
+local request = require("space.guided.request")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
@@ -10,7 +11,7 @@ local MAX_TERMS = 24
 local MAX_MATCHES = 5000
 
 ---Sorts by score, keeping the order of equals.
----@generic T: { score: number }
+---@generic T
 ---@param items T[]
 ---@return T[]
 function locate.best_first(items)
@@ -31,7 +32,7 @@ local function likely_paths(asked)
   table.move(asked.terms, 1, MAX_TERMS, #sought + 1, sought)
   for _, term in ipairs(#asked.paths > MAX_FILES_READ and sought or {}) do
     local holders, count = {}, 0
-    local found = space.fs.search(term, { literal = true, ignore_case = true, limit = MAX_MATCHES })
+    local found = space.fs.search(table.concat(words.alike(term), "|"), { ignore_case = true, limit = MAX_MATCHES })
     for _, match in ipairs(found.matches) do
       count, holders[match.path] = count + (holders[match.path] and 0 or 1), true
     end
@@ -78,12 +79,12 @@ function locate.score(terms, candidates)
     candidate.score = 0
   end
   for index = 1, math.min(#terms, MAX_TERMS) do
-    local strengths, count = {}, 0
+    local strengths, count, known = {}, 0, {}
     for place, candidate in ipairs(candidates) do
       local best, sum = 0, 0
       for _, field in ipairs(candidate.fields) do
         stems[field[1]] = stems[field[1]] or words.stems(field[1])
-        local strength = words.match(terms[index], stems[field[1]]) * field[2]
+        local strength = words.match(terms[index], stems[field[1]], known) * field[2]
         best, sum = math.max(best, strength), sum + strength
       end
       strengths[place], count = best + (sum - best) / 4, count + math.min(best, 1)
@@ -103,17 +104,29 @@ function locate.prior(asked, path)
   return (is_aside and 0.4 or 1) * (words.index(asked.recent, path) and 1.5 or 1)
 end
 
+---@param region guided.Region
+---@return string # the names that a block gives values to
+local function defined(region)
+  local names = {}
+  for number = region.first, region.definition and 0 or region.last do
+    local line = region.file.lines[number]
+    names[#names + 1] = not words.find(line, "require|import") and line:match('^%s*[%w_ ."]-([%w_]+)"?%s*[:=]') or nil
+  end
+  return table.concat(names, " ")
+end
+
 ---@param asked guided.Request
 ---@param files guided.File[]
 ---@return guided.Region[] # best first
 function locate.regions(asked, files)
-  local regions = {}
+  local regions, is_question = {}, request.is_question(asked)
   for _, file in ipairs(files) do
     for _, region in ipairs(source.regions(file)) do
       local definition = region.definition or {}
       region.fields = {
         { source.slice(file, source.top(region), region.last), 1 },
         { definition.name or "", 2 },
+        { defined(region), 1.5 },
         { (definition.parent or "") .. " " .. file.path:gsub("%.%w+$", ""), 0.7 },
       }
       regions[#regions + 1] = region
@@ -126,7 +139,8 @@ function locate.regions(asked, files)
     for _, quoted in ipairs(asked.quoted) do
       named = named + (region.fields[1][1]:find(quoted, 1, true) and #quoted > 3 and 5 or 0)
     end
-    local weight = region.file.grammar and not name and 0.6 or 1
+    -- A change is more often to a function than to the lines around it.
+    local weight = region.file.grammar and not name and not is_question and 0.7 or 1
     region.score = (region.score * weight + named) * locate.prior(asked, region.file.path)
   end
   return locate.best_first(regions)

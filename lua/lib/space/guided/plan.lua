@@ -35,7 +35,7 @@ end
 ---@param kind string
 ---@param work guided.Work
 ---@return string[] steps
----@return table<string, fun(): string?, string?> prepared how to do those that are more than their text
+---@return table<string, guided.Work> prepared how to do those that are more than their text
 local function draft(asked, kind, work)
   local steps, prepared = {}, {}
   local function add(text, run)

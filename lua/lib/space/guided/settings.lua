@@ -68,6 +68,33 @@ function settings.read(line, is_code)
   end
 end
 
+---A line such as `{ x = 0, y = 1 }` has several.
+---@param line string
+---@param is_code boolean
+---@return guided.Setting[]
+local function read_all(line, is_code)
+  local found = {}
+  for key, at, value, stop in line:gmatch('[{(,]%s*"?([%a_][%w_]*)"?%s*[:=] ?()([%w.]+)()%f[%s,)}]') do
+    local is_literal = tonumber(value) or settings.switch(value)
+    found[#found + 1] = is_literal
+        and { before = line:sub(1, at - 1), key = key, value = value, after = line:sub(stop) }
+      or nil
+  end
+  return found[1] and found or { settings.read(line, is_code) }
+end
+
+---@param file guided.File
+---@param key string
+---@return string # the functions that use a constant, and the lines where they do
+local function users(file, key)
+  local found = {}
+  for number, line in ipairs(file.grammar and key:find("^[%u%d_]+$") and file.lines or {}) do
+    local user = line:find(key, 1, true) and source.enclosing(file, number)
+    found[#found + 1] = user and user.name .. " " .. line or nil
+  end
+  return table.concat(found, " ")
+end
+
 ---@param file guided.File
 ---@param found guided.Setting[]
 local function collect(file, found)
@@ -79,8 +106,8 @@ local function collect(file, found)
     end
     section = line:match("^%[+(.-)%]") or section
     local is_live = #line < 300 and (not source.is_comment(line) or line:find("^#define"))
-    local setting = is_live and settings.read(line, file.grammar ~= nil) --[[@as guided.Setting?]]
-    if setting then
+    local own = is_live and read_all(line, file.grammar ~= nil) or {}
+    for _, setting in ipairs(own) do
       local label, above = section, file.lines[number - 1] or ""
       for _, parent in ipairs(parents) do
         label = label .. " " .. parent.name
@@ -88,9 +115,11 @@ local function collect(file, found)
       local remarks = line .. " " .. (source.is_comment(above) and above or "")
       setting.file, setting.line = file, number
       setting.label = (label .. " " .. setting.key):gsub("^ +", ""):gsub("  +", " ")
-      setting.fields = { { setting.key, 2 }, { label, 1.5 }, { remarks, 1 }, { file.path, 0.8 } }
+      setting.fields =
+        { { setting.key, 2 }, { label, 1.5 }, { remarks, 1 }, { file.path, 0.8 }, { users(file, setting.key), 0.7 } }
       found[#found + 1] = setting
-    elseif line:find("[:{[(]%s*$") then
+    end
+    if not own[1] and line:find("[:{[(]%s*$") then
       parents[#parents + 1] = { depth = depth, name = line:gsub("[^%w_]+", " ") }
     end
   end
@@ -98,7 +127,7 @@ end
 
 ---@param asked guided.Request
 ---@param files guided.File[]
----@param fits fun(setting: guided.Setting): boolean the request has a new value of its type
+---@param fits? fun(setting: guided.Setting): boolean the request has a new value of its type
 ---@return guided.Setting[] # best first
 function settings.rank(asked, files, fits)
   local found, terms = {}, words.terms((request.wanted(asked):gsub("FILE", ""):gsub("QUOTE", "")))
@@ -120,7 +149,7 @@ function settings.rank(asked, files, fits)
     local is_cited = old ~= "" and not settings.switch(old) and asked.text:find(words.whole(old))
     setting.score = (setting.score * (0.5 + setting.covered) + (words.index(asked.names, setting.key) and 10 or 0))
       * (is_cited and 1.6 or 1)
-      * (setting.score > 0 and fits(setting) and 1 or 0.4)
+      * (setting.score > 0 and (not fits or fits(setting)) and 1 or 0.4)
       * locate.prior(asked, setting.file.path)
   end
   return locate.best_first(found)

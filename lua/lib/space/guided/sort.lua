@@ -128,7 +128,11 @@ local function making(asked, text)
     return not has(text, "make|call|check|statement") and "add" or nil
   end
   local is_whole = has_a(text, WHOLES) and not asked.files[1] and not opens(text, "add")
-  return (is_whole or not asked.paths[1] and opens(text, "create|write|make|build")) and "create" or nil
+  return (
+    is_whole or not asked.files[1] and opens(text, asked.paths[1] and "create|write" or "create|write|make|build")
+  )
+      and "create"
+    or nil
 end
 
 ---@param asked guided.Request

@@ -103,6 +103,23 @@ function splice.helpers(reply, file, text)
   return found
 end
 
+---The fault may be in a constant that was shown with the function.
+---@param region guided.Region
+---@param code string
+---@return string? # the file with the first such constant that the reply changes
+local function replace_constant(region, code)
+  local file = region.file
+  local reply, shown = splice.read(file, code), source.constants(file, source.slice(file, region.first, region.last))
+  for _, new in ipairs(reply.outline) do
+    local old = new.kind == "variable" and not new.parent and source.definition(file, new.name)
+    local was, text =
+      old and source.slice(file, old.first_line, old.last_line), source.slice(reply, new.first_line, new.last_line)
+    if old and was and shown:find(was, 1, true) and text:gsub("%W", "") ~= was:gsub("%W", "") then
+      return splice.lines(file, old.first_line, old.last_line, text)
+    end
+  end
+end
+
 ---@param region guided.Region a function
 ---@param code string
 ---@param may_comment boolean
@@ -216,6 +233,7 @@ function splice.region(region, code, wish)
   local is_about_comments = words.find(wish, "comments?|doc%a*|jsdoc|typos?|spell%a*|todo") ~= nil
   if code and region.definition then
     text = replace_function(region, code, is_about_comments)
+    text = (not text or essence(text) == essence(file.text)) and replace_constant(region, code) or text
   elseif code then
     text = replace_block(region, code, words.find(wish, REMOVING) ~= nil)
   end

@@ -7,6 +7,11 @@ local words = require("space.guided.words")
 local tables = {}
 
 local MAX_ROWS = 2000
+-- stylua: ignore
+local MONTHS = {
+  "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+  "December",
+}
 -- What a log's fields are called, by their shape.
 -- stylua: ignore
 local SHAPES = {
@@ -16,7 +21,7 @@ local SHAPES = {
 }
 
 local PROGRAM = [[
-import csv, json, sqlite3
+import calendar, csv, json, sqlite3
 path, columns, query = %s
 text = open(path, encoding="utf-8-sig", errors="replace").read()
 lines = [line for line in text.splitlines() if line.strip()]
@@ -28,8 +33,10 @@ elif "json" in path.rsplit(".")[-1]:
 else:
     rows = [dict(enumerate([line] + [word.strip('[]":,') for word in line.split()])) for line in lines]
 db = sqlite3.connect(":memory:")
-db.execute("create table data (%%s)" %% ",".join(f'"{name}" numeric collate nocase' for name, _ in columns))
-cells = [ [None if row.get(key) == "" else row.get(key) for _, key in columns] for row in rows]
+db.execute("create table data (%%s)" %% ",".join(f'"{name}" numeric collate nocase' for name, *_ in columns))
+def cell(value, is_month=False):
+    return None if value in ("", None) else calendar.month_name[int(value[5:7])] if is_month else value
+cells = [ [cell(row.get(key), *rest) for _, key, *rest in columns] for row in rows]
 db.executemany("insert into data values (%%s)" %% ",".join("?" * len(columns)), cells)
 for row in db.execute(query):
     print(*(round(value, 4) if isinstance(value, float) else value for value in row), sep=", ")
@@ -37,7 +44,7 @@ for row in db.execute(query):
 
 ---@class guided.Table
 ---@field path string
----@field columns { [1]: string, [2]: string|integer }[] each a name, and its key in a row
+---@field columns { [1]: string, [2]: string|integer, [3]?: true }[] a name, its key in a row, and whether it is that date's month
 ---@field rows table[]
 
 ---@param lines string[]
@@ -67,8 +74,8 @@ local function records(text)
   local parsed, rows = pcall(space.json.decode, text)
   local keys = parsed and type(rows) == "table" and not rows[1] and project.keys(rows) or {}
   rows = #keys == 1 and rows[keys[1]] or rows
-  local first, columns = parsed and type(rows) == "table" and rows[1], {}
-  for place, key in ipairs(type(first) == "table" and not first[1] and project.keys(first) or {}) do
+  local first, columns = project.section(parsed and rows, 1), {}
+  for place, key in ipairs(first[1] and {} or project.keys(first)) do
     if type(first[key]) == "table" then
       return {}, {}
     end
@@ -103,9 +110,24 @@ local function log(lines)
   return columns, rows
 end
 
+---A small model can't pick a month out of a date, so it gets a column for that.
+---@param columns table[]
+---@param row table
+local function add_month(columns, row)
+  local dated
+  for _, column in ipairs(columns) do
+    if column[1]:lower() == "month" then
+      return
+    end
+    dated = dated or tostring(row[column[2]]):find("^%d%d%d%d%-%d%d%-") and column[2]
+  end
+  columns[#columns + 1] = dated and { "month", dated, true } or nil
+end
+
 ---@param path string
+---@param question string
 ---@return guided.Table? # nil where the file is no table
-function tables.read(path)
+function tables.read(path, question)
   local lines, columns, rows = {}, {}, {}
   for line in space.fs.read_lines(path, { limit = MAX_ROWS, bytes = 200000 }).text:gmatch("[^\r\n]+") do
     lines[#lines + 1] = line
@@ -116,6 +138,9 @@ function tables.read(path)
     columns, rows = records("[" .. table.concat(lines, ",") .. "]")
   elseif lines[1] then
     columns, rows = (path:find("%.[ct]sv$") and separated or log)(lines)
+  end
+  if columns[1] and rows[1] and words.find(question, "months?|" .. table.concat(MONTHS, "|"):lower()) then
+    add_month(columns, rows[1])
   end
   for _, column in ipairs(columns) do
     column[1] = column[1]:gsub("[^%w\128-\255]", "_")
@@ -133,6 +158,7 @@ function tables.describe(data, question)
     local values, seen = {}, { [""] = true }
     for _, row in ipairs(data.rows) do
       local value = type(row) == "table" and row[column[2]]
+      value = column[3] and MONTHS[tonumber(tostring(value):sub(6, 7))] or value
       if (type(value) == "string" or type(value) == "number") and not seen[value] then
         local text = tostring(value)
         local is_named = #text > 1

@@ -19,6 +19,25 @@ local COMMON = words.set([[
   this to too up us ve want was we what when where which who why will with would you your fix
 ]])
 local SHORT = { db = "database", dir = "directory", folder = "directory", msg = "message", colour = "color" }
+-- Words that people and programs use for one another.
+local SYNONYMS = {
+  "delete remove erase wipe clear purge drop",
+  "save write store persist dump flush",
+  "load read restore fetch open",
+  "check validate verify valid",
+  "max limit cap most",
+  "accept allow permit support",
+  "format type kind extension",
+  "image photo picture",
+  "retry retries attempt tries",
+  "fast speed",
+  "calculate compute",
+  "price cost fee charge",
+  "send notify mail",
+  "search find lookup",
+  "expire ttl lifetime timeout",
+  "wait delay sleep interval",
+}
 local LEADS = "so|now|also|just|please|in file|[cw]%a+ you|can we|let's|i'd like to|i %a+ y?o?u? ?to|please"
 
 ---@param word string in lower case
@@ -34,6 +53,9 @@ local function stem(word)
   return word
 end
 
+---@type table<string, string>
+local stemmed = {}
+
 ---The distinct stems, in order. `maxSize` and `max_size` both give two.
 ---@param text string
 ---@param skip? table<string, boolean>
@@ -42,7 +64,8 @@ function words.stems(text, skip)
   local found, seen = {}, {}
   local spaced = text:gsub("(%l)(%u)", "%1 %2"):gsub("(%u)(%u%l)", "%1 %2"):lower()
   for word in spaced:gmatch("[%a\128-\255][%w\128-\255]+") do
-    local short = stem(SHORT[word] or word)
+    local short = stemmed[word] or stem(SHORT[word] or word)
+    stemmed[word] = short
     if not (seen[short] or skip and skip[word]) then
       seen[short], found[#found + 1] = true, short
     end
@@ -57,18 +80,48 @@ function words.terms(text)
   return words.stems(text, COMMON)
 end
 
----How well a term is among some stems: 1 if it is, less if it is shortened or run together with another.
+---@type table<string, string> a stem's line in SYNONYMS
+local groups = {}
+for _, line in ipairs(SYNONYMS) do
+  for word in line:gmatch("%S+") do
+    groups[stem(word)] = line
+  end
+end
+
+---@param term string
+---@return string[] # the term and its synonyms
+function words.alike(term)
+  local found = words.stems(groups[term] or "")
+  words.include(found, term)
+  return found
+end
+
+---@param term string
+---@param other string
+---@return number
+local function closeness(term, other)
+  -- "number" is a part of "relativenumber", but "port" is none of "export".
+  local at = #term >= 4 and other:find(term, 1, true)
+  if other == term then
+    return 1
+  elseif at == 1 or at and at > 4 or #other >= 3 and #other <= #term * 0.6 and term:sub(1, #other) == other then
+    return 0.7
+  end
+  return groups[term] and groups[term] == groups[other] and 0.5 or 0
+end
+
+---How well a term is among some stems: 1 if it is, less if it is shortened, run together or a synonym.
 ---@param term string
 ---@param stems string[]
+---@param known? table<string, number> remembers this term's results between calls
 ---@return number
-function words.match(term, stems)
+function words.match(term, stems, known)
   local best = 0
-  for _, other in ipairs(stems) do
-    if other == term then
-      return 1
-    elseif #term >= 4 and other:find(term, 1, true) or #other >= 3 and term:sub(1, #other) == other then
-      best = 0.7
-    end
+  known = known or {}
+  for index = 1, #stems do
+    local other = stems[index]
+    local strength = known[other] or closeness(term, other)
+    known[other], best = strength, strength > best and strength or best
   end
   return best
 end

@@ -5,11 +5,13 @@ local change = require("space.guided.change")
 local history = require("space.guided.history")
 local locate = require("space.guided.locate")
 local output = require("space.output")
+local settings = require("space.guided.settings")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
 local MAX_SHOWN_BYTES = 1300
 local MAX_REGIONS = 4
+local MAX_SETTINGS = 2
 local MAX_FILES_SHOWN = 25
 local USES = "wh%a+ %a* ?calls?|wh%a+ %a* ?uses?|where is %S+ used|where is %S+ called|callers"
 
@@ -17,7 +19,8 @@ local USES = "wh%a+ %a* ?calls?|wh%a+ %a* ?uses?|where is %S+ used|where is %S+ 
 ---@return string shown
 ---@return string[] places
 local function evidence(asked)
-  local regions, shown, places = locate.regions(asked, locate.files(asked)), "", {}
+  local files, shown, places = locate.files(asked), "", {}
+  local regions = locate.regions(asked, files)
   for _, region in ipairs(regions) do
     local file = region.file
     local text = source.slice(file, source.top(region), region.last)
@@ -26,6 +29,14 @@ local function evidence(asked)
     if is_relevant and #places < MAX_REGIONS and (shown == "" or #shown + #text <= MAX_SHOWN_BYTES) then
       shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, 2 * MAX_SHOWN_BYTES)))
       places[#places + 1] = ("%s:%d"):format(file.path, region.first)
+    end
+  end
+  -- A value is often set far from the code that uses it.
+  for index, setting in ipairs(settings.rank(asked, files)) do
+    local line = setting.file.lines[setting.line]
+    if index <= MAX_SETTINGS and setting.covered >= 0.5 and not shown:find(line, 1, true) then
+      shown = ("%s%s:\n%s\n\n"):format(shown, setting.file.path, ask.block(setting.file.path, output.trim(line)))
+      places[#places + 1] = ("%s:%d"):format(setting.file.path, setting.line)
     end
   end
   return shown, places

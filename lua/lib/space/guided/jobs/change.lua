@@ -19,6 +19,10 @@ local UNITS = {
   { ms = 1, millisecond = 1, sec = 1e3, second = 1e3, minute = 6e4, hour = 36e5, day = 864e5, week = 6048e5 },
   { byte = 1, kb = 2 ^ 10, mb = 2 ^ 20, gb = 2 ^ 30 },
 }
+local NUMBERS = { "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten" }
+-- A number beside one of these describes a fault, and is no new value.
+local COMPLAINT = "exactly|still|even|gets|got|gives|shows|says|was|were"
+local WISH = "should|must|want|needs?|like|prefer|allow|let|make|use|give|instead|from now|up to|down to|be|please"
 local MAX_CHOICES = 4
 
 ---@param asked guided.Request
@@ -36,7 +40,11 @@ local function stated(asked)
   local word, following = rest:match("^(%S-)[,;.!?]*%f[%s%z]%s*(%a*)")
   local is_alone = word
     and (following == "" or rest:find("^%S+[,;.!?]%s") or words.find(following, "in|for|instead|please|so|not"))
-  return rest:match('^"(.-)"') or rest:match("^'(.-)'") or rest:match("^`(.-)`") or is_alone and word or nil
+  return rest:match('^"(.-)"')
+    or rest:match("^'(.-)'")
+    or rest:match("^`(.-)`")
+    or is_alone and word
+    or rest:match("^(%u%w* %u[%w ]*)%.?$")
 end
 
 ---The request's one new number, and the word after it.
@@ -47,9 +55,12 @@ end
 local function stated_number(text, old)
   local found, units = {}, {}
   text = (" " .. text .. " "):gsub("(%d),(%d%d%d)", "%1%2"):gsub("instead of", "from"):gsub("(%d)%.(%D)", "%1 %2")
+  for number, word in ipairs(NUMBERS) do
+    text = text:gsub(" " .. word .. " ", " " .. number + 1 .. " ")
+  end
   for before, number in text:gmatch("(%a*)[%s=$]+v?(%d[%d.]*)%f[^%d.]") do
-    units[number] = (text:match(words.escape(number) .. " ?(%a+)") or ""):lower():gsub("(..)s$", "%1")
-    if before == "to" or before == "be" then
+    units[number] = (text:match("%f[%d]" .. words.escape(number) .. " ?(%a+)") or ""):lower():gsub("(..)s$", "%1")
+    if before == "to" or before == "be" or before == "it" then
       return number, units[number]
     elseif number ~= old and not words.find(before, "from|not|by|is|currently|only") then
       words.include(found, number)
@@ -130,6 +141,12 @@ local function model_value(asked, setting)
   end
 end
 
+---@param setting guided.Setting
+---@return boolean
+local function is_logic(setting)
+  return source.enclosing(setting.file, setting.line) ~= nil and not setting.before:find("{")
+end
+
 ---Without a verb such as "set", it takes a setting outside the functions, and a new value in the request.
 ---@param asked guided.Request
 ---@param setting guided.Setting
@@ -138,7 +155,15 @@ local function is_meant(asked, setting)
   local value = new_value(asked, setting)
   if words.opens(asked.prose, SETTING) then
     return setting.covered > 0 or value ~= nil
-  elseif not value or value == setting.value or source.enclosing(setting.file, setting.line) then
+  elseif not value or value == setting.value or is_logic(setting) then
+    return false
+  end
+  for sentence in asked.prose:gmatch("[^,;!?]+") do
+    if sentence:find("%d") and words.find(sentence, COMPLAINT) then
+      return false
+    end
+  end
+  if not words.find(asked.prose, WISH) and asked.prose:find(("%S+ "):rep(7)) then
     return false
   end
   local is_text = not (setting.value:find("%d") or settings.switch(setting.value))
@@ -151,7 +176,7 @@ end
 ---@return string? value
 local function decide(asked, files)
   local ranked = settings.rank(asked, files, function(setting)
-    return new_value(asked, setting) ~= nil
+    return new_value(asked, setting) ~= nil and not (is_logic(setting) and setting.covered < 1)
   end)
   local labels, close = {}, {}
   for _, setting in ipairs(ranked) do

@@ -70,6 +70,9 @@ local function query(asked, data, attempt)
   for _, value in ipairs(attempt < QUERIES and values or {}) do
     sql = sql and sql:lower():find(value:lower(), 1, true) and sql
   end
+  if sql then
+    space.notice((sql:gsub("%s+", " ")))
+  end
   return sql and tables.program(data, sql)
 end
 
@@ -80,8 +83,7 @@ end
 local function script(asked, path, attempt)
   local head = path and space.fs.read_lines(path, { limit = path:find("%.json$") and 14 or 3, bytes = 400 }).text
   local shown = head and ("The file %s starts like this:\n%s\n\n"):format(path, ask.block("", head)) or ""
-  local prompt =
-    "%s%s\n\nWrite a short Python script that prints the answer. "
+  local prompt = "%s%s\n\nWrite a short Python script that prints the answer. "
     .. "Use only the standard library. Reply with only the code."
   local code = ask.code(asked, { prompt = prompt:format(shown, asked.text), attempt = attempt, max_tokens = 350 })
   return code and (not path or code:find(path, 1, true)) and imports.complete("a.py", code) or nil
@@ -91,7 +93,7 @@ end
 ---@param path? string
 ---@return string?, string?
 local function calculate(asked, path)
-  local data = path and tables.read(path)
+  local data = path and tables.read(path, asked.text)
   local problem, zero = "it wrote no code that fits the question", nil
   for attempt = 1, ATTEMPTS do
     space.status("Working out how to calculate it")

@@ -6,11 +6,13 @@ local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local output = require("space.output")
 local source = require("space.guided.source")
+local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
 local create = {}
 
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
+local MARKUP = words.set("htm html md php svg vue xml")
 local ATTEMPTS = 4
 local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
@@ -100,6 +102,25 @@ end
 
 ---@param asked guided.Request
 ---@param path string
+---@param prompt string
+---@param neighbours guided.File[]
+---@param attempt integer
+---@return string? # the file's text, if it parses
+local function draft(asked, path, prompt, neighbours, attempt)
+  space.status("Writing " .. path)
+  local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200 })
+  if not (code and source.parses(path, code)) or code:find("^%s*<") and not MARKUP[path:match("[^.]*$")] then
+    return nil
+  end
+  code = imports.complete(path, code)
+  for _, neighbour in ipairs(neighbours) do
+    code = imports.borrow(path, code, neighbour)
+  end
+  return code
+end
+
+---@param asked guided.Request
+---@param path string
 ---@param paths string[] all that the job makes
 ---@return string?, string?
 function create.file(asked, path, paths)
@@ -107,16 +128,8 @@ function create.file(asked, path, paths)
   local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths), path)
   local best, fewest = nil, math.huge
   for attempt = 1, ATTEMPTS do
-    space.status("Writing " .. path)
-    local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200 })
-    local is_other_language = code
-      and code:find("^%s*<")
-      and not (path:find("ml?$") or path:find("%.md$") or path:find("%.[spv][vhu][gpe]$"))
-    if code and source.parses(path, code) and not is_other_language then
-      code = imports.complete(path, code)
-      for _, neighbour in ipairs(neighbours) do
-        code = imports.borrow(path, code, neighbour)
-      end
+    local code = draft(asked, path, prompt, neighbours, attempt)
+    if code then
       local count = omissions(asked, path, paths, code) + (imports.undefined(path, code) and 2 or 0)
       best, fewest = count < fewest and code or best, math.min(count, fewest)
     end
@@ -133,7 +146,18 @@ function create.file(asked, path, paths)
     best = best:gsub("(\nmodule%.exports = )[%w_]+", "%1{ " .. exported .. " }")
   end
   change.call("write_file", { path = path, content = best })
-  return ("Created %s. It was not run."):format(path)
+  local tests = source.is_test(path) and trial.test(path)
+  for attempt = 2, tests and ATTEMPTS - 1 or 0 do
+    local code = tests and not tests.ok and draft(asked, path, prompt, neighbours, attempt)
+    if code then
+      change.write({ [path] = code })
+      tests = trial.test(path)
+    end
+  end
+  if tests and not tests.ok then
+    return nil, ("Created %s, but tests fail.%s"):format(path, tests.report)
+  end
+  return ("Created %s. %s"):format(path, tests and "The tests pass." or "It was not run.")
 end
 
 ---@param asked guided.Request

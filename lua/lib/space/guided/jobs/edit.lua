@@ -58,7 +58,10 @@ local function report(draft, before)
   elseif draft.misses then
     return nil, summary .. "It still gets your example wrong; undo takes the change back."
   end
-  return summary .. (not tests and "No test checked it." or tests.ok and "The tests pass." or "Some tests still fail.")
+  if not tests then
+    return summary .. "No test checked it."
+  end
+  return summary .. (tests.ok and "The tests pass." or "Some tests still fail.")
 end
 
 ---@param asked guided.Request
@@ -96,16 +99,15 @@ end
 ---@return string?
 local function delete(asked, region)
   local file, name = region.file, region.definition and region.definition.name
-  local object = asked.prose
-    :gsub(" the ", " ")
-    :gsub(" unused ", " ")
-    :gsub(" old ", " ")
-    :gsub(" function ", " ")
-    :gsub(" method ", " ")
+  local object = asked.prose:lower()
+  for word in ("the unused old function method"):gmatch("%S+") do
+    object = object:gsub(" " .. word .. "%f[%W]", "")
+  end
+  local escaped = words.escape((name or ""):lower())
   if
     name
-    and words.opens(object, ("delete NAME|remove NAME"):gsub("NAME", words.escape(name:lower())))
-    and not object:find(name .. " call")
+    and words.opens(object, ("delete %s|remove %s"):format(escaped, escaped))
+    and not words.find(object, "calls?")
   then
     local first = source.top(region)
     while first > 1 and file.lines[first - 1] == "" do

@@ -128,7 +128,7 @@ return function(asked)
   local texts = {}
   for _, path in ipairs(is_local and asked.files or holders(old)) do
     local file = (is_local or not source.is_data(path) and not path:upper():find("CHANGELOG")) and source.open(path)
-    local text = file and renamed(file, old, new, is_text)
+    local text = file and renamed(file, old, new, is_text) or ""
     if file and text ~= file.text then
       if not is_text and source.definition(file, new) and source.definition(file, old) then
         return nil, ("%s already defines %s, so nothing was renamed."):format(path, new)
