@@ -56,10 +56,12 @@ impl Risk {
 
     fn parse_one(level: &Value) -> Result<Self> {
         let (word, names) = (level.as_str().unwrap_or_default(), Self::ALL.map(Self::name));
-        match (Self::ALL.into_iter().find(|risk| risk.name() == word), nearest(word, names)) {
-            (Some(risk), _) => Ok(risk),
-            (None, Some(name)) => bail!("unknown risk {level}; did you mean \"{name}\"?"),
-            (None, None) => bail!("unknown risk {level}; use one of {}", names.join(", ")),
+        if let Some(risk) = Self::ALL.into_iter().find(|risk| risk.name() == word) {
+            return Ok(risk);
+        }
+        match nearest(word, names) {
+            Some(name) => bail!("unknown risk {level}; did you mean \"{name}\"?"),
+            None => bail!("unknown risk {level}; use one of {}", names.join(", ")),
         }
     }
 }
