@@ -296,3 +296,14 @@ fn the_users_own_ssh_command_is_used() {
     pack(&world, &["sync", "--yes"]).ok();
     assert_eq!(greet(&world).ok(), "one\n");
 }
+
+#[test]
+fn the_example_pack_passes_its_tests_and_works_when_added() {
+    let (world, example) = (World::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/examples/team-pack"));
+    world.space(&["modules", "check", example]).ok();
+    world.space(&["modules", "test", example]).ok();
+    pack(&world, &["add", example, "--yes"]).exits(0).says("api.github.com");
+    world.write("CODEOWNERS", "*.sql @data\n");
+    assert_eq!(world.tool("code_owners", json!({"path": "db/001.sql"})).ok(), "@data\n");
+    world.tool("write_file", json!({"path": "Cargo.lock", "content": ""})).exits(1).says("is generated");
+}
