@@ -115,14 +115,17 @@ end
 ---@param asked guided.Request
 ---@param prompt string
 ---@param earlier? space.Message[]
+---@return string
 function ask.aloud(asked, prompt, earlier)
-  space.model.ask({
-    system = system(asked.job, asked.job.personality),
-    messages = earlier,
-    prompt = ask.attached(asked) .. prompt,
-    max_tokens = 400,
-    show = true,
-  })
+  return (
+    space.model.ask({
+      system = system(asked.job, asked.job.personality),
+      messages = earlier,
+      prompt = ask.attached(asked) .. prompt,
+      max_tokens = 400,
+      show = true,
+    })
+  )
 end
 
 return ask

@@ -6,8 +6,8 @@ local words = require("space.guided.words")
 local request = {}
 
 request.ORDERS = "fix|change|update|edit|correct|repair|modify|replace|remove|delete|refactor|rewrite|handle|convert"
-  .. "|add|make|implement|put|insert|append|set|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|use"
-  .. "|double|halve|drop|create|write|rename|move|commit|get|upgrade"
+  .. "|add|make|implement|put|insert|append|set|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable"
+  .. "|use|double|halve|drop|create|write|rename|move|commit|get|upgrade"
 
 local ASKING = "what|whats|which|where|why|how|who|when does|when is|is|are|does|do i|do we|did|can i"
   .. "|explain|describe|summari[sz]e|tell me|review|show me|find|list|i'm wondering|i wonder|i can't remember|remind me"

@@ -44,7 +44,7 @@ for row in db.execute(query):
 
 ---@class guided.Table
 ---@field path string
----@field columns { [1]: string, [2]: string|integer, [3]?: true }[] a name, its key in a row, and whether it is that date's month
+---@field columns table[] each a name, its key in a row, and 1 for the month of that key's date
 ---@field rows table[]
 
 ---@param lines string[]
@@ -121,7 +121,7 @@ local function add_month(columns, row)
     end
     dated = dated or tostring(row[column[2]]):find("^%d%d%d%d%-%d%d%-") and column[2]
   end
-  columns[#columns + 1] = dated and { "month", dated, true } or nil
+  columns[#columns + 1] = dated and { "month", dated, 1 } or nil
 end
 
 ---@param path string

@@ -70,7 +70,7 @@ end
 local function fields(asked, file)
   local found = {}
   for word in asked.prose:gmatch("[%a_][%w_][%w_]+") do
-    local use = "[.'\"]" .. word .. "%f[^%w_(]"
+    local use = "[.'\"]" .. word:gsub("s$", "") .. "s?%f[^%w_(]"
     for _, line in ipairs(words.terms(word)[1] and file.lines or {}) do
       local is_better = line:find(use)
         and not source.is_comment(line)

@@ -75,6 +75,21 @@ local function callers(name)
   return found[1] and ("%s is used by %s."):format(name, table.concat(found, ", "))
 end
 
+---A small model names a constant where its value was wanted.
+---@param answer string
+---@param shown string
+---@return string # the definitions of those that the answer names without their values
+local function values(answer, shown)
+  local found = {}
+  for name in answer:gmatch("%f[%w_]%u[%u%d_]+%f[^%w_]") do
+    local value = shown:match(words.whole(name) .. " = ([%d\"'][^\n;]*)")
+    if value and not answer:find(value:gsub("[\"']", ""), 1, true) then
+      words.include(found, ("\n`%s` is `%s`."):format(name, value))
+    end
+  end
+  return table.concat(found)
+end
+
 ---@param asked guided.Request
 ---@param is_chat? boolean
 ---@return string?
@@ -96,10 +111,10 @@ return function(asked, is_chat)
   end
   space.status("Answering")
   local order = places[1] and "\n\nAnswer briefly, from the code above." or ""
-  ask.aloud(
+  local answer = ask.aloud(
     asked,
     (shown or "") .. asked.text .. order,
     (not places[1] or history.refers_back(asked)) and history.last_exchange() or nil
   )
-  return ""
+  return values(answer, shown or "")
 end

@@ -52,6 +52,28 @@ local function count_lines(asked, path)
     or nil
 end
 
+---The SQL function that the question's words call for.
+---@param asked guided.Request
+---@param data guided.Table
+---@return string?
+local function aggregate_for(asked, data)
+  if words.find(asked.prose, "average|mean") then
+    return "AVG"
+  elseif not words.find(asked.prose, "how many|number of|count") then
+    return words.find(asked.prose, "total|sum|add up|altogether") and "SUM" or nil
+  end
+  -- "How many units" adds up a column of amounts, and "how many orders" counts rows.
+  local counted = words.stems(asked.prose:match("many (%a+)") or asked.prose:match("number of (%a+)") or "")[1] or ""
+  for _, column in ipairs(data.columns) do
+    local is_amount = words.find(column[1], "quantity|qty|units|count")
+      or words.match(counted, words.stems(column[1])) == 1
+    if is_amount and tonumber(tostring((data.rows[1] or {})[column[2]])) and not column[1]:lower():find("id$") then
+      return nil
+    end
+  end
+  return "COUNT"
+end
+
 ---@param asked guided.Request
 ---@param data guided.Table
 ---@param attempt integer
@@ -59,14 +81,17 @@ end
 local function query(asked, data, attempt)
   local question = asked.text:gsub(words.escape(data.path), "the data")
   local schema, values = tables.describe(data, question)
-  local prompt = ("%s\n\n%s\n\nWrite one SQLite query that answers this. Reply with only the query."):format(
+  local aggregate = aggregate_for(asked, data)
+  local prompt = ("%s\n\n%s\n\nWrite one SQLite query that answers this%s. Reply with only the query."):format(
     ask.block("a.sql", schema),
-    question
+    question,
+    aggregate and ", using " .. aggregate or ""
   )
+  values[#values + 1] = aggregate
   local sql = (ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 200 }) or ""):match(
     "[Ss][Ee][Ll][Ee][Cc][Tt]%s[^;]*"
   )
-  -- A query that ignores a value which the question names answers another question.
+  -- A query that ignores a value or a sum which the question names answers another question.
   for _, value in ipairs(attempt < QUERIES and values or {}) do
     sql = sql and sql:lower():find(value:lower(), 1, true) and sql
   end

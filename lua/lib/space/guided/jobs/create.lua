@@ -13,6 +13,10 @@ local create = {}
 
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local MARKUP = words.set("htm html md php svg vue xml")
+local INPUTS = {
+  py = { arguments = "sys.argv[1:]", stdin = "sys.stdin.read()" },
+  js = { arguments = "process.argv.slice(2), as strings", stdin = 'require("fs").readFileSync(0, "utf8")' },
+}
 local ATTEMPTS = 4
 local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
@@ -77,6 +81,20 @@ local function own_part(asked, path, paths)
   return before and before:find(path, 1, true) and before .. "." or asked.text
 end
 
+---@param asked guided.Request
+---@param path string
+---@return string # how the file's language reads a program's input, where the request speaks of that
+local function hint(asked, path)
+  local input = not source.is_test(path) and INPUTS[path:match("[^.]*$")]
+  local is_called = not words.find(asked.prose, "functions?|methods?|class")
+    and words.find(asked.prose, "arguments?|args")
+  if input and (is_called or words.find(asked.prose, "command.line")) then
+    return ("\nThe command line arguments are in %s."):format(input.arguments)
+  end
+  return input and words.find(asked.prose, "stdin|standard input") and ("\nRead the input with %s."):format(input.stdin)
+    or ""
+end
+
 ---What the request names and the text lacks.
 ---@param asked guided.Request
 ---@param path string
@@ -125,7 +143,7 @@ end
 ---@return string?, string?
 function create.file(asked, path, paths)
   local neighbours = locate.files(asked, table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) }))
-  local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths), path)
+  local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths) .. hint(asked, path), path)
   local best, fewest = nil, math.huge
   for attempt = 1, ATTEMPTS do
     local code = draft(asked, path, prompt, neighbours, attempt)

@@ -23,6 +23,18 @@ local NO_DRAFT = "The model wrote no usable change for %s: %s. Nothing was chang
 ---@field score? number
 
 ---@param asked guided.Request
+---@param text string
+---@return string? # a name or a quotation that the request wants and the text lacks
+local function omitted(asked, text)
+  local wanted = { asked.quoted[#asked.quoted], table.unpack(asked.names) }
+  for index = 1, words.find(asked.prose, "remove|delete|drop|replace|instead|like|example") and 0 or #asked.names + 1 do
+    if wanted[index] and not text:find(wanted[index], 1, true) then
+      return wanted[index]
+    end
+  end
+end
+
+---@param asked guided.Request
 ---@param regions guided.Region[] best first
 ---@return fun(): guided.Draft?, string? # the next draft that passes the checks, or the last fault
 local function drafts(asked, regions)
@@ -35,7 +47,9 @@ local function drafts(asked, regions)
       local region = regions[SCHEDULE[count]]
       region = region and region.score >= regions[1].score * 0.6 and region or regions[1]
       text, fault = redraft.region(asked, region, ways, asked.text)
-      if text then
+      local lacking = text and is_order and count < #SCHEDULE / 2 and omitted(asked, text)
+      fault = lacking and "it lacked " .. lacking or fault
+      if text and not lacking then
         return { region = region, text = text }
       end
     end
