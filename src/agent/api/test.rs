@@ -69,11 +69,13 @@ fn install_world(api: &AgentApi) -> mlua::Result<()> {
     })?;
     api.function("requests", |lua, call, _, ()| json::give(lua, &stage(call)?.requests))?;
     api.function("env", |_, call, _, (name, value): (String, String)| {
-        Ok(drop(stage(call)?.variables.insert(name, value)))
+        stage(call)?.variables.insert(name, value);
+        Ok(())
     })?;
     api.function("settings", |lua, call, _, (module, settings): (String, Value)| {
         let settings = json::from_lua(lua, &settings)?;
-        Ok(drop(stage(call)?.settings.insert(module, settings)))
+        stage(call)?.settings.insert(module, settings);
+        Ok(())
     })
 }
 
@@ -83,7 +85,10 @@ fn install_user(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> {
         approving.locked().approves = approves;
         Ok(())
     })?;
-    api.function("answer", move |_, _, _, answer: String| Ok(answering.locked().answers.push_back(answer)))?;
+    api.function("answer", move |_, _, _, answer: String| {
+        answering.locked().answers.push_back(answer);
+        Ok(())
+    })?;
     api.function("approvals", move |lua, _, _, ()| json::give(lua, &asked.locked().approvals))?;
     api.function("notices", move |lua, _, _, ()| json::give(lua, &told.locked().catch_up().notices))
 }
