@@ -113,7 +113,8 @@ impl Agent {
         }
         let (places, files) = (&self.host.places, self.host.workspace.project_files(MAP_FILES));
         let folder = places.cwd.strip_prefix(&places.root).unwrap_or(&places.cwd).to_string_lossy();
-        let context = json!({ "more": files.len() == MAP_FILES, "files": files, "folder": folder, "notes": self.notes_for_prompt() });
+        let (more, notes) = (files.len() == MAP_FILES, self.notes_for_prompt());
+        let context = json!({ "files": files, "more": more, "folder": folder, "notes": notes });
         let text = self.render(Kind::Prompt, "project", &context, cancel).await?;
         self.record(Record::Context { text: text.clone() });
         Ok(text)
@@ -137,7 +138,10 @@ impl Agent {
                 .filter(|tool| !preset.list("tools").any(|name| name == tool.name))
             {
                 match room.checked_sub(offer(tool).to_string().len()) {
-                    Some(left) => drop((room = left, names.push(tool.name.clone()))),
+                    Some(left) => {
+                        room = left;
+                        names.push(tool.name.clone());
+                    }
                     None => left_out += 1,
                 }
             }

@@ -205,7 +205,10 @@ fn changes(old: &Files, new: &Files) -> String {
         if before != after {
             let diff = unified_diff(path, before, after);
             match room.checked_sub(diff.lines().count()) {
-                Some(left) => drop((room = left, lines.push(diff))),
+                Some(left) => {
+                    room = left;
+                    lines.push(diff);
+                }
                 None => lines.push(format!("{path} changed too; its diff is past the {MAX_DIFF_LINES} lines shown.\n")),
             }
         }

@@ -124,14 +124,26 @@ impl Agent {
 
     /// Starts a turn, on the current tokio runtime. One that is still running is cancelled first.
     pub async fn ask(&mut self, prompt: impl Into<String>) -> Turn<'_> {
-        if self.running.take().is_some() {
-            while !matches!(self.events.recv().await, Some(Event::Done { .. }) | None) {}
-        }
+        self.end_turn().await;
         let (agent, prompt, cancel) = (self.inner.clone(), prompt.into(), CancellationToken::new());
         self.running = Some(cancel.clone().drop_guard());
         let token = cancel.clone();
         tokio::spawn(async move { agent.turn(&prompt, &token).await });
         Turn { agent: self, cancel, reason: Reason::Interrupted }
+    }
+
+    /// Ends the conversation, so that its hooks can finish. Dropping the agent skips them.
+    pub async fn close(mut self) {
+        self.end_turn().await;
+        // Nobody reads on, so a hook's question is answered with no.
+        drop(self.events);
+        self.inner.end_conversation(&CancellationToken::new()).await;
+    }
+
+    async fn end_turn(&mut self) {
+        if self.running.take().is_some() {
+            while !matches!(self.events.recv().await, Some(Event::Done { .. }) | None) {}
+        }
     }
 }
 

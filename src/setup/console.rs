@@ -36,14 +36,16 @@ impl Consent {
         if self == Self::Yes {
             say(format!("{question} Yes."));
         }
-        while self == Self::Person {
+        if self != Self::Person {
+            return self == Self::Yes;
+        }
+        loop {
             match read_answer(&format!("{question} [Y/n]")).await.as_deref() {
                 Some("" | "y" | "yes") => return true,
-                Some("n" | "no") | None => break,
+                Some("n" | "no") | None => return false,
                 Some(_) => {}
             }
         }
-        self == Self::Yes
     }
 
     /// The first choice is the default.

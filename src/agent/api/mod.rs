@@ -57,7 +57,10 @@ impl AgentApi<'_> {
 }
 
 fn install_tools(api: &AgentApi) -> mlua::Result<()> {
-    api.function("show", |_, _, agent, names: Vec<String>| Ok(agent.show_tools(names)))?;
+    api.function("show", |_, _, agent, names: Vec<String>| {
+        agent.show_tools(names);
+        Ok(())
+    })?;
     // A workflow stands in for the model, so its calls are shown and logged like the model's.
     api.function("call", |lua, call, agent, (name, arguments): (String, mlua::Value)| {
         let arguments = json::from_lua(lua, &arguments)?;

@@ -23,13 +23,17 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
         ensure!(call.is_consented() || !call.host.gate.planning(), "nothing may change while planning");
         agent.remember(&note)
     })?;
-    api.only_for(Kind::Workflow, "say", |_, _, agent, text: mlua::LuaString| Ok(agent.say(&text.to_string_lossy())))?;
+    api.only_for(Kind::Workflow, "say", |_, _, agent, text: mlua::LuaString| {
+        agent.say(&text.to_string_lossy());
+        Ok(())
+    })?;
     api.only_for(Kind::Workflow, "propose", |_, call, agent, plan: String| {
         agent.say(&plan);
         Ok(call.off_clock(|| call.finish(agent.propose(&plan, &call.cancel))))
     })?;
     api.only_for(Kind::Workflow, "finish_step", |_, _, agent, number: usize| {
-        Ok(agent.finish_step(number.wrapping_sub(1)))
+        agent.finish_step(number.wrapping_sub(1));
+        Ok(())
     })
 }
 
@@ -103,7 +107,10 @@ fn install_for_commands(api: &AgentApi) -> mlua::Result<()> {
         agent.choose(|old| *old = choices);
         Ok(())
     })?;
-    api.only_for(Kind::Command, "send", |_, _, agent, prompt: String| Ok(agent.steer(prompt)))?;
+    api.only_for(Kind::Command, "send", |_, _, agent, prompt: String| {
+        agent.steer(prompt);
+        Ok(())
+    })?;
     api.only_for(Kind::Command, "attach", |_, call, agent, (path, text): (String, Option<String>)| {
         let attachment = match text {
             Some(text) => crate::agent::Attachment::text(&path, text),
@@ -119,7 +126,10 @@ fn install_for_commands(api: &AgentApi) -> mlua::Result<()> {
         Ok(())
     })?;
     api.only_for(Kind::Command, "compact", |_, call, agent, ()| call.finish(agent.compact(&call.cancel)))?;
-    api.only_for(Kind::Command, "clear", |_, _, agent, ()| Ok(agent.clear()))?;
+    api.only_for(Kind::Command, "clear", |_, _, agent, ()| {
+        agent.clear();
+        Ok(())
+    })?;
     api.only_for(Kind::Command, "resume", |_, _, agent, id: String| agent.resume(Some(&id)))?;
     api.only_for(Kind::Command, "list", |lua, call, _, ()| {
         give(lua, Vec::from_iter(Log::list_here(&call.host.places).take(MAX_LISTED)))

@@ -106,7 +106,10 @@ fn stream(lua: &Lua, call: &Arc<Call>, response: Response, framing: Framing) -> 
             let Some(open) = response else { return Ok(None) };
             match call.in_host(|| call.wait(open.chunk()))? {
                 Ok(Some(chunk)) => frames.push(&chunk)?,
-                Ok(None) => drop((response.take(), frames.finish())),
+                Ok(None) => {
+                    *response = None;
+                    frames.finish();
+                }
                 // The reader knows which message should have come last, and so that this one is missing.
                 Err(_) => *response = None,
             }
