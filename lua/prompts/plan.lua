@@ -7,5 +7,5 @@ return function(context)
   if not context.forced and not complexity.needs_plan(context.prompt) then
     return ""
   end
-  return "Change nothing yet. Read what you need, then reply with a short numbered plan: one line a step, with its files."
+  return "Change nothing yet. Read what you need, then reply with a short numbered plan, one line a step."
 end

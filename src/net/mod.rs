@@ -48,6 +48,7 @@ impl Net {
 
 fn builder() -> ClientBuilder {
     // An error means that a program which embeds space chose a provider already.
+    #[allow(deprecated, reason = "the alternative takes minutes to compile, and needs more build tools")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder().connect_timeout(CONNECT_TIMEOUT).user_agent(concat!("space/", env!("CARGO_PKG_VERSION")))
 }

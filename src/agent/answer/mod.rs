@@ -57,7 +57,10 @@ impl Agent {
         let mut tries = 0;
         loop {
             let problem = match json_in(&text).and_then(|answer| schema.check(&answer).map(|()| answer)) {
-                Ok(answer) => return Ok(self.say(&answer.to_string())),
+                Ok(answer) => {
+                    self.say(&answer.to_string());
+                    return Ok(());
+                }
                 Err(problem) => problem,
             };
             if tries == MAX_TRIES {
