@@ -25,6 +25,8 @@ return {
     end
     local name = choice == "on" and voice.name or choice
     space.voice.set(true, choice ~= "on" and name or nil)
-    return ("The voice is on: **%s**."):format(commands.literal(name))
+    name = commands.literal(name)
+    local missing = space.voice.get().ready and "" or (" To hear it, run: space voices install %s"):format(name)
+    return ("The voice is on: **%s**.%s"):format(name, missing)
   end,
 }

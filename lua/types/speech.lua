@@ -20,7 +20,7 @@
 ---Only for slash commands.
 space.voice = {}
 
----@return { on: boolean, name: string, installed: string[] }
+---@return { on: boolean, name: string, ready: boolean, installed: string[] } # `ready`: nothing needs installing
 function space.voice.get() end
 
 ---Turns the voice on or off until space quits. Only for built-in commands and the user's own.

@@ -157,7 +157,7 @@ impl Findings {
         let name = catalog::chosen(host);
         if catalog::has_other_engine(host) {
             self.add("voice", Status::Ok, "your own engine; try it with `space voices say hello`");
-        } else if catalog::has_piper(host) && catalog::file_of(host, &name).is_some() {
+        } else if catalog::can_speak(host, &name) {
             self.add("voice", Status::Ok, format!("Piper, with {name}"));
         } else {
             let status = if host.config.voice.on { Status::Warning } else { Status::Ok };

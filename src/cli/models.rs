@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Context, print, tell};
 use crate::setup::console::size;
-use crate::setup::{DEFAULT_MODEL, Model, OLLAMA, Setup};
+use crate::setup::{Model, OLLAMA, Setup};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -32,10 +32,7 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
     let name = match command {
         Command::Pull { name } => setup.pull(&name).await.map(|()| name)?,
         Command::Import { source, name } => setup.import(&source, name.as_deref()).await?,
-        Command::List => {
-            let current = context.flags.model.as_deref().or(host.config.model.as_deref()).unwrap_or(DEFAULT_MODEL);
-            return list(&setup.ensure_server().await?, current, context.flags.json).map(|()| 0);
-        }
+        Command::List => return list(&setup.ensure_server().await?, &state.model, context.flags.json).map(|()| 0),
     };
     tell(format!("Ready. Use it with --model {name}, or for good with `space setup --model {name}`."));
     print(name).map(|()| 0)
@@ -51,7 +48,7 @@ fn list_served(models: Value, current: &str, as_json: bool) -> Result<()> {
 
 fn list(models: &[Model], current: &str, as_json: bool) -> Result<()> {
     if as_json {
-        let entry = |model: &Model| json!({ "name": model.name, "bytes": model.size, "cloud": model.is_cloud() });
+        let entry = |model: &Model| json!({ "name": model.name, "bytes": model.size, "remote": model.is_cloud() });
         return print(Value::from_iter(models.iter().map(entry)));
     }
     if models.is_empty() {

@@ -14,6 +14,8 @@ use super::ollama::{Description, has_cloud_tag};
 use super::source::Source;
 use crate::store::{create_private_dir, read_text};
 
+/// Starts the name of a model that isn't whole yet.
+pub const DRAFT: &str = "space-import:";
 /// Smaller weights keep eight bits, since four would cost much and save little.
 const FOUR_BIT_FROM_BYTES: u64 = 2_000_000_000;
 
@@ -34,7 +36,7 @@ impl Setup<'_> {
         let files = source.files(self).await?;
         let scratch = source.scratch(self);
         // The model gets its real name only when it is whole, so an interrupted import leaves no bad one.
-        let draft = format!("space-import:{}", &crate::store::hex_digest(name.as_bytes())[..12]);
+        let draft = format!("{DRAFT}{}", &crate::store::hex_digest(name.as_bytes())[..12]);
         let result = self.create(&name, &draft, &files, &scratch).await;
         let _ = self.ollama.delete(&draft).await;
         result.with_context(|| format!("cannot import {name}"))?;

@@ -26,7 +26,7 @@ use crate::store::Config;
 use crate::text::tail;
 
 pub const OLLAMA: &str = "ollama";
-pub const DEFAULT_MODEL: &str = "qwen3:4b";
+const DEFAULT_MODEL: &str = "qwen3:4b";
 /// For those who can reach Hugging Face but not Ollama's library.
 const STAND_IN: &str = "hf.co/HuggingFaceTB/SmolLM2-1.7B-Instruct";
 /// How many installed models are offered in place of the default.
@@ -149,7 +149,8 @@ impl<'a> Setup<'a> {
     /// Those that can call tools come first; within each group, the newest.
     async fn chat_models(&self, installed: &[Model]) -> Vec<String> {
         let mut models = Vec::new();
-        for model in installed.iter().filter(|model| !model.is_cloud()).take(MAX_CHOICES) {
+        let is_usable = |model: &&Model| !model.is_cloud() && !model.name.starts_with(import::DRAFT);
+        for model in installed.iter().filter(is_usable).take(MAX_CHOICES) {
             let description = self.ollama.describe(&model.name).await.unwrap_or_default();
             if description.can("completion") {
                 models.push((!description.can("tools"), model.name.clone()));

@@ -106,7 +106,11 @@ pub fn has_other_engine(host: &Host) -> bool {
         || host.config.modules.get("piper").is_some_and(|settings| settings.contains_key("command"))
 }
 
-pub fn has_piper(host: &Host) -> bool {
+pub fn can_speak(host: &Host, voice: &str) -> bool {
+    has_other_engine(host) || (has_piper(host) && file_of(host, voice).is_some())
+}
+
+fn has_piper(host: &Host) -> bool {
     host.places.data.join("piper/bin/piper").exists() || host.env.which("piper").is_some()
 }
 

@@ -112,8 +112,9 @@ impl Voice {
     fn install(self: &Arc<Self>, api: &Api) -> mlua::Result<()> {
         let voice = self.clone();
         api.function("get", move |lua, _, ()| {
-            let installed = catalog::installed(&voice.agent.host);
-            json::give(lua, json!({ "on": voice.is_on(), "name": voice.name(), "installed": installed }))
+            let (host, name) = (&voice.agent.host, voice.name());
+            let (installed, ready) = (catalog::installed(host), catalog::can_speak(host, &name));
+            json::give(lua, json!({ "on": voice.is_on(), "name": name, "ready": ready, "installed": installed }))
         })?;
         let voice = self.clone();
         api.function("set", move |_, call, (is_on, name): (bool, Option<String>)| {

@@ -9,7 +9,9 @@ const SMALL_MODEL: &str = "smollm2:135m";
 fn a_real_model_answers_and_is_examined_and_measured() {
     let mut world = World::new();
     world.env.insert("OLLAMA_HOST".into(), std::env::var("SPACE_TEST_OLLAMA").expect("an Ollama's address"));
-    world.user_file("config.toml", format!("model = '{SMALL_MODEL}'\n[profiles.smollm2.options]\ntemperature = 0"));
+    // Several threads wait on each other, which takes minutes on a busy machine.
+    let options = "[profiles.smollm2.options]\ntemperature = 0\nnum_thread = 1";
+    world.user_file("config.toml", format!("model = '{SMALL_MODEL}'\n{options}"));
     world.user_file("presets/none.lua", "return { tools = {} }");
     world.user_file("prompts/system.md", "Answer in one sentence.");
 

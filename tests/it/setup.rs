@@ -361,3 +361,25 @@ fn the_run_script_starts_what_cargo_built_in_the_callers_folder() {
     assert_eq!(run().exits(3).stdout, format!("{}|ask|two words|piped", machine.world.project.display()));
     assert_eq!(machine.world.read(machine.world.home.join("built-in")).unwrap().trim(), env!("CARGO_MANIFEST_DIR"));
 }
+
+#[test]
+fn the_tui_offers_a_choice_of_installed_models_before_it_opens() {
+    let world = World::new();
+    world.model.page(
+        "/api/tags",
+        200,
+        &[],
+        r#"{"models": [{"name": "a:1b"}, {"name": "space-import:1"}, {"name": "b:2b"}]}"#,
+    );
+    let describe = "describe = function(model) return model ~= 'qwen3:4b' and { family = 'x' } or nil, \
+        { kind = 'missing_model', message = 'none such' } end";
+    world.user_file(
+        "providers/ollama.lua",
+        format!("return {{ default_model = 'qwen3:4b', chat = print, {describe} }}"),
+    );
+    let terminal = world.terminal(&[BINARY, "start"]);
+    terminal.shows("Download it (2.5 GB)?").answer("n").press(&["Enter"]);
+    terminal.shows("2  b:2b").answer("2").press(&["Enter"]).is_idle();
+    assert_eq!(world.read(world.config.join("config.toml")).unwrap(), "model = \"b:2b\"\n");
+    assert!(!world.model.was_fetched("/api/pull"));
+}
