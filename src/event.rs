@@ -145,6 +145,12 @@ pub enum Effect {
         server: String,
         action: McpAction,
     },
+    /// For one turn, another agent uses tools of its own, in a sandbox of its own, and asks nothing.
+    Delegate {
+        agent: String,
+        write: bool,
+        network: bool,
+    },
     Plan {
         text: String,
     },
@@ -177,6 +183,16 @@ impl McpAction {
             }
             Self::Remove => (format!("Remove the MCP server {server}?"), "Its settings would be lost."),
         }
+    }
+}
+
+/// What an `Effect::Delegate` allows, in words.
+pub fn delegated(write: bool, network: bool) -> &'static str {
+    match (write, network) {
+        (true, true) => "change files, run commands and use the network",
+        (true, false) => "change files and run commands",
+        (false, true) => "read files and use the network",
+        (false, false) => "read files",
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Conversation {
     pub shown: Vec<String>,
     pub goal: Option<String>,
     pub plan: Vec<Step>,
+    /// The latest `Record::Backend`.
+    pub backend: Option<(String, usize, serde_json::Value)>,
     /// The server's count for the latest request and its reply.
     pub tokens: u64,
     /// A sub-agent's, which gets no log.
@@ -94,6 +96,9 @@ impl Conversation {
             Record::Compaction { messages } => (self.window, self.tokens) = (messages.clone(), 0),
             Record::Goal { text } => self.goal = Some(text.clone()).filter(|text| !text.is_empty()),
             Record::Plan { steps } => self.plan.clone_from(steps),
+            Record::Backend { provider, prompt, state } => {
+                self.backend = Some((provider.clone(), *prompt, state.clone()))
+            }
             Record::Rewind { prompt } => return self.rewind(*prompt),
         }
         self.records.push(record);
@@ -106,6 +111,8 @@ impl Conversation {
         let Self { id, records, log, unsaved, .. } = std::mem::take(self);
         *self = Self { id, log, unsaved, ..Self::default() };
         records.into_iter().take(place).for_each(|record| self.apply(record));
+        // The back end's own thread still holds what was taken back.
+        self.backend = None;
     }
 
     pub fn records(&self) -> &[Record] {

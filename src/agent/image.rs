@@ -43,6 +43,12 @@ impl Agent {
         Ok(())
     }
 
+    /// Makes these the next prompt's images: all of them, or none.
+    pub fn set_images(&self, images: &[Vec<u8>]) -> Result<()> {
+        self.images.locked().clear();
+        images.iter().try_for_each(|bytes| self.attach_image(bytes)).inspect_err(|_| self.images.locked().clear())
+    }
+
     /// The prompt's images and the workflow that takes it. Only the loop shows images to the model.
     pub(super) fn take_images(&self, model: &Model) -> Result<(Vec<Image>, String)> {
         let images = std::mem::take(&mut *self.images.locked());

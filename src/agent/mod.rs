@@ -3,6 +3,7 @@
 mod answer;
 mod api;
 mod attach;
+mod backend;
 mod budget;
 mod calls;
 mod compact;

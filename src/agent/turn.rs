@@ -60,6 +60,10 @@ impl Agent {
         cancel.run_until_cancelled(self.host.meet_mcp_servers_for(preset.as_deref(), prompt)).await;
         let attachments = self.take_attachments(prompt).await;
         let content = self.with_attachments(prompt, &attachments, &model);
+        let provider = self.provider_module(&model.provider)?;
+        if provider.has_function("turn") {
+            return self.run_backend(&provider, &model, typed(content), cancel).await;
+        }
         let (images, workflow) = self.take_images(&model).inspect_err(|_| self.add(typed(prompt.to_owned())))?;
         let reason = match workflow.as_str() {
             "agent" => {

@@ -1,8 +1,11 @@
 //! The command line: its arguments, and one file for each command.
 
+mod acp;
 mod approve;
 mod ask;
 mod bench;
+#[cfg(unix)]
+mod bridge;
 mod doctor;
 mod eval;
 mod inquire;
@@ -85,6 +88,11 @@ enum Command {
     /// List, run, resume or show workflows
     #[command(subcommand)]
     Workflow(workflow::Command),
+    /// Serve an editor over the Agent Client Protocol
+    Acp,
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Bridge { socket: PathBuf },
     /// Load this project's .space/ as it is now
     Trust,
     /// Take back the last turn's changes to files
@@ -286,6 +294,9 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Ask(options) => ask::run(options, context).await,
         Command::Sessions(command) => sessions::run(command, context),
         Command::Setup(options) => setup::run(options, context).await,
+        Command::Acp => acp::run(context).await,
+        #[cfg(unix)]
+        Command::Bridge { socket } => bridge::run(&socket),
         Command::Doctor => doctor::run(context).await,
         Command::Bench => bench::run(context).await,
         Command::Models(command) => models::run(command, context).await,

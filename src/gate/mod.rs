@@ -94,6 +94,11 @@ impl Gate {
         self.judge(effect) == Verdict::Allow
     }
 
+    /// Whether a rule refuses the effect outright.
+    pub fn forbids(&self, effect: &Effect) -> bool {
+        matches!(self.judge(effect), Verdict::Deny(_))
+    }
+
     /// Lets an effect through or refuses it. `consented` says that the user typed the very thing.
     pub async fn check(&self, effect: Effect, consented: bool) -> Result<Answer, Denied> {
         let refusal = match self.judge(&effect) {

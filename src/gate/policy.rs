@@ -77,6 +77,10 @@ impl Policy {
             }
             Effect::Mcp { action: McpAction::Add { .. }, .. } => Verdict::Ask("`space mcp add`"),
             Effect::Mcp { action: McpAction::Remove, .. } => Verdict::Ask("`space mcp remove`"),
+            Effect::Delegate { write: false, network: false, .. } => Verdict::Allow,
+            Effect::Delegate { .. } if self.planning => Verdict::NotWhilePlanning,
+            Effect::Delegate { network: true, .. } => unless(yes, "--yes"),
+            Effect::Delegate { .. } => unless(edit && self.grants.run, "--allow-edit and --allow-run together"),
             // A plan that the user asked for is theirs to approve.
             Effect::Plan { .. } => unless(edit && !self.planning, "--allow-edit"),
         }
@@ -119,6 +123,13 @@ impl Policy {
                     || (*access == Access::Unconfined && any_prefix(&deny.unsandboxed_commands, part))
             }),
             Effect::Network { host, .. } => deny.hosts.iter().any(|rule| host_matches(rule, host)),
+            // It would not keep to the rules.
+            Effect::Delegate { write, network, .. } => {
+                let on_the_network = deny.hosts.len() + deny.network_commands.len() + deny.ports.len();
+                deny.secrets.len() + deny.commands.len() > 0
+                    || (*write && !deny.edits.is_empty())
+                    || (*network && on_the_network > 0)
+            }
             Effect::Port { port, .. } => deny.ports.contains(port),
             Effect::External { line } => shlex::split(line).is_some_and(|words| {
                 any_prefix(&deny.commands, &words) || any_prefix(&deny.unsandboxed_commands, &words)

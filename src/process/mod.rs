@@ -215,7 +215,8 @@ impl Runner {
         self.sandbox.get_or_init(platform::Sandbox::probe)
     }
 
-    fn spawn(&self, request: Request) -> Result<Job> {
+    /// Starts a command that lasts as long as the result.
+    pub fn spawn(&self, request: Request) -> Result<Job> {
         let argv = self.argv(&request.program)?;
         let protection = (!request.unconfined).then(|| self.protection());
         let mut env = environment::for_command(&self.env, &self.config.sandbox.keep_env, &request);

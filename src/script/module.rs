@@ -167,7 +167,8 @@ fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
         return Ok(());
     }
     ensure!(declared.is_object(), "the file must end with `return {{ ... }}`, a table of named fields");
-    if let Some(function) = Kind::TABLE[kind as usize].3 {
+    let is_backend = kind == Kind::Provider && declared["turn"] == json::FUNCTION;
+    if let Some(function) = Kind::TABLE[kind as usize].3.filter(|_| !is_backend) {
         ensure!(declared[function] == json::FUNCTION, "a {} needs `{function} = function(...) ... end`", kind.name());
     }
     if let Some(variable) = declared["key_variable"].as_str() {

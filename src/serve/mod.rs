@@ -1,3 +1,4 @@
 //! Front ends for other programs.
 
+pub mod acp;
 pub mod mcp;

@@ -58,6 +58,12 @@ pub enum Record {
         state: StepState,
     },
     RunFinished,
+    /// What a back end needs to go on after the prompt of this number.
+    Backend {
+        provider: String,
+        prompt: usize,
+        state: Value,
+    },
     /// Takes back the prompt of this number, counted from 1, and all that followed it.
     Rewind {
         prompt: usize,

@@ -39,6 +39,7 @@ impl Approval {
             Effect::Mcp { action, .. } => {
                 transcript.detail(action.detail().lines().map(|line| span(line, BOLD).into()).collect())
             }
+            Effect::Delegate { .. } => {}
             // A plan is the reply that was just shown.
             Effect::Plan { .. } | Effect::ReadSecret { .. } | Effect::Port { .. } => {}
         }
@@ -171,6 +172,10 @@ fn wording(effect: &Effect) -> (String, &'static str) {
         }
         Effect::External { .. } => ("Run this?".into(), "It works outside the sandbox."),
         Effect::Mcp { server, action } => action.question(server),
+        Effect::Delegate { agent, write, network } => (
+            format!("For this turn, let {agent} {} unasked?", crate::event::delegated(*write, *network)),
+            "It works in its own sandbox. With a no, it goes on with less.",
+        ),
         Effect::Plan { .. } => ("Go ahead with this plan?".into(), ""),
     }
 }

@@ -2,6 +2,8 @@
 
 mod authoring;
 #[cfg(unix)]
+mod acp;
+mod backends;
 mod code;
 #[cfg(unix)]
 mod commands;
@@ -28,6 +30,7 @@ mod providers;
 mod real_ollama;
 #[cfg(unix)]
 mod reloading;
+mod real_ollama;
 #[cfg(unix)]
 mod running;
 #[cfg(target_os = "linux")]

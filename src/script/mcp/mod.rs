@@ -28,11 +28,20 @@ pub struct Servers(Mutex<Loaded>);
 struct Loaded {
     is_current: bool,
     by_name: BTreeMap<String, Arc<Server>>,
+    /// From a front end, and in no file.
+    for_now: BTreeMap<String, (Spec, bool)>,
     /// Each is reported once.
     problems: BTreeSet<String>,
 }
 
 impl Servers {
+    /// Adds a server for as long as this host lives. One of the same name in a file takes its place.
+    pub fn add_for_now(&self, name: &str, spec: Spec) {
+        let plain = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
+        self.0.locked().for_now.insert(plain.take(MAX_NAME).collect(), (spec, false));
+        self.expire();
+    }
+
     /// Has the files read again when they are next needed.
     pub fn expire(&self) {
         self.0.locked().is_current = false;
@@ -46,7 +55,7 @@ impl Host {
         if !std::mem::replace(&mut loaded.is_current, true) {
             let (specs, problems) = self.read_mcp_files();
             problems.difference(&loaded.problems).for_each(|problem| self.events.notice(problem));
-            let servers = specs.into_iter().map(|(name, (spec, in_project))| {
+            let servers = loaded.for_now.clone().into_iter().chain(specs).map(|(name, (spec, in_project))| {
                 let same = loaded.by_name.get(&name).filter(|old| old.spec == spec && old.in_project == in_project);
                 let server = same.cloned().unwrap_or_else(|| Server::new(&self.places, &name, spec, in_project));
                 (name, server)

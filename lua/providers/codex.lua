@@ -1,0 +1,175 @@
+-- Codex as a back end: one `codex exec` for each turn, with its own tools in its own sandbox.
+
+local backend = require("space.backend")
+
+local SETTINGS =
+  { program = "string", sandbox = "string", network = "boolean", web_search = "string", effort = "string" }
+local SEARCHES = { disabled = true, cached = true, live = true }
+
+---Codex can't ask, so the gate is asked first. Each refusal leaves Codex with less.
+---@param job space.backend.Job
+---@param settings table
+---@return { write: boolean?, network: boolean? }?, string?
+local function negotiate(job, settings)
+  local may_read, refusal = space.backend.permit({})
+  if not may_read then
+    return nil, "Codex would not keep to your `deny` rules for secrets and commands, so it can't run. " .. refusal
+  elseif job.planning then
+    return {}
+  end
+  local write = settings.sandbox ~= "read-only"
+  if settings.network or (settings.web_search or "disabled") ~= "disabled" then
+    local wanted = { write = write, network = true }
+    local permitted, reason = space.backend.permit(wanted)
+    if permitted then
+      return wanted
+    end
+    space.notice("Codex's tools get no network in this turn. " .. reason)
+  end
+  if write then
+    local permitted, reason = space.backend.permit({ write = true })
+    if permitted then
+      return { write = true }
+    end
+    space.notice("Codex can only read in this turn. " .. reason)
+  end
+  return {}
+end
+
+---@param job space.backend.Job
+---@param settings table
+---@param permit { write: boolean?, network: boolean? }
+---@return string[]
+local function command(job, settings, permit)
+  local argv = { settings.program or "codex", "exec", "--json", "--skip-git-repo-check" }
+  local function add(...)
+    table.move({ ... }, 1, select("#", ...), #argv + 1, argv)
+  end
+  local function set(key, value)
+    add("-c", key .. "=" .. space.json.encode(value))
+  end
+  -- Each of these is given even where it is the default, since Codex's own configuration may allow more.
+  add("--sandbox", permit.write and "workspace-write" or "read-only", "--ignore-rules")
+  set("approval_policy", "never")
+  set("sandbox_workspace_write.writable_roots", space.json.array())
+  set("sandbox_workspace_write.network_access", permit.network and settings.network or false)
+  set("web_search", permit.network and settings.web_search or "disabled")
+  if settings.effort then
+    set("model_reasoning_effort", settings.effort)
+  end
+  if job.model ~= "default" then
+    add("--model=" .. job.model)
+  end
+  if job.schema_file then
+    add("--output-schema", job.schema_file)
+  end
+  if job.state then
+    add("resume", job.state.thread)
+  end
+  for _, image in ipairs(job.images) do
+    add("--image", image.path)
+  end
+  add("--", "-")
+  return argv
+end
+
+---For each kind of item that is a call: its name, its arguments, and its output once it is complete.
+---@type table<string, fun(item: table): string, table, string?>
+local CALLS = {
+  command_execution = function(item)
+    return "run_command", { command = item.command }, item.aggregated_output
+  end,
+  file_change = function(item)
+    local changes = item.changes or {}
+    return "apply_patch", { path = changes[1] and changes[1].path, changes = changes }, item.status
+  end,
+  mcp_tool_call = function(item)
+    local output = item.error and item.error.message or item.result and space.json.encode(item.result)
+    return ("%s_%s"):format(item.server, item.tool), item.arguments or {}, output
+  end,
+  web_search = function(item)
+    return "search_web", { query = item.query }
+  end,
+}
+
+---@param emit fun(piece: space.backend.Piece)
+---@return fun(item: table, is_complete: boolean)
+local function item_reader(emit)
+  local begun, separator = {}, ""
+  return function(item, is_complete)
+    if CALLS[item.type] then
+      local name, arguments, output = CALLS[item.type](item)
+      if not begun[item.id] then
+        emit({ type = "call", id = item.id, name = name, arguments = arguments })
+      end
+      begun[item.id], separator = not is_complete, ""
+      if is_complete then
+        local ok = (item.status or "completed") == "completed" and (item.exit_code or 0) == 0
+        emit({ type = "result", id = item.id, ok = ok, output = output or "" })
+      end
+    elseif is_complete and item.type == "agent_message" then
+      emit({ type = "text", text = separator .. item.text })
+      separator = "\n\n"
+    elseif is_complete and item.type == "reasoning" then
+      emit({ type = "thinking", text = item.text .. "\n" })
+    elseif is_complete and item.type == "error" then
+      space.notice("Codex: " .. item.message)
+    end
+  end
+end
+
+---@type space.Backend
+return {
+  description = "Codex does the turn, in its own sandbox",
+  risk = "external",
+  default_model = "default",
+
+  describe = function()
+    return { remote = true, images = true, context = 256000 }
+  end,
+
+  models = function()
+    return { { name = "default", remote = true } }
+  end,
+
+  turn = function(job, emit)
+    local settings = backend.settings("codex", SETTINGS)
+    if settings.sandbox and settings.sandbox ~= "read-only" and settings.sandbox ~= "workspace-write" then
+      return nil, '`sandbox` under [modules.codex] must be "read-only" or "workspace-write"; space never lifts it'
+    elseif not SEARCHES[settings.web_search or "disabled"] then
+      return nil, '`web_search` under [modules.codex] must be "disabled", "cached" or "live"'
+    end
+    local permit, refusal = negotiate(job, settings)
+    if not permit then
+      return nil, refusal
+    end
+    space.status("Codex is working")
+    local codex = space.backend.start(command(job, settings, permit), { stdin = backend.prompt(job) })
+    local read_item, is_complete, failure = item_reader(emit), false, nil
+    while true do
+      local line, ending = space.backend.read_line(codex)
+      if not line then
+        if is_complete then
+          return true
+        end
+        return nil, failure and "Codex: " .. failure or backend.ended("codex", "@openai/codex", ending)
+      end
+      local event = backend.decode(line) or {}
+      if event.item then
+        read_item(event.item, event.type == "item.completed")
+      elseif event.type == "thread.started" then
+        emit({ type = "state", state = { thread = event.thread_id } })
+      elseif event.type == "turn.completed" then
+        local usage = event.usage or {}
+        emit({ type = "usage", input_tokens = usage.input_tokens or 0, output_tokens = usage.output_tokens or 0 })
+        is_complete = true
+      elseif event.type == "turn.failed" then
+        failure = event.error and event.error.message or failure
+      elseif event.type == "error" then
+        -- Codex reports its own retries this way too.
+        failure = event.message
+        space.status("Codex: " .. tostring(failure))
+      end
+    end
+  end,
+}

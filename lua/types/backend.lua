@@ -1,0 +1,61 @@
+---@meta
+-- A back end is a provider with `turn` in place of `chat`. It needs the risk `external`. See docs/backends.md.
+
+---Only `turn` has it.
+space.backend = {}
+
+---@class space.backend.Job
+---@field prompt string # with its attachments
+---@field model string
+---@field images { path: string, media_type: string, data: string }[] # `data` is base64
+---@field schema_file? string # a JSON Schema that the answer must fit
+---@field instructions string # the project's AGENTS.md
+---@field planning boolean
+---@field root string # the project
+---@field folder string # the back end's own, which lasts
+---@field ollama? string # Ollama's address
+---@field state? any # what the last turn emitted as `state`, if that turn was this back end's
+---@field earlier? space.Message[] # the conversation so far, where there is no `state`
+---@field server? { port: integer, user: string, password: string } # with `serves`
+
+---@class space.backend.Piece
+---@field type "text"|"thinking"|"call"|"result"|"usage"|"state" # calls over the bridge are shown without a piece
+---@field text? string
+---@field id? string # joins a call and its result
+---@field name? string
+---@field arguments? table
+---@field ok? boolean
+---@field output? string
+---@field input_tokens? integer
+---@field output_tokens? integer
+---@field state? any # kept with the conversation, up to 64 KB
+
+---@class space.Backend: space.Module
+---@field default_model? string
+---@field serves? boolean # it starts a server at `job.server`, which `space.http` reaches by a URL that starts with `/`
+---@field turn fun(job: space.backend.Job, emit: fun(piece: space.backend.Piece)): true?, string?
+---@field describe? fun(model: string): space.provider.Facts
+
+---Starts a program in the project, outside the sandbox. It ends with the turn, with all that it started.
+---@param argv string[]
+---@param options? { stdin?: string, env?: table<string, string> }
+---@return integer id
+function space.backend.start(argv, options) end
+
+---Waits for the program's next line of output.
+---@param id integer
+---@param seconds? number # no limit by default
+---@return string? line
+---@return { code: integer?, stderr: string } ending # in place of a line; no `code` if the time ran out
+function space.backend.read_line(id, seconds) end
+
+---Asks the gate for an agent that uses tools of its own and can't ask. From a permit to `write` until the turn ends,
+---changes to the project are recorded for undo.
+---@param wanted { write?: boolean, network?: boolean }
+---@return true?
+---@return string? refusal
+function space.backend.permit(wanted) end
+
+---Lends the preset's tools, behind the gate, until the turn ends.
+---@return string[] argv # an MCP server on standard input and output, to be started once
+function space.backend.bridge() end

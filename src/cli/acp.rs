@@ -1,0 +1,21 @@
+//! `space acp`: serves an editor on standard input and output.
+
+use anyhow::Result;
+
+use super::{Context, Flags, WrongUsage, approve};
+use crate::serve::acp;
+
+pub async fn run(context: &Context) -> Result<u8> {
+    let is_resuming = context.flags.latest || context.flags.resume.is_some();
+    anyhow::ensure!(!is_resuming, WrongUsage("the editor picks the conversation; drop --continue and --resume".into()));
+    context.catch_signals()?;
+    let (env, flags, cancel) = (context.env.clone(), context.flags.clone(), context.cancel.clone());
+    let open = move |folder: &std::path::Path| {
+        let flags = Flags { folder: Some(folder.into()), ..flags.clone() };
+        let (agent, events) = Context { env: env.clone(), flags, cancel: cancel.clone() }.agent()?;
+        agent.host.gate.set_interactive(true);
+        Ok((agent, events))
+    };
+    acp::serve(Box::new(open), approve::describe, &context.cancel).await?;
+    Ok(0)
+}

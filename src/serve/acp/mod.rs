@@ -1,0 +1,171 @@
+//! The Agent Client Protocol, for editors. Each of its sessions is one conversation, with a host of its own.
+
+mod session;
+mod stdio;
+mod updates;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::schema::{
+    AgentCapabilities, CancelNotification, ClientRequest, Implementation, InitializeResponse, ListSessionsResponse,
+    LoadSessionResponse, McpCapabilities, NewSessionResponse, PromptCapabilities, PromptRequest, PromptResponse,
+    SessionCapabilities, SessionCloseCapabilities, SessionId, SessionInfo, SessionListCapabilities,
+};
+use agent_client_protocol::v1::{ConnectionTo, Responder};
+use agent_client_protocol::{Client, Error, ErrorCode, on_receive_notification, on_receive_request};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::Agent;
+use crate::event::{Effect, EventReceiver};
+use crate::store::Log;
+use crate::sync::Locked;
+use session::Session;
+
+const MAX_SESSIONS: usize = 100;
+const MAX_LISTED: usize = 200;
+
+/// Makes the agent for a folder.
+pub type Open = Box<dyn Fn(&Path) -> Result<(Arc<Agent>, EventReceiver)> + Send + Sync>;
+/// Words a question of the gate's: the details, and in the last line the question itself.
+pub type Describe = fn(&Effect) -> String;
+type Editor = ConnectionTo<Client>;
+
+struct Server {
+    open: Open,
+    describe: Describe,
+    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
+    turns: Mutex<JoinSet<()>>,
+    closing: CancellationToken,
+}
+
+/// Returns once the editor has gone or `cancel` fired, and every turn has closed its records.
+pub async fn serve(open: Open, describe: Describe, cancel: &CancellationToken) -> Result<()> {
+    let (sessions, turns) = Default::default();
+    let server = Server { open, describe, sessions, turns, closing: cancel.child_token() };
+    let served = agent_client_protocol::Agent
+        .v1()
+        .on_receive_request(
+            async |request: ClientRequest, responder, editor| server.answer(request, responder, &editor),
+            on_receive_request!(),
+        )
+        .on_receive_notification(
+            async |request: CancelNotification, _editor| {
+                server.session(&request.session_id).iter().for_each(|session| session.cancel());
+                Ok(())
+            },
+            on_receive_notification!(),
+        )
+        .connect_with(stdio::transport(), async |editor: Editor| {
+            cancel.run_until_cancelled(editor.incoming_closed()).await;
+            Ok(())
+        })
+        .await;
+    server.closing.cancel();
+    let turns = std::mem::take(&mut *server.turns.locked());
+    turns.join_all().await;
+    served.map_err(|error| anyhow!("the connection to the editor broke: {error}"))
+}
+
+impl Server {
+    /// Nothing here waits: the next message, which may be a cancellation, is read only after it returns.
+    fn answer(&self, request: ClientRequest, responder: Responder, editor: &Editor) -> Result<(), Error> {
+        let mut opened = None;
+        let answer = match request {
+            ClientRequest::InitializeRequest(_) => Ok(json!(introduction())),
+            ClientRequest::NewSessionRequest(request) => self.add(&request.cwd, None, editor).map(|session| {
+                session.offer_servers(request.mcp_servers);
+                let session = opened.insert(session);
+                json!(NewSessionResponse::new(session.id.clone()).modes(session.modes()))
+            }),
+            ClientRequest::LoadSessionRequest(request) => {
+                let id = request.session_id;
+                self.session(&id).or_else(|_| self.add(&request.cwd, Some(id), editor)).map(|session| {
+                    session.offer_servers(request.mcp_servers);
+                    session.replay();
+                    json!(LoadSessionResponse::new().modes(opened.insert(session).modes()))
+                })
+            }
+            ClientRequest::ListSessionsRequest(request) => self.list(request.cwd.as_deref()),
+            ClientRequest::SetSessionModeRequest(request) => (self.session(&request.session_id))
+                .and_then(|session| session.set_mode(&request.mode_id.0))
+                .map(|()| json!({})),
+            ClientRequest::CloseSessionRequest(request) => self.session(&request.session_id).map(|session| {
+                session.cancel();
+                self.sessions.locked().remove(&session.id);
+                json!({})
+            }),
+            ClientRequest::PromptRequest(request) => match self.begin(request) {
+                Ok(turn) => {
+                    let mut turns = self.turns.locked();
+                    while turns.try_join_next().is_some() {}
+                    turns.spawn(async move { drop(responder.respond_with_result(turn.await)) });
+                    return Ok(());
+                }
+                Err(error) => Err(error),
+            },
+            _ => return responder.respond_with_error(Error::method_not_found()),
+        };
+        responder.respond_with_result(answer.map_err(|e| Error::new(ErrorCode::INVALID_PARAMS, format!("{e:#}"))))?;
+        // Only now does the editor know the session's id.
+        opened.iter().for_each(|session| session.announce_commands());
+        Ok(())
+    }
+
+    fn begin(&self, request: PromptRequest) -> Result<impl Future<Output = Result<Value, Error>> + use<>> {
+        let turn = self.session(&request.session_id)?.begin(request.prompt, self.closing.child_token())?;
+        Ok(async move {
+            let reason = turn.await.map_err(|error| Error::new(ErrorCode::INTERNAL_ERROR, format!("{error:#}")))?;
+            Ok(json!(PromptResponse::new(reason)))
+        })
+    }
+
+    fn add(&self, folder: &Path, stored: Option<SessionId>, editor: &Editor) -> Result<Arc<Session>> {
+        ensure!(folder.is_absolute(), "`cwd` must be an absolute path, not {}", folder.display());
+        ensure!(self.sessions.locked().len() < MAX_SESSIONS, "{MAX_SESSIONS} sessions are open; close one first");
+        let (agent, events) = (self.open)(folder)?;
+        if let Some(id) = &stored {
+            agent.resume(Some(&id.0))?;
+        }
+        let id = stored.unwrap_or_else(|| SessionId::new(agent.state().id));
+        let session = Arc::new(Session::new(id.clone(), agent, events, editor.clone(), self.describe));
+        self.sessions.locked().insert(id, session.clone());
+        Ok(session)
+    }
+
+    fn session(&self, id: &SessionId) -> Result<Arc<Session>> {
+        let session = self.sessions.locked().get(id).cloned();
+        session.with_context(|| format!("no session {:?} is open; use session/new or session/load", id.0))
+    }
+
+    fn list(&self, folder: Option<&Path>) -> Result<Value> {
+        let (agent, _) = (self.open)(folder.unwrap_or(Path::new(".")))?;
+        let places = &agent.host.places;
+        let headers: Vec<_> = match folder {
+            Some(_) => Log::list_here(places).take(MAX_LISTED).collect(),
+            None => Log::list(places).filter(|header| !header.project.is_empty()).take(MAX_LISTED).collect(),
+        };
+        let listed = headers.into_iter().map(|header| {
+            SessionInfo::new(header.id, folder.unwrap_or(Path::new(&header.project))).title(header.title)
+        });
+        Ok(json!(ListSessionsResponse::new(listed.collect())))
+    }
+}
+
+fn introduction() -> InitializeResponse {
+    let sessions =
+        SessionCapabilities::new().list(SessionListCapabilities::new()).close(SessionCloseCapabilities::new());
+    let capabilities = AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(PromptCapabilities::new().embedded_context(true).image(true))
+        .mcp_capabilities(McpCapabilities::new().http(true))
+        .session_capabilities(sessions);
+    InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(Implementation::new("space", env!("CARGO_PKG_VERSION")))
+}

@@ -1,0 +1,211 @@
+//! One conversation in the editor: its prompts, its mode and its past.
+
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::v1::schema::{
+    AvailableCommand, AvailableCommandsUpdate, ContentBlock, CurrentModeUpdate, EmbeddedResourceResource, McpServer,
+    SessionId, SessionMode, SessionModeState, SessionUpdate, StopReason,
+};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use super::updates::Updates;
+use super::{Describe, Editor};
+use crate::agent::{Agent, Attachment};
+use crate::event::{Event, EventReceiver, Reason};
+use crate::net::mcp::servers::Spec;
+use crate::script::Kind;
+use crate::store::{Role, ToolCall};
+use crate::sync::Locked;
+
+/// The slash commands that need no screen, and keep to this conversation.
+const COMMANDS: [&str; 5] = ["undo", "redo", "compact", "context", "status"];
+
+pub struct Session {
+    pub id: SessionId,
+    agent: Arc<Agent>,
+    /// Held for as long as a turn runs.
+    events: Arc<tokio::sync::Mutex<EventReceiver>>,
+    turn: Mutex<CancellationToken>,
+    updates: Mutex<Updates>,
+}
+
+impl Session {
+    pub fn new(id: SessionId, agent: Arc<Agent>, events: EventReceiver, editor: Editor, describe: Describe) -> Self {
+        let updates = Mutex::new(Updates::new(id.clone(), agent.host.clone(), editor, describe));
+        Self { id, agent, events: Arc::new(events.into()), turn: Mutex::default(), updates }
+    }
+
+    pub fn cancel(&self) {
+        self.turn.locked().cancel();
+    }
+
+    pub fn offer_servers(&self, servers: Vec<McpServer>) {
+        for server in servers {
+            match spec_of(server) {
+                Ok((name, spec)) => self.agent.host.mcp.add_for_now(&name, spec),
+                Err(error) => self.agent.host.events.notice(format!("An MCP server is left out: {error:#}")),
+            }
+        }
+    }
+
+    pub fn modes(&self) -> SessionModeState {
+        let work = SessionMode::new("work", "Work").description("Change files and run commands, with approval");
+        let plan = SessionMode::new("plan", "Plan").description("Only read and plan");
+        SessionModeState::new(if self.agent.host.gate.planning() { "plan" } else { "work" }, vec![work, plan])
+    }
+
+    pub fn set_mode(&self, mode: &str) -> Result<()> {
+        ensure!(["work", "plan"].contains(&mode), "there is no mode {mode:?}; use \"work\" or \"plan\"");
+        // A turn that plans puts the mode back as it found it.
+        ensure!(self.events.try_lock().is_ok(), "a turn is running; stop it or wait, then change the mode");
+        self.agent.host.gate.set_planning(mode == "plan");
+        Ok(())
+    }
+
+    pub fn announce_commands(&self) {
+        let modules = COMMANDS.iter().filter_map(|name| self.agent.host.registry.get(Kind::Command, name));
+        let commands = modules.map(|command| AvailableCommand::new(&command.name, command.description())).collect();
+        self.updates.locked().send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands)));
+    }
+
+    /// Sends the stored conversation as if it were happening now.
+    pub fn replay(&self) {
+        let mut updates = self.updates.locked();
+        for message in self.agent.history() {
+            let text = message.content.clone();
+            match (&message.prompt, &message.call, message.role) {
+                (Some(prompt), ..) => updates.show_prompt(prompt),
+                (_, Some(call), _) => {
+                    let (id, name) = (call.id.clone(), call.name.clone());
+                    updates.show(Event::ToolResult { id, name, ok: call.ok, output: text });
+                }
+                (.., Role::Assistant) if !text.is_empty() => updates.show(Event::Text { text }),
+                _ => {}
+            }
+            for ToolCall { id, name, arguments } in message.calls.iter().cloned() {
+                updates.show(Event::ToolCall { id, name, arguments });
+            }
+        }
+    }
+
+    /// Claims the session at once, so that a cancellation right behind the prompt finds its turn.
+    pub fn begin(
+        self: Arc<Self>,
+        blocks: Vec<ContentBlock>,
+        cancel: CancellationToken,
+    ) -> Result<impl Future<Output = Result<StopReason>> + use<>> {
+        let events = self.events.clone().try_lock_owned();
+        let mut events = events.ok().context("a turn is running in this session; wait for it, or cancel it")?;
+        *self.turn.locked() = cancel.clone();
+        Ok(async move {
+            let (mode, mut failure) = (self.modes().current_mode_id, None);
+            let mut show = |event| match event {
+                Event::Error { message } => failure = Some(message),
+                event => self.updates.locked().show(event),
+            };
+            let mut work = std::pin::pin!(self.run(blocks, &cancel));
+            let outcome = loop {
+                tokio::select! {
+                    Some(event) = events.recv() => show(event),
+                    outcome = &mut work => break outcome,
+                }
+            };
+            while let Ok(event) = events.try_recv() {
+                show(event);
+            }
+            // An approved plan ends plan mode.
+            if let Some(now) = Some(self.modes().current_mode_id).filter(|now| *now != mode) {
+                self.updates.locked().send(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(now)));
+            }
+            match (outcome, failure) {
+                _ if cancel.is_cancelled() => Ok(StopReason::Cancelled),
+                (Err(error), _) => Err(error),
+                (_, Some(message)) => Err(anyhow!(message)),
+                (Ok(Reason::Limit), _) => Ok(StopReason::MaxTurnRequests),
+                (Ok(_), _) => Ok(StopReason::EndTurn),
+            }
+        })
+    }
+
+    async fn run(&self, blocks: Vec<ContentBlock>, cancel: &CancellationToken) -> Result<Reason> {
+        let (prompt, attachments, images) =
+            cancel.run_until_cancelled(self.read(blocks)).await.context("interrupted")??;
+        let prompt = prompt.trim();
+        ensure!(!prompt.is_empty(), "the prompt is empty; say what to do");
+        if let Some(name) = prompt.strip_prefix('/').filter(|name| COMMANDS.contains(name)) {
+            let text = self.agent.command(name, "", Vec::new(), cancel).await?;
+            self.agent.host.events.send(Event::Text { text });
+            return Ok(Reason::Done);
+        }
+        self.agent.set_images(&images).context("cannot attach an image")?;
+        attachments.into_iter().for_each(|attachment| self.agent.attach(attachment));
+        Ok(self.agent.turn(prompt, cancel).await)
+    }
+
+    /// The prompt's text, with a name in place of each thing that it mentions, then the files and the images.
+    async fn read(&self, blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>, Vec<Vec<u8>>)> {
+        let (mut prompt, mut attachments, mut images, mut after_text) = (String::new(), Vec::new(), Vec::new(), false);
+        for block in blocks {
+            let is_text = matches!(block, ContentBlock::Text(_));
+            let words = match block {
+                ContentBlock::Text(block) => block.text,
+                ContentBlock::ResourceLink(link) => {
+                    if let Some(file) = path_of(&link.uri).filter(|path| path.is_file()) {
+                        match self.agent.file_attachment(&file).await {
+                            Ok(attachment) => attachments.push(attachment),
+                            Err(error) => self.agent.host.events.notice(format!("Not attached: {error:#}")),
+                        }
+                    }
+                    self.name_of(&link.uri)
+                }
+                ContentBlock::Resource(embedded) => match embedded.resource {
+                    // It may be a selection or an unsaved buffer, so the file doesn't count as read.
+                    EmbeddedResourceResource::TextResourceContents(resource) => {
+                        let name = self.name_of(&resource.uri);
+                        attachments.push(Attachment::text(&name, resource.text));
+                        name
+                    }
+                    _ => bail!("only text can be attached here; remove the binary file"),
+                },
+                ContentBlock::Image(image) => {
+                    images.push(BASE64_STANDARD.decode(image.data).context("the image is not in base64")?);
+                    continue;
+                }
+                _ => bail!("only text, files and images can be sent here; remove the sound"),
+            };
+            if prompt.ends_with(|c: char| !c.is_whitespace()) && !words.starts_with(char::is_whitespace) {
+                prompt.push(if is_text && after_text { '\n' } else { ' ' });
+            }
+            prompt.push_str(&words);
+            after_text = is_text;
+        }
+        Ok((prompt, attachments, images))
+    }
+
+    fn name_of(&self, uri: &str) -> String {
+        let Some(path) = path_of(uri) else { return uri.into() };
+        self.agent.host.workspace.locate(&path).map_or_else(|_| path.display().to_string(), |file| file.name())
+    }
+}
+
+fn spec_of(server: McpServer) -> Result<(String, Spec)> {
+    match server {
+        McpServer::Stdio(server) => {
+            let command = [vec![server.command.to_string_lossy().into()], server.args].concat();
+            let env = server.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+            Ok((server.name, Spec { env, ..Spec::new(command, None)? }))
+        }
+        McpServer::Http(server) => {
+            let headers = server.headers.into_iter().map(|header| (header.name, header.value)).collect();
+            Ok((server.name, Spec { headers, ..Spec::new(Vec::new(), Some(server.url))? }))
+        }
+        _ => bail!("space speaks only stdio and streamable HTTP"),
+    }
+}
+
+fn path_of(uri: &str) -> Option<std::path::PathBuf> {
+    Url::parse(uri).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
+}
