@@ -36,12 +36,35 @@ local function negotiate(job, settings)
   return {}
 end
 
+---@param write boolean?
+---@param network boolean
+---@return string # a permission profile, in TOML
+local function profile(write, network)
+  local off_limits, rules = space.backend.off_limits(), {}
+  for access, paths in pairs({ none = off_limits.hidden, read = off_limits.read_only }) do
+    for _, path in ipairs(paths) do
+      -- Codex's own folder may hold the programs that its sandbox runs.
+      if not path:find("/%.codex$") then
+        rules[path] = ('%s="%s"'):format(space.json.encode(path), access)
+      end
+    end
+  end
+  local listed = {}
+  for _, rule in pairs(rules) do
+    listed[#listed + 1] = rule
+  end
+  table.sort(listed)
+  local base = write and ":workspace" or ":read-only"
+  return ('{extends="%s",network={enabled=%s},filesystem={%s}}'):format(base, network, table.concat(listed, ","))
+end
+
 ---@param job space.backend.Job
 ---@param settings table
 ---@param permit { write: boolean?, network: boolean? }
 ---@return string[]
 local function command(job, settings, permit)
   local argv = { settings.program or "codex", "exec", "--json", "--skip-git-repo-check" }
+  local network = permit.network and settings.network or false
   local function add(...)
     table.move({ ... }, 1, select("#", ...), #argv + 1, argv)
   end
@@ -49,11 +72,15 @@ local function command(job, settings, permit)
     add("-c", key .. "=" .. space.json.encode(value))
   end
   -- Each of these is given even where it is the default, since Codex's own configuration may allow more.
-  add("--sandbox", permit.write and "workspace-write" or "read-only", "--ignore-rules")
+  add("--ignore-rules", "-c", "permissions.space=" .. profile(permit.write, network))
+  set("default_permissions", "space")
   set("approval_policy", "never")
-  set("sandbox_workspace_write.writable_roots", space.json.array())
-  set("sandbox_workspace_write.network_access", permit.network and settings.network or false)
+  set("shell_environment_policy.ignore_default_excludes", false)
   set("web_search", permit.network and settings.web_search or "disabled")
+  -- For a Codex that is older than profiles. The flag --sandbox would switch the profile off.
+  set("sandbox_mode", permit.write and "workspace-write" or "read-only")
+  set("sandbox_workspace_write.writable_roots", space.json.array())
+  set("sandbox_workspace_write.network_access", network)
   if settings.effort then
     set("model_reasoning_effort", settings.effort)
   end

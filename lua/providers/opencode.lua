@@ -13,7 +13,9 @@ local CALL_MILLISECONDS = 24 * 3600 * 1000
 local function environment(job, providers)
   local provider, model = job.model:match("^([^/]+)/(.+)$")
   if provider == "ollama" and not providers.ollama and job.ollama then
-    local options, models = { baseURL = job.ollama .. "/v1" }, { [model] = { name = model } }
+    -- OpenCode would drop an image in silence, where Ollama says that a model can't see.
+    local models = { [model] = { modalities = { input = { "text", "image" }, output = { "text" } } } }
+    local options = { baseURL = job.ollama .. "/v1" }
     providers.ollama = { npm = "@ai-sdk/openai-compatible", options = options, models = models }
   end
   local config = {

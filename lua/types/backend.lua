@@ -56,6 +56,11 @@ function space.backend.read_line(id, seconds) end
 ---@return string? refusal
 function space.backend.permit(wanted) end
 
+---What a sandbox other than space's has to protect, as absolute paths that exist: the user's credentials with the secret
+---files that the gate would ask about, and the project's `.space`.
+---@return { hidden: string[], read_only: string[] }
+function space.backend.off_limits() end
+
 ---Lends the preset's tools, behind the gate, until the turn ends.
 ---@return string[] argv # an MCP server on standard input and output, to be started once
 function space.backend.bridge() end

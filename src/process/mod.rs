@@ -161,6 +161,11 @@ impl Runner {
         (!self.has_warned.swap(true, Ordering::Relaxed)).then_some(warning)
     }
 
+    /// The credentials that the sandbox hides.
+    pub fn hidden(&self) -> Vec<PathBuf> {
+        self.layout.get_or_init(|| Layout::find(&self.env, &self.places, &self.config)).hidden(&self.places.root)
+    }
+
     /// Whether anything keeps the command from changing the project.
     pub fn can_write(&self, request: &Request) -> bool {
         request.unconfined || !request.read_only || matches!(self.protection(), Protection::None(_))

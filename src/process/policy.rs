@@ -94,6 +94,12 @@ impl Layout {
         hidden.extend(config.sandbox.hidden.iter().filter_map(|text| path(text)));
         Self { writable, programs, hidden }
     }
+
+    /// What no command may read in this project, as far as it exists.
+    pub fn hidden(&self, root: &Path) -> Vec<PathBuf> {
+        let existing = self.hidden.iter().filter_map(|path| path.canonicalize().ok());
+        outermost(existing.filter(|path| !root.starts_with(path) && (path.is_dir() || path.is_file())).collect())
+    }
 }
 
 /// One command's confinement. Every path is absolute.
@@ -126,10 +132,9 @@ impl Policy {
         let mut programs = existing(&layout.programs);
         programs.retain(|path| writable.iter().any(|folder| path.starts_with(folder)));
         programs.retain(|path| !root.starts_with(path) || *path == places.config);
-        let mut hidden = existing(&layout.hidden);
-        hidden.retain(|path| !root.starts_with(path) && (path.is_dir() || path.is_file()));
+        let hidden = layout.hidden(&root);
         let (cwd, network) = (request.cwd.clone(), request.network);
-        Self { root, cwd, scratch, writable, protected, programs, hidden: outermost(hidden), git_folders, network }
+        Self { root, cwd, scratch, writable, protected, programs, hidden, git_folders, network }
     }
 }
 

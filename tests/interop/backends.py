@@ -38,7 +38,9 @@ plugins = false
 def responses(text, call, number):
     items = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
     if call:
-        items.append({"type": "function_call", "call_id": f"c{number}", "name": call[0], "arguments": json.dumps(call[1])})
+        items.append(
+            {"type": "function_call", "call_id": f"c{number}", "name": call[0], "arguments": json.dumps(call[1])}
+        )
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
     usage = {"input_tokens": 100, "output_tokens": 9, "total_tokens": 109}
@@ -49,7 +51,9 @@ def completions(text, call, number):
     yield {"choices": [{"index": 0, "delta": {"role": "assistant", "content": text}}]}
     if call:
         function = {"name": call[0], "arguments": json.dumps(call[1])}
-        yield {"choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": f"c{number}", "function": function}]}}]}
+        yield {
+            "choices": [{"index": 0, "delta": {"tool_calls": [{"index": 0, "id": f"c{number}", "function": function}]}}]
+        }
     usage = {"prompt_tokens": 100, "completion_tokens": 9}
     yield {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}], "usage": usage}
 
@@ -120,7 +124,11 @@ class Shared:
     def test_it_changes_a_file_and_undo_restores_it_and_the_conversation_goes_on(self):
         events = self.ask([("First a change.", self.change)], "--yes")
         self.assertEqual(self.file.read_text(), "changed\n", events)
-        told = [event.get("text", event["type"]) for event in events if event["type"] in ("text", "tool_call", "tool_result")]
+        told = [
+            event.get("text", event["type"])
+            for event in events
+            if event["type"] in ("text", "tool_call", "tool_result")
+        ]
         self.assertEqual("".join(told), "First a change.tool_calltool_resultAll done.")
         self.assertIn("usage", [event["type"] for event in events])
         self.assertEqual(self.processes_here(), [])
@@ -168,6 +176,30 @@ class Codex(Shared, unittest.TestCase):
 
     def shell(self, line):
         return "exec_command", {"cmd": line}
+
+    def test_secrets_stay_hidden_and_a_resumed_thread_keeps_no_permit(self):
+        self.write(self.project / ".gitignore", ".env\n")
+        self.write(self.project / "my [app]/.env", "HERON")
+        self.write(self.home / ".ssh/id_rsa", "EGRET")
+        self.place["env"]["SHOP_API_KEY"] = "STORK"
+        module = self.write(self.project / ".space/config.toml", "")
+        look = self.shell(
+            "env; cat a.txt my*/.env ~/.ssh/id_rsa; echo x > .space/config.toml; echo changed > a.txt; true"
+        )
+        self.ask([("A look.", look)], "--allow-edit", "--allow-run")
+        self.assertEqual((self.file.read_text(), module.read_text()), ("changed\n", ""))
+        self.file.write_text("PELICAN\n")
+        self.ask([("Again.", look)], "--continue")
+        self.assertEqual(self.file.read_text(), "PELICAN\n")
+        sent = json.dumps(self.model.requests)
+        self.assertEqual([word for word in ("PELICAN", "HERON", "EGRET", "STORK") if word in sent], ["PELICAN"])
+
+    def test_the_network_takes_a_setting_and_a_yes(self):
+        connect = self.shell(f"echo > /dev/tcp/127.0.0.1/{self.model.server_port} && touch connected")
+        self.write(self.home / ".config/space/config.toml", "[modules.codex]\nnetwork = true")
+        for flags, connects in ((["--allow-edit", "--allow-run"], False), (["--yes"], True)):
+            self.ask([("A connection.", connect)], *flags)
+            self.assertEqual((self.project / "connected").exists(), connects)
 
     def test_the_schema_reaches_the_model(self):
         schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}

@@ -10,7 +10,7 @@ const WORKS: &str = r#"
 echo '{"type":"thread.started","thread_id":"thread-1"}'
 echo 'a line that is not JSON'
 echo '{"type":"item.started","item":{"id":"item_0","type":"command_execution","command":"edit","exit_code":null}}'
-case "$*" in *workspace-write\ *) echo changed > a.txt ;; esac
+case "$*" in *:workspace*) echo changed > a.txt ;; esac
 echo '{"type":"item.completed","item":{"id":"item_0","type":"command_execution","command":"edit","aggregated_output":"fine","exit_code":0,"status":"completed"}}'
 echo '{"type":"item.completed","item":{"id":"item_1","type":"agent_message","text":"All done."}}'
 echo '{"type":"turn.completed","usage":{"input_tokens":7,"output_tokens":2}}'
@@ -68,8 +68,8 @@ fn codex_never_gets_more_than_the_gate_gives() {
         world.user_file("config.toml", config);
         ask(&world, flags).ok();
         let argv = given(&world, "argv");
-        assert!(argv.contains(if writes { "--sandbox workspace-write" } else { "--sandbox read-only" }), "{argv}");
-        assert!(argv.contains(&format!("network_access={connects}")), "{config} {flags:?}: {argv}");
+        assert!(argv.contains(if writes { "extends=\":workspace" } else { "extends=\":read-only" }), "{argv}");
+        assert!(argv.contains(&format!("network={{enabled={connects}}}")), "{config} {flags:?}: {argv}");
         assert_eq!(argv.contains("web_search=\"live\""), connects);
     }
 }

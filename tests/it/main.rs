@@ -3,7 +3,9 @@
 mod authoring;
 #[cfg(unix)]
 mod acp;
+#[cfg(unix)]
 mod backends;
+#[cfg(unix)]
 mod code;
 #[cfg(unix)]
 mod commands;
@@ -30,7 +32,6 @@ mod providers;
 mod real_ollama;
 #[cfg(unix)]
 mod reloading;
-mod real_ollama;
 #[cfg(unix)]
 mod running;
 #[cfg(target_os = "linux")]

@@ -1,6 +1,7 @@
 //! `space.backend`: the programs, the permission and the bridge of one turn.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -20,8 +21,10 @@ use crate::script::api::{Api, Installer, or_reason};
 use crate::script::{Call, Layer, Risk, json};
 use crate::sync::Locked;
 use crate::text::tail;
+use crate::workspace::is_secret;
 
 const MAX_PROGRAMS: usize = 8;
+const MAX_SECRET_FILES: usize = 500;
 const KEPT_STDERR: usize = 4000;
 const POLL: Duration = Duration::from_millis(20);
 
@@ -124,6 +127,30 @@ impl Running {
     }
 }
 
+/// Those that the gate would ask about. They are often ignored, so only ignored folders are passed over.
+fn secret_files(call: &Call) -> Result<Vec<PathBuf>> {
+    let (root, mut found) = (&call.host.places.root, Vec::new());
+    let mut folders = ignore::WalkBuilder::new(root);
+    folders
+        .hidden(false)
+        .filter_entry(|it| it.file_type().is_some_and(|kind| kind.is_dir()) && it.file_name() != ".git");
+    for folder in folders.build().flatten() {
+        ensure!(!call.cancel.is_cancelled(), "interrupted");
+        for path in folder.path().read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let name = path.strip_prefix(root).unwrap_or(&path);
+            let is_allowed = || call.host.gate.allows(&Effect::ReadSecret { path: name.to_string_lossy().into() });
+            if is_secret(name) && path.is_file() && !is_allowed() {
+                found.extend(path.canonicalize());
+            }
+        }
+        ensure!(
+            found.len() <= MAX_SECRET_FILES,
+            "over {MAX_SECRET_FILES} files may hold secrets; allow those that don't with a `secrets` rule in config.toml"
+        );
+    }
+    Ok(found)
+}
+
 pub fn extension(resources: &Arc<Resources>) -> (&'static str, Installer) {
     let resources = resources.clone();
     ("backend", Arc::new(move |api: &Api| install(api, &resources)))
@@ -150,6 +177,13 @@ fn install(api: &Api, resources: &Arc<Resources>) -> mlua::Result<()> {
     api.function("permit", move |_, call, wanted: Table| {
         call.require(Risk::External)?;
         Ok(or_reason(turn.permit(call, wanted.get("write")?, wanted.get("network")?)))
+    })?;
+    api.function("off_limits", |lua, call, ()| {
+        call.require(Risk::External)?;
+        let mut hidden = call.host.runner.hidden();
+        hidden.extend(secret_files(call)?);
+        let read_only = Vec::from_iter(call.host.places.project_config().canonicalize());
+        json::give(lua, serde_json::to_value(BTreeMap::from([("hidden", hidden), ("read_only", read_only)]))?)
     })?;
     #[cfg(unix)]
     {
