@@ -94,7 +94,7 @@ class Shared:
         self.file = self.write(self.project / "a.txt", "original\n")
         self.write(self.home / ".codex/config.toml", CODEX_CONFIG.format(url=url))
         env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "OLLAMA_HOST": url, "LANG": "C.UTF-8"}
-        self.place = dict(cwd=self.project, env=env, stdin=subprocess.DEVNULL, text=True)
+        self.place = {"cwd": self.project, "env": env, "stdin": subprocess.DEVNULL, "text": True}
         subprocess.run(["git", "init", "-q"], check=True, **self.place)
 
     def write(self, path, text):
@@ -103,7 +103,8 @@ class Shared:
         return path
 
     def space(self, *arguments, status=0):
-        run = subprocess.run([os.environ["SPACE_BINARY"], *arguments], capture_output=True, timeout=300, **self.place)
+        command = [os.environ["SPACE_BINARY"], *arguments]
+        run = subprocess.run(command, check=False, capture_output=True, timeout=300, **self.place)
         self.assertEqual(run.returncode, status, run.stdout + run.stderr)
         return run.stdout
 
