@@ -145,7 +145,7 @@ local function item_reader(emit)
   end
 end
 
----@type space.Backend
+---@type space.Provider
 return {
   description = "Codex does the turn, in its own sandbox",
   risk = "external",

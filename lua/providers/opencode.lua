@@ -135,7 +135,7 @@ local function follow(messages, session, emit)
   return nil, "OpenCode stopped in the middle of the turn. Go on with --continue."
 end
 
----@type space.Backend
+---@type space.Provider
 return {
   description = "OpenCode does the turn, with space's tools",
   risk = "external",

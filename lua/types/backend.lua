@@ -30,12 +30,6 @@ space.backend = {}
 ---@field output_tokens? integer
 ---@field state? any # kept with the conversation, up to 64 KB
 
----@class space.Backend: space.Module
----@field default_model? string
----@field serves? boolean # it starts a server at `job.server`, which `space.http` reaches by a URL that starts with `/`
----@field turn fun(job: space.backend.Job, emit: fun(piece: space.backend.Piece)): true?, string?
----@field describe? fun(model: string): space.provider.Facts
-
 ---Starts a program in the project, outside the sandbox. It ends with the turn, with all that it started.
 ---@param argv string[]
 ---@param options? { stdin?: string, env?: table<string, string> }

@@ -63,6 +63,8 @@
 ---@field sets_window? boolean # the server gives a model the window that it is asked for
 ---@field default_model? string
 ---@field warm_up? boolean # worth loading, and filling its cache, while the user types
----@field chat fun(request: space.provider.Request, emit: space.provider.Emit): true?, space.provider.Failure?
+---@field chat? fun(request: space.provider.Request, emit: space.provider.Emit): true?, space.provider.Failure?
+---@field turn? fun(job: space.backend.Job, emit: fun(piece: space.backend.Piece)): true?, string? # a back end has it in place of `chat`
+---@field serves? boolean # `turn` starts a server at `job.server`, which a URL that starts with `/` reaches
 ---@field describe? fun(model: string, consent: { allow_cloud: boolean }): space.provider.Facts?, space.provider.Failure?
 ---@field models? fun(): { name: string, bytes?: integer, remote?: boolean }[]?, space.provider.Failure?
