@@ -40,20 +40,22 @@ end
 ---@param network boolean
 ---@return string # a permission profile, in TOML
 local function profile(write, network)
-  local off_limits, rules = space.backend.off_limits(), {}
-  for access, paths in pairs({ none = off_limits.hidden, read = off_limits.read_only }) do
-    for _, path in ipairs(paths) do
-      -- Codex's own folder may hold the programs that its sandbox runs.
-      if not path:find("/%.codex$") then
-        rules[path] = ('%s="%s"'):format(space.json.encode(path), access)
+  local off_limits, hidden, listed = space.backend.off_limits(), {}, {}
+  for _, path in ipairs(off_limits.hidden) do
+    -- Codex takes a name such as `[id]` for a glob.
+    local pattern = path:find("[*?%[%]]") and path:gsub("[*?%[%]{}]", "?") or path
+    -- Its own folder may hold the programs that its sandbox runs.
+    if not hidden[pattern] and not path:find("/%.codex$") then
+      hidden[pattern], listed[#listed + 1] = true, space.json.encode(pattern) .. '="none"'
+      if path:find("[*?%[%]]") then
+        -- A glob matches only files, and this may be a folder.
+        listed[#listed + 1] = space.json.encode(pattern .. "/**") .. '="none"'
       end
     end
   end
-  local listed = {}
-  for _, rule in pairs(rules) do
-    listed[#listed + 1] = rule
+  if #off_limits.read_only > 0 then
+    listed[#listed + 1] = '":workspace_roots"={".space"="read"}'
   end
-  table.sort(listed)
   local base = write and ":workspace" or ":read-only"
   return ('{extends="%s",network={enabled=%s},filesystem={%s}}'):format(base, network, table.concat(listed, ","))
 end

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Context, Flags, WrongUsage, approve};
+use super::{Context, Flags, WrongUsage};
 use crate::serve::acp;
 
 pub async fn run(context: &Context) -> Result<u8> {
@@ -16,6 +16,6 @@ pub async fn run(context: &Context) -> Result<u8> {
         agent.host.gate.set_interactive(true);
         Ok((agent, events))
     };
-    acp::serve(Box::new(open), approve::describe, &context.cancel).await?;
+    acp::serve(Box::new(open), &context.cancel).await?;
     Ok(0)
 }

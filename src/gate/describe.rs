@@ -1,6 +1,6 @@
 //! An effect as a question in plain text.
 
-use crate::event::{Access, Direction, Effect};
+use crate::event::{Access, Direction, Effect, delegated};
 
 pub fn describe(effect: &Effect) -> String {
     match effect {
@@ -29,6 +29,9 @@ pub fn describe(effect: &Effect) -> String {
         Effect::Mcp { server, action } => {
             let (question, caution) = action.question(server);
             format!("{}\n{question} {caution}", action.detail()).trim_start().into()
+        }
+        Effect::Delegate { agent, write, network } => {
+            format!("For this turn, let {agent} {} unasked?", delegated(*write, *network))
         }
         Effect::Plan { .. } => "Carry out this plan?".into(),
     }

@@ -1,8 +1,8 @@
 //! Tests through the `space` binary. They share one executable, since linking is the slow part.
 
-mod authoring;
 #[cfg(unix)]
 mod acp;
+mod authoring;
 #[cfg(unix)]
 mod backends;
 #[cfg(unix)]

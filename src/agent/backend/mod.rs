@@ -63,7 +63,7 @@ impl Agent {
 
         let ((emit, mut pieces), (lend, mut calls)) = (mpsc::channel(256), mpsc::channel(16));
         let resources = Arc::new(Resources::new(self, lend, cancel)?);
-        let mut job = self.job(model, &message, resources.folder.path())?;
+        let mut job = self.backend_job(model, &message, resources.folder.path())?;
         // Its thread is of no use once another provider has had a turn.
         match self.conversation.locked().backend.clone() {
             Some((provider, prompt, state)) if provider == *name && prompt + 1 == number => job["state"] = state,
@@ -106,7 +106,7 @@ impl Agent {
         Ok(Reason::Done)
     }
 
-    fn job(&self, model: &Model, message: &Message, temporary: &Path) -> Result<Value> {
+    fn backend_job(&self, model: &Model, message: &Message, temporary: &Path) -> Result<Value> {
         let save = |name: String, bytes: &[u8]| {
             let path = temporary.join(name);
             std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display())).map(|()| path)

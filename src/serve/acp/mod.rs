@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
-use crate::event::{Effect, EventReceiver};
+use crate::event::EventReceiver;
 use crate::store::Log;
 use crate::sync::Locked;
 use session::Session;
@@ -32,22 +32,19 @@ const MAX_LISTED: usize = 200;
 
 /// Makes the agent for a folder.
 pub type Open = Box<dyn Fn(&Path) -> Result<(Arc<Agent>, EventReceiver)> + Send + Sync>;
-/// Words a question of the gate's: the details, and in the last line the question itself.
-pub type Describe = fn(&Effect) -> String;
 type Editor = ConnectionTo<Client>;
 
 struct Server {
     open: Open,
-    describe: Describe,
     sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
     turns: Mutex<JoinSet<()>>,
     closing: CancellationToken,
 }
 
 /// Returns once the editor has gone or `cancel` fired, and every turn has closed its records.
-pub async fn serve(open: Open, describe: Describe, cancel: &CancellationToken) -> Result<()> {
+pub async fn serve(open: Open, cancel: &CancellationToken) -> Result<()> {
     let (sessions, turns) = Default::default();
-    let server = Server { open, describe, sessions, turns, closing: cancel.child_token() };
+    let server = Server { open, sessions, turns, closing: cancel.child_token() };
     let served = agent_client_protocol::Agent
         .v1()
         .on_receive_request(
@@ -133,7 +130,7 @@ impl Server {
             agent.resume(Some(&id.0))?;
         }
         let id = stored.unwrap_or_else(|| SessionId::new(agent.state().id));
-        let session = Arc::new(Session::new(id.clone(), agent, events, editor.clone(), self.describe));
+        let session = Arc::new(Session::new(id.clone(), agent, events, editor.clone()));
         self.sessions.locked().insert(id, session.clone());
         Ok(session)
     }

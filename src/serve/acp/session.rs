@@ -11,8 +11,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use super::Editor;
 use super::updates::Updates;
-use super::{Describe, Editor};
 use crate::agent::{Agent, Attachment};
 use crate::event::{Event, EventReceiver, Reason};
 use crate::net::mcp::servers::Spec;
@@ -33,8 +33,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(id: SessionId, agent: Arc<Agent>, events: EventReceiver, editor: Editor, describe: Describe) -> Self {
-        let updates = Mutex::new(Updates::new(id.clone(), agent.host.clone(), editor, describe));
+    pub fn new(id: SessionId, agent: Arc<Agent>, events: EventReceiver, editor: Editor) -> Self {
+        let updates = Mutex::new(Updates::new(id.clone(), agent.host.clone(), editor));
         Self { id, agent, events: Arc::new(events.into()), turn: Mutex::default(), updates }
     }
 

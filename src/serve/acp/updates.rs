@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::Value;
 
-use super::{Describe, Editor};
+use super::Editor;
 use crate::event::{Answer, Change, ChangeKind, Effect, Event, Question, Step};
 use crate::script::{Host, Risk};
 use crate::text::{head, printable};
@@ -20,7 +20,6 @@ pub struct Updates {
     session: SessionId,
     host: Arc<Host>,
     editor: Editor,
-    describe: Describe,
     call: Option<Running>,
     /// Counts the entries that belong to no call of the model's.
     loose: u64,
@@ -33,8 +32,8 @@ struct Running {
 }
 
 impl Updates {
-    pub fn new(session: SessionId, host: Arc<Host>, editor: Editor, describe: Describe) -> Self {
-        Self { session, host, editor, describe, call: None, loose: 0 }
+    pub fn new(session: SessionId, host: Arc<Host>, editor: Editor) -> Self {
+        Self { session, host, editor, call: None, loose: 0 }
     }
 
     /// An editor that has gone away is noticed where its input ends.
@@ -70,6 +69,7 @@ impl Updates {
                 )));
             }
             Event::Question(question) => self.ask(question),
+            Event::Inquiry(_) => self.remark("A module asked a question, which only the terminal can show."),
             _ => {}
         }
     }
@@ -137,7 +137,7 @@ impl Updates {
     }
 
     fn ask(&mut self, Question { effect, always, mut reply }: Question) {
-        let words = printable(&(self.describe)(&effect)).into_owned();
+        let words = printable(&crate::gate::describe(&effect)).into_owned();
         let (details, title) = words.rsplit_once('\n').unwrap_or(("", &words));
         let content = match &effect {
             Effect::Write { changes, .. } => self.diffs(changes),
