@@ -123,7 +123,7 @@ impl Agent {
             "prompt": message.content,
             "model": model.name,
             "images": images,
-            "instructions": self.instructions(model),
+            "instructions": self.instructions(),
             "planning": self.host.gate.planning(),
             "root": self.host.places.root.to_string_lossy(),
             "folder": folder.to_string_lossy(),
