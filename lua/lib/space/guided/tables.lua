@@ -74,7 +74,7 @@ local function records(text)
   local parsed, rows = pcall(space.json.decode, text)
   local keys = parsed and type(rows) == "table" and not rows[1] and project.keys(rows) or {}
   rows = #keys == 1 and rows[keys[1]] or rows
-  local first, columns = project.section(parsed and rows, 1), {}
+  local first, columns = project.section(project.section(parsed and rows)[1]), {}
   for place, key in ipairs(first[1] and {} or project.keys(first)) do
     if type(first[key]) == "table" then
       return {}, {}

@@ -60,7 +60,8 @@ local function aggregate_for(asked, data)
   if words.find(asked.prose, "average|mean") then
     return "AVG"
   elseif not words.find(asked.prose, "how many|number of|count") then
-    return words.find(asked.prose, "total|sum|add up|altogether") and "SUM" or nil
+    local is_amount = words.find(asked.prose, "how much") and not words.find(asked.prose, "most|least|%a%a%a+est")
+    return (is_amount or words.find(asked.prose, "total|sum|add up|altogether")) and "SUM" or nil
   end
   -- "How many units" adds up a column of amounts, and "how many orders" counts rows.
   local counted = words.stems(asked.prose:match("many (%a+)") or asked.prose:match("number of (%a+)") or "")[1] or ""

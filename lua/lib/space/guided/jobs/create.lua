@@ -15,7 +15,11 @@ local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it s
 local MARKUP = words.set("htm html md php svg vue xml")
 local INPUTS = {
   py = { arguments = "sys.argv[1:]", stdin = "sys.stdin.read()" },
-  js = { arguments = "process.argv.slice(2), as strings", stdin = 'require("fs").readFileSync(0, "utf8")' },
+  js = {
+    arguments = "process.argv.slice(2)",
+    numbers = ".map(Number)",
+    stdin = 'require("fs").readFileSync(0, "utf8")',
+  },
 }
 local ATTEMPTS = 4
 local MAX_FILES = 6
@@ -89,7 +93,8 @@ local function hint(asked, path)
   local is_called = not words.find(asked.prose, "functions?|methods?|class")
     and words.find(asked.prose, "arguments?|args")
   if input and (is_called or words.find(asked.prose, "command.line")) then
-    return ("\nThe command line arguments are in %s."):format(input.arguments)
+    local converted = words.find(asked.prose, "numbers") and not words.find(asked.prose, "file") and input.numbers
+    return ("\nThe command line arguments are in %s%s."):format(input.arguments, converted or "")
   end
   return input and words.find(asked.prose, "stdin|standard input") and ("\nRead the input with %s."):format(input.stdin)
     or ""

@@ -88,7 +88,7 @@ local function names(asked)
   return reply.old_name, reply.new_name
 end
 
----In code, a plain word changes only where it is an identifier. A compound one changes in comments and strings too.
+---In code, a plain word is spared in strings, where it may be just a word. A compound one changes everywhere.
 ---@param file guided.File
 ---@param old string
 ---@param new string
@@ -106,6 +106,10 @@ local function renamed(file, old, new, is_text)
   for index = #uses, 1, -1 do
     text = text:sub(1, uses[index].first - 1) .. new .. text:sub(uses[index].last + 1)
   end
+  local mention = words.whole(old) .. (old:find("^%l+$") and "%f[(`]" or "")
+  text = text:gsub("[^\n]+", function(line)
+    return (source.is_comment(line) or line:find('^%s*"""')) and line:gsub(mention, new) or nil
+  end)
   return (text:gsub("\n__all__ = %b[]", function(list)
     return (list:gsub(words.whole(old), new))
   end))
