@@ -117,6 +117,17 @@ function imports.borrow(path, text, neighbour)
   return (names[1] and add(file, ("from %s import %s"):format(module, table.concat(names, ", "))) or file).text
 end
 
+---Drops the `require` lines that nothing uses from a new script. The model invents packages.
+---@param text string
+---@return string
+function imports.prune(text)
+  return (
+    text:gsub("const ([%w_]+) = require%b()[();]*\n+", function(name)
+      return select(2, text:gsub(words.whole(name), "")) == 1 and "" or nil
+    end)
+  )
+end
+
 ---A name that a Python text uses and nothing defines, where ruff is installed to tell.
 ---@param path string
 ---@param text string

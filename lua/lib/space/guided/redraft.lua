@@ -50,9 +50,9 @@ local function blanked(region, terms, rank)
     local operators = select(2, lines[candidate.index]:gsub("[-+*/<>%%([]", ""))
     candidate.score = candidate.score + math.min(operators, 2)
   end
-  ---@type table?
   local chosen = candidates[1] and locate.best_first(candidates)[(rank - 1) % #candidates + 1]
   if chosen then
+    ---@cast chosen table
     lines[chosen.index] = chosen.text
     return table.concat(lines, "\n") .. "\n"
   end

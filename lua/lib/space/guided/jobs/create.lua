@@ -135,7 +135,7 @@ local function draft(asked, path, prompt, neighbours, attempt)
   if not (code and source.parses(path, code)) or code:find("^%s*<") and not MARKUP[path:match("[^.]*$")] then
     return nil
   end
-  code = imports.complete(path, code)
+  code = imports.complete(path, imports.prune(code))
   for _, neighbour in ipairs(neighbours) do
     code = imports.borrow(path, code, neighbour)
   end
