@@ -11,9 +11,8 @@ local MAX_TERMS = 24
 local MAX_MATCHES = 5000
 
 ---Sorts by score, keeping the order of equals.
----@generic T
----@param items T[]
----@return T[]
+---@param items table[] each with a `score`
+---@return any[]
 function locate.best_first(items)
   local place = {}
   for index, item in ipairs(items) do

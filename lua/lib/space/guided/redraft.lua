@@ -52,7 +52,6 @@ local function blanked(region, terms, rank)
   end
   local chosen = candidates[1] and locate.best_first(candidates)[(rank - 1) % #candidates + 1]
   if chosen then
-    ---@cast chosen table
     lines[chosen.index] = chosen.text
     return table.concat(lines, "\n") .. "\n"
   end
