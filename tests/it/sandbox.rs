@@ -179,7 +179,7 @@ fn a_new_repository_is_kept_but_not_its_hooks() {
         // The usual world may lie inside a work tree, which space would take for the project.
         let (mut world, folder) = (World::new(), tempfile::tempdir_in("/tmp").unwrap());
         world.project = folder.path().into();
-        assert!(!world.project.ancestors().any(|folder| folder.join(".git").exists()));
+        assert!(!world.project.ancestors().any(|folder| folder.join(".git/HEAD").exists()));
         run(&world, &format!("{command} && mkdir -p .git/hooks && touch .git/hooks/pre-commit")).ok();
         assert_eq!(world.read(".git/config").is_some(), keeps_config);
         assert_eq!(world.read(".git/hooks/pre-commit"), None);

@@ -13,7 +13,7 @@ use crate::support::*;
 fn outside_git() -> (World, tempfile::TempDir) {
     let (mut w, folder) = (World::new(), tempfile::tempdir().unwrap());
     w.project = folder.path().canonicalize().unwrap();
-    assert!(!w.project.ancestors().any(|folder| folder.join(".git").exists()));
+    assert!(!w.project.ancestors().any(|folder| folder.join(".git/HEAD").exists()));
     (w, folder)
 }
 
