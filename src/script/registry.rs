@@ -239,7 +239,12 @@ impl Loaded {
 }
 
 pub(super) fn describe((kind, name, layer): &Key, source: &Source, libs: &Arc<Libs>) -> Result<Module> {
-    let declared = if source.is_markdown() { (*source.text).into() } else { vm::describe(source, libs)? };
+    let replaces_a_library = || libs.0.keys().any(|name| name.starts_with("space."));
+    let declared = match layer {
+        _ if source.is_markdown() => (*source.text).into(),
+        Layer::BuiltIn if !replaces_a_library() => vm::describe_built_in(source)?,
+        _ => vm::describe(source, libs)?,
+    };
     Module::new(*kind, name, layer.clone(), source.clone(), libs.clone(), declared)
 }
 

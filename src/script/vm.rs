@@ -180,6 +180,14 @@ pub fn check_syntax(source: &Source) -> Result<()> {
     compile(&lua, source).map(drop).map_err(|error| anyhow!(message_in(source, &error)))
 }
 
+/// Like `describe`, for a built-in module with the built-in libraries. Start-up waits for a dozen of these, and
+/// they are known to end, so they get no thread and compile no library that they don't use.
+pub fn describe_built_in(source: &Source) -> Result<serde_json::Value> {
+    let vm = Vm::new(Arc::default(), Stop::default(), None)?;
+    vm.lua.load(include_str!("lazy_require.lua")).set_name("=space").exec()?;
+    json::declaration(&vm.lua, &vm.load(source)?)
+}
+
 /// What a file returns, as data.
 pub fn describe(source: &Source, libs: &Arc<Libs>) -> Result<serde_json::Value> {
     let ((sender, outcome), stop) = (mpsc::channel(), Stop::default());
@@ -195,4 +203,26 @@ pub fn describe(source: &Source, libs: &Arc<Libs>) -> Result<serde_json::Value> 
         stop.because("still loading after 2 s; move the work into a function");
         outcome.recv_timeout(GRACE).unwrap_or_else(|_| Err(anyhow!("{}: {}", source.path, stop.reason())))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::script::Kind;
+
+    #[test]
+    fn built_in_modules_declare_the_same_with_lazy_libraries() {
+        let modules = Kind::all().flat_map(|kind| Source::built_in_names(kind).map(move |name| (kind, name)));
+        let sources = modules.map(|(kind, name)| Source::built_in_module(kind, &name).unwrap());
+        let sources: Vec<_> = sources.filter(|source| !source.is_markdown()).collect();
+        assert!(sources.len() > 50);
+        for source in sources {
+            assert_eq!(
+                describe_built_in(&source).unwrap(),
+                describe(&source, &Arc::default()).unwrap(),
+                "{}",
+                source.path
+            );
+        }
+    }
 }

@@ -49,7 +49,8 @@ impl Workspace {
 
     /// Up to `limit` of the project's files, sorted. The walk ends at the limit, so a huge tree costs no more.
     pub fn project_files(&self, limit: usize) -> Vec<String> {
-        let files = self.walker(self.root()).build().flatten().filter(|entry| !is_folder(entry));
+        // Finding the user's global ignore file takes a tenth of start-up, and these names are only a hint.
+        let files = self.walker(self.root()).git_global(false).build().flatten().filter(|entry| !is_folder(entry));
         let mut names: Vec<String> = files.take(limit).map(|entry| display(self.relative(entry.path()))).collect();
         names.sort();
         names
