@@ -235,6 +235,12 @@ async fn adopt(host: &Host, shelf: &Shelf, name: &str, pin: &Pin, files: Files, 
         shelf.set_pin(name, Some(pin), &host.gate.trust)?;
     }
     print(format!("{name} is ready, at {}.", pin.version()))?;
+    for provider in modules.iter().filter(|module| module.declared["key_variable"].is_string()) {
+        tell(format!(
+            "The provider {} gets no key until you name it in config.toml; its first use shows how.",
+            provider.name
+        ));
+    }
     Ok(Reason::Done)
 }
 

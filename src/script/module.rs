@@ -118,6 +118,9 @@ impl Module {
             let is_list = json::as_list(&declared[field]).is_some_and(|list| list.iter().all(Value::is_string));
             ensure!(is_list || declared[field].is_null(), "{}: `{field}` must be a list of strings", at(field));
         }
+        let is_url = |host: &Value| host.as_str().is_some_and(|host| host.contains('/'));
+        let has_url = declared["hosts"].as_array().is_some_and(|hosts| hosts.iter().any(is_url));
+        ensure!(!has_url, "{}: `hosts` takes names such as \"api.example.com\", not URLs", at("hosts"));
         Ok(Self { kind, name: name.into(), layer, source, libs, declared, risks, timeout, schema })
     }
 

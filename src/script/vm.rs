@@ -130,7 +130,14 @@ pub fn raise(lua: &Lua, text: &str) -> mlua::Error {
         Some(format!("{}:{}: ", source.strip_prefix('@')?, debug.current_line()?))
     };
     let place = (0..).map_while(|level| lua.inspect_stack(level, place)).flatten().next();
-    mlua::Error::runtime(format!("{}{text}", place.unwrap_or_default()))
+    // An error that passes through a host function, as from a workflow's step, has its line in this file already.
+    let is_placed = |place: &String| {
+        place
+            .trim_end_matches([':', ' '])
+            .rsplit_once(':')
+            .is_some_and(|(file, _)| text.starts_with(&format!("{file}:")))
+    };
+    mlua::Error::runtime(format!("{}{text}", place.filter(|place| !is_placed(place)).unwrap_or_default()))
 }
 
 /// The innermost line of a module in a coroutine that has failed.

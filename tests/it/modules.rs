@@ -58,6 +58,7 @@ fn a_caught_host_error_is_a_plain_string() {
 #[rstest]
 #[case("return {\n run = = 1 }", "bad.lua:2")]
 #[case("return {\n description = 'x', run = print,\n risk = 'filesystem-raed' }", "bad.lua:3: unknown risk")]
+#[case("return { description = 'x', run = print, hosts = { 'http://a.test' } }", "not URLs")]
 #[case("return { description = 'x' }", "needs `run")]
 #[case("space.notice('hi')", "bad.lua:1: a file's top level may only define things")]
 #[case("\nwhile true do end", "bad.lua:2: still loading")]

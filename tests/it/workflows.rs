@@ -117,6 +117,15 @@ fn a_runaway_step_is_stopped() {
     world.space(&["workflow", "run", "spin"]).says("timed out").exits(1);
 }
 
+#[test]
+fn an_error_in_a_step_names_its_line_once() {
+    let world = World::new();
+    let source = "return { run = function()\n space.workflow.step('a', function()\n error('boom') end) end }";
+    world.user_file("workflows/fail.lua", source);
+    let run = world.space(&["workflow", "run", "fail"]).says("fail.lua:3: boom").exits(1);
+    assert_eq!(run.stderr.matches("fail.lua").count(), 1, "{}", run.stderr);
+}
+
 fn staged_world() -> World {
     let world = World::new();
     world.write("a.py", "x = 1\n");
@@ -129,6 +138,7 @@ fn commit_waits_for_a_yes_and_commits_what_was_staged() {
     let world = staged_world();
     world.model.script([say(r#"{"message": "Add x"}"#)]);
     world.space(&["workflow", "run", "commit"]).says("Add x").says("--answer yes").exits(3);
+    world.space(&["workflow", "resume", &run_id(&world), "--answer", "maybe"]).says("has to be yes or no").exits(3);
     world.space(&["workflow", "resume", &run_id(&world), "--answer", "y", "--allow-run"]).ok();
     assert_eq!((world.git(&["log", "--format=%s"]).as_str(), world.model.requests().len()), ("Add x\n", 1));
     world.space(&["workflow", "run", "commit"]).says("Nothing is staged").exits(1);

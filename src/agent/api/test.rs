@@ -118,6 +118,7 @@ fn install_actions(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> 
         Ok(or_reason(match (user.locked().catch_up().error.take(), reason) {
             (Some(error), _) => Err(anyhow!(error)),
             (None, Reason::Done | Reason::Denied) => Ok(agent.answer()),
+            (None, Reason::Waiting) => Err(anyhow!("the workflow is waiting; queue its answer with t.answer")),
             (None, _) => Err(anyhow!("the turn stopped before it was done")),
         }))
     })

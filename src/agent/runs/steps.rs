@@ -143,7 +143,7 @@ impl Run {
             return Err(self.pause(
                 call,
                 &format!("The step \"{name}\" needs an approval."),
-                "--retry, in a terminal or with --yes",
+                "--retry, in a terminal or with the flag that allows it, such as --allow-edit",
             ));
         }
         let values = results
@@ -183,6 +183,7 @@ impl Run {
             }
             given => given,
         };
+        let is_answered = answer.is_some();
         let answer = answer.and_then(|answer| match answer.trim().to_lowercase().as_str() {
             _ if !is_approval => Some(answer),
             "y" | "yes" => Some("yes".into()),
@@ -190,6 +191,9 @@ impl Run {
             _ => None,
         });
         let Some(answer) = answer else {
+            if is_answered {
+                call.host.events.notice("The answer has to be yes or no.");
+            }
             return Err(self.pause(call, question, if is_approval { "--answer yes (or no)" } else { "--answer TEXT" }));
         };
         self.note(&name, StepState::Done { values: vec![answer.as_str().into()] });

@@ -156,7 +156,7 @@ fn admit(call: &Call, url: &Url) -> Result<()> {
     let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
     for module in call.chain().map(|call| &call.module).filter(|module| !module.declared["hosts"].is_null()) {
         let listed = module.list("hosts").any(|rule| host_matches(rule, host) || host_matches(rule, &with_port));
-        ensure!(listed, "{host} is not among the `hosts` of {}", module.name);
+        ensure!(listed, "{with_port} is not among the `hosts` of {}", module.name);
     }
     call.approve(Effect::Network { url: url.to_string(), host: host.to_owned() }).map(drop)
 }
