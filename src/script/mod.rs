@@ -33,4 +33,4 @@ pub use module::{Kind, Layer, Module};
 pub use registry::Registry;
 pub use risk::Risk;
 pub use sources::Source;
-pub use vm::message as lua_message;
+pub use vm::message_in;

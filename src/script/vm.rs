@@ -170,7 +170,7 @@ pub fn message(error: &mlua::Error) -> String {
 }
 
 /// Lua cuts the start off a long path, which an editor then can't open.
-fn message_in(source: &Source, error: &mlua::Error) -> String {
+pub fn message_in(source: &Source, error: &mlua::Error) -> String {
     let text = message(error);
     match text.strip_prefix("...").and_then(|cut| cut.split_once(".lua:")) {
         Some((end, rest)) if source.path.ends_with(&format!("{end}.lua")) => format!("{}:{rest}", source.path),

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{CutStep, Journal, Resumption};
 use crate::agent::Agent;
 use crate::script::api::{Api, ask_user};
-use crate::script::{Call, Kind, json, lua_message};
+use crate::script::{Call, Kind, json, message_in};
 use crate::store::{Record, StepState};
 use crate::sync::Locked;
 
@@ -134,7 +134,9 @@ impl Run {
         call.host.events.status(&name);
         let denials = call.host.gate.denials();
         self.progress.locked().in_step = true;
-        let results = call.in_module(|| work.call::<MultiValue>(())).map_err(|error| anyhow!(lua_message(&error)));
+        let results = call
+            .in_module(|| work.call::<MultiValue>(()))
+            .map_err(|error| anyhow!(message_in(&call.module.source, &error)));
         self.progress.locked().in_step = false;
         ensure!(!call.cancel.is_cancelled(), "interrupted");
         // Journalled as done, the refusal would be replayed however the user resumed.
