@@ -40,6 +40,13 @@ fn a_setting_changes_without_the_model(#[case] prompt: &str, #[case] old: &str, 
     assert_eq!(world.model.requests().len(), 0);
 }
 
+#[rstest]
+fn small_talk_is_answered_in_words(
+    #[values("Say hello in one sentence.", "Reply with a short greeting")] prompt: &str,
+) {
+    assert_eq!(guided(&World::new(), prompt, &["Hello there."], &["--yes"]).ok(), "Hello there.\n");
+}
+
 #[test]
 fn a_rename_is_one_change_that_spares_strings_and_can_be_undone() {
     let main = "from shapes import area\nprint('area', area(1, 2))\n";

@@ -15,6 +15,7 @@ local MAKING = "create|write|make|build|start|scaffold|generate|set up|needs?|wa
 local FAULTS = "bug|wrong|broken|crash%a*|fails?|should|shouldn't|supposed|instead|throws|typo|doesn't|isn't|never"
 local FIGURES = "how many|how much|how often|count|total|sum|average|mean|median|most|least|max%a*|min%a*|top"
   .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique"
+local TALKING = "say|greet|introduce yourself|tell me an?|reply|respond|answer|repeat after"
 local CODE = "function|method|script|program|class|helper|module"
 local WHOLES = "script|program|app|application|page|project|game|website|package|library|tool|server"
 
@@ -144,6 +145,8 @@ local function changing(asked, text)
     return "append"
   elseif opens(text, "run|execute|install") and not has(text, "instead") then
     return "command"
+  elseif opens(text, TALKING) and not asked.files[1] and not asked.names[1] and not has(text, FAULTS) then
+    return "chat"
   elseif
     opens(text, "hi|hello|hey|thanks|thank you|ok|okay|good %a+|say")
     and #asked.terms <= 2

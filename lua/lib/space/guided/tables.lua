@@ -99,7 +99,7 @@ local function log(lines)
     for _, shape in ipairs(SHAPES) do
       local name, fits = shape[1], not taken[shape[1]] and not taken[place]
       for _, row in ipairs(fits and rows or {}) do
-        fits = fits and (row[place] or ""):find(shape[2])
+        fits = fits and (row[place] or ""):find(shape[2]) ~= nil
       end
       if fits then
         taken[name], taken[place], columns[#columns + 1] = true, true, { name, place }
