@@ -57,11 +57,11 @@ class Ollama(BaseHTTPRequestHandler):
 
 
 class Tui:
-    def __init__(self, binary: Path, folder: str, port: int) -> None:
+    def __init__(self, binary: Path, folder: str, port: int, arguments: tuple[str, ...] = ("Go.",)) -> None:
         self.terminal, inner = pty.openpty()
         fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("HHHH", 30, 100, 0, 0))
         env = {"PATH": os.environ["PATH"], "HOME": folder, "TERM": "xterm-256color", "OLLAMA_HOST": f"127.0.0.1:{port}"}
-        command = ["setsid", "--ctty", str(binary), "--model", MODEL, "--tool-protocol", "native", "Go."]
+        command = ["setsid", "--ctty", str(binary), "--model", MODEL, "--tool-protocol", "native", *arguments]
         self.process = subprocess.Popen(command, cwd=folder, env=env, stdin=inner, stdout=inner, stderr=inner)
         os.close(inner)
         self.output = bytearray()
