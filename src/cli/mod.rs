@@ -6,6 +6,7 @@ mod ask;
 mod bench;
 #[cfg(unix)]
 mod bridge;
+mod completions;
 mod doctor;
 mod eval;
 mod inquire;
@@ -97,6 +98,8 @@ enum Command {
     Trust,
     /// Take back the last turn's changes to files
     Undo(undo::Options),
+    /// Print completions for a shell, or the manual page
+    Completions(completions::Options),
 }
 
 #[derive(Args, Clone, Default)]
@@ -145,7 +148,7 @@ struct Flags {
     #[arg(long, global = true)]
     json: bool,
     /// Work in this folder
-    #[arg(short = 'C', global = true, value_name = "DIR")]
+    #[arg(short = 'C', global = true, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     folder: Option<PathBuf>,
     /// Change files without asking
     #[arg(long, global = true)]
@@ -297,6 +300,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Acp => acp::run(context).await,
         #[cfg(unix)]
         Command::Bridge { socket } => bridge::run(&socket),
+        Command::Completions(options) => completions::run(options),
         Command::Doctor => doctor::run(context).await,
         Command::Bench => bench::run(context).await,
         Command::Models(command) => models::run(command, context).await,

@@ -9,6 +9,7 @@ mod backends;
 mod code;
 #[cfg(unix)]
 mod commands;
+mod completions;
 mod context;
 #[cfg(unix)]
 mod edits;
