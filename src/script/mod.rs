@@ -7,6 +7,7 @@ pub mod api;
 pub mod authoring;
 mod cache;
 mod call;
+mod chunk;
 mod clock;
 mod endpoint;
 mod hooks;

@@ -1,15 +1,15 @@
 //! A Lua state with nothing in it that reaches outside, and with limits that Lua code can't catch.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use mlua::chunk::ChunkMode;
 use mlua::{Function, HookTriggers, Lua, LuaOptions, MultiValue, StdLib, Value, VmState};
 use tokio_util::sync::CancellationToken;
 
+use super::chunk::{compile, prelude};
 use super::sources::{Libs, Source};
 use super::{Call, api, json};
 
@@ -83,7 +83,7 @@ impl Vm {
         })?;
         let depth = defining.clone();
         let load_api = lua.create_function(move |lua, name: String| api::load(lua, &name, call.as_ref(), &depth))?;
-        lua.load(include_str!("prelude.lua")).set_name("=space").call::<()>((caught, load_library, load_api))?;
+        prelude(&lua)?.call::<()>((caught, load_library, load_api))?;
         Ok(Self { lua, stop, defining })
     }
 
@@ -115,12 +115,6 @@ fn define<T>(depth: &Cell<u32>, work: impl FnOnce() -> T) -> T {
     let outcome = work();
     depth.set(depth.get() - 1);
     outcome
-}
-
-fn compile(lua: &Lua, source: &Source) -> mlua::Result<Function> {
-    // The `lua` program skips a first line that starts with #, so files with a shebang exist.
-    let text = if source.text.starts_with('#') { format!("--{}", source.text) } else { source.text.to_string() };
-    lua.load(text).set_name(format!("@{}", source.path)).set_mode(ChunkMode::Text).into_function()
 }
 
 /// An error at the line of the module that is running.
@@ -187,12 +181,21 @@ pub fn check_syntax(source: &Source) -> Result<()> {
     compile(&lua, source).map(drop).map_err(|error| anyhow!(message_in(source, &error)))
 }
 
-/// Like `describe`, for a built-in module with the built-in libraries. Start-up waits for a dozen of these, and
-/// they are known to end, so they get no thread and compile no library that they don't use.
+/// Like `describe`, for a built-in module with the built-in libraries. Start-up waits for a dozen of these. They are
+/// known to end and to leave nothing behind, so they share a VM and compile no library that they don't use.
 pub fn describe_built_in(source: &Source) -> Result<serde_json::Value> {
-    let vm = Vm::new(Arc::default(), Stop::default(), None)?;
-    vm.lua.load(include_str!("lazy_require.lua")).set_name("=space").exec()?;
-    json::declaration(&vm.lua, &vm.load(source)?)
+    thread_local!(static SHARED: OnceCell<Vm> = const { OnceCell::new() });
+    SHARED.with(|shared| {
+        let vm = match shared.get() {
+            Some(vm) => vm,
+            None => {
+                let vm = Vm::new(Arc::default(), Stop::default(), None)?;
+                vm.lua.load(include_str!("lazy_require.lua")).set_name("=space").exec()?;
+                shared.get_or_init(|| vm)
+            }
+        };
+        json::declaration(&vm.lua, &vm.load(source)?)
+    })
 }
 
 /// What a file returns, as data.
