@@ -17,6 +17,7 @@ mod pack;
 mod report;
 mod sessions;
 mod setup;
+mod shortcut;
 mod start;
 mod tools;
 mod undo;
@@ -272,7 +273,7 @@ fn read_piped() -> Result<String> {
 
 /// Runs the `space` program.
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, prompt, flags } = Cli::parse();
+    let Cli { command, prompt, flags } = shortcut::parse().unwrap_or_else(Cli::parse);
     let command = command.unwrap_or(Command::Start { prompt });
     let context = Context { env: Env::current(), flags, cancel: CancellationToken::new() };
     let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
