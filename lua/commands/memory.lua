@@ -1,7 +1,7 @@
 ---@type space.Command
 return {
   description = 'Show the lasting notes, add one, or "edit" them',
-  risk = "filesystem-write",
+  risk = { "filesystem-write", "external" },
   run = function(note)
     if note ~= "" and note ~= "edit" then
       space.session.remember(note)

@@ -60,7 +60,7 @@ function space.modules.reference(topic) end
 ---@return string test
 function space.modules.template(kind, name) end
 
----Copies a module to the user's folder, unless it is theirs already. Only for built-in commands.
+---Copies a module to the user's folder, unless it is theirs already. Needs `filesystem-write`.
 ---@param kind string
 ---@param name string
 ---@return string path

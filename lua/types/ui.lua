@@ -27,7 +27,7 @@ function space.ui.show_text(title, text) end
 ---@param changes space.Change[]
 function space.ui.show_changes(changes) end
 
----Opens a file in the user's editor, and returns when it closes. Only for built-in commands.
+---Opens a file in the user's editor, and returns when it closes. Needs `external`.
 ---@param path string
 function space.ui.edit_file(path) end
 

@@ -1,10 +1,10 @@
 //! Everything that a module's call can act on, for one project.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::stage::Stage;
 use super::{Kind, Layer, Module, Registry};
@@ -86,21 +86,5 @@ impl Host {
             summary
         };
         kinds.flat_map(|kind| self.registry.list(kind)).map(summarise).collect()
-    }
-
-    /// The file to edit in order to change a module: its own, or a new copy in the user's folder.
-    pub fn eject(&self, kind: Kind, name: &str) -> Result<PathBuf> {
-        let module = self.registry.find(kind, name)?;
-        if matches!(module.layer, Layer::User | Layer::Project) {
-            return Ok(module.source.path.clone().into());
-        }
-        let folder = self.places.config.join(kind.folder());
-        let path = folder.join(name).with_added_extension(if module.source.is_markdown() { "md" } else { "lua" });
-        // A file that is there already is the user's own attempt, which doesn't load yet.
-        if !path.exists() {
-            let written = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, &*module.source.text));
-            written.with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(path)
     }
 }

@@ -9,9 +9,9 @@ use mlua::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::input::{Item, Keys, Picker};
-use crate::event::Change;
+use crate::event::{Change, Effect};
 use crate::script::api::{Api, Extensions};
-use crate::script::{Call, json};
+use crate::script::{Call, Risk, json};
 
 const MAX_ITEMS: usize = 100_000;
 
@@ -42,7 +42,10 @@ fn install(api: &Api, requests: &Requests, keys: BTreeMap<&'static str, String>)
     let ui = requests.clone();
     api.function("edit_file", move |_, call, path: String| {
         // The path becomes an argument of a program outside the sandbox, which may run what a file tells it to.
-        ensure!(call.is_consented(), "only a built-in command may open a file in the user's editor");
+        if !call.is_consented() {
+            call.require(Risk::External)?;
+            call.approve(Effect::External { line: format!("$EDITOR {}", shlex::try_quote(&path)?) })?;
+        }
         ask(&ui, call, |reply| Request::EditFile(path.into(), reply))?.unwrap_or(Ok(()))
     })?;
     let ui = requests.clone();

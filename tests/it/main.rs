@@ -13,6 +13,7 @@ mod completions;
 mod context;
 #[cfg(unix)]
 mod edits;
+mod ejecting;
 mod embedding;
 #[cfg(unix)]
 mod eval;
@@ -23,6 +24,7 @@ mod git;
 #[cfg(unix)]
 mod guided;
 mod hooks;
+mod layers;
 #[cfg(unix)]
 mod mcp;
 mod mcp_serve;

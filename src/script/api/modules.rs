@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Api, or_reason};
 use crate::event::{Change, ChangeKind, Effect, Event};
-use crate::script::authoring::{Definitions, Folder, check_draft, templates};
+use crate::script::authoring::{Definitions, Folder, check_draft, self_contained, templates};
 use crate::script::{Call, Kind, Module, Risk, Source, json, log};
 use crate::store::{read_text, write_private};
 use crate::workspace::{Step, unified_diff};
@@ -33,8 +33,13 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         json::give(lua, call.host.module_summaries(kind.as_deref().map(Kind::parse).transpose()?))
     })?;
     api.function("eject", |_, call, (kind, name): (String, String)| {
-        ensure!(call.is_consented(), "only a built-in command that the user typed may eject a module");
-        Ok(call.host.eject(Kind::parse(&kind)?, &name)?.display().to_string())
+        let kind = Kind::parse(&kind)?;
+        if call.is_consented() {
+            return Ok(call.host.eject(kind, &name)?.display().to_string());
+        }
+        call.require(Risk::Write)?;
+        let (path, files) = call.host.ejection(kind, &name)?;
+        write_for_user(call, &files).map(|()| path.display().to_string())
     })?;
     api.function("read", |lua, call, (kind, name): (String, String)| {
         call.require(Risk::Read)?;
@@ -101,6 +106,7 @@ fn write(lua: &Lua, call: &Call, Draft { kind, name, text, test, project }: Draf
     let may_trust = || !root.exists() || host.gate.trust.holds();
     ensure!(!project || may_trust(), "this project's .space/ is not trusted; the user has to run `space trust` first");
     host.events.notice(powers(call, &module));
+    let files = Vec::from_iter(self_contained(&module, &root, &path).into_iter().chain(files.into_iter().skip(1)));
     if project {
         let step =
             |file: &Source| Step { path: file.path.clone(), text: Some(file.text.to_string()), ..Step::default() };

@@ -2,9 +2,11 @@
 
 mod check;
 mod definitions;
+mod eject;
 mod folder;
 pub mod templates;
 
 pub use check::check_draft;
 pub use definitions::Definitions;
+pub use eject::self_contained;
 pub use folder::{Folder, TestFile};
