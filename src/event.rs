@@ -21,7 +21,8 @@ pub enum Event {
     Text { text: String },
     #[non_exhaustive]
     Thinking { text: String },
-    /// A whole sentence to speak. Sent only with the voice on.
+    /// A whole sentence to speak. Sent only to the TUI, with the voice on.
+    #[doc(hidden)]
     #[non_exhaustive]
     Speech { text: String },
     /// The reply so far is void, and another follows.
@@ -246,10 +247,10 @@ pub enum Direction {
 /// Dropping it answers no.
 #[derive(Debug)]
 pub struct Question {
-    pub effect: Effect,
+    pub(crate) effect: Effect,
     /// What answering "always" would allow, in words; `None` where that isn't on offer.
-    pub always: Option<String>,
-    pub reply: oneshot::Sender<Answer>,
+    pub(crate) always: Option<String>,
+    pub(crate) reply: oneshot::Sender<Answer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

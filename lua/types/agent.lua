@@ -135,10 +135,6 @@ function space.session.remember(note) end
 
 -- For workflows only.
 
----Speaks as the assistant.
----@param text string
-function space.session.say(text) end
-
 ---Shows a numbered plan and asks for approval.
 ---@param plan string
 ---@return string[]? steps # as the user may have edited them; nil if it isn't approved

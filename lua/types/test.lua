@@ -103,6 +103,3 @@ function space.test.approvals() end
 ---Queues an answer for `space.ask`.
 ---@param answer string
 function space.test.answer(answer) end
-
----@return string[]
-function space.test.notices() end

@@ -23,10 +23,7 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
         ensure!(call.is_consented() || !call.host.gate.planning(), "nothing may change while planning");
         agent.remember(&note)
     })?;
-    api.only_for(Kind::Workflow, "say", |_, _, agent, text: mlua::LuaString| {
-        agent.say(&text.to_string_lossy());
-        Ok(())
-    })?;
+
     api.only_for(Kind::Workflow, "propose", |_, call, agent, plan: String| {
         agent.say(&plan);
         Ok(call.off_clock(|| call.finish(agent.propose(&plan, &call.cancel))))

@@ -80,7 +80,7 @@ fn install_world(api: &AgentApi) -> mlua::Result<()> {
 }
 
 fn install_user(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> {
-    let [approving, answering, asked, told] = [(); 4].map(|()| user.clone());
+    let [approving, answering, asked] = [(); 3].map(|()| user.clone());
     api.function("approve", move |_, _, _, approves: bool| {
         approving.locked().approves = approves;
         Ok(())
@@ -89,8 +89,7 @@ fn install_user(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> {
         answering.locked().answers.push_back(answer);
         Ok(())
     })?;
-    api.function("approvals", move |lua, _, _, ()| json::give(lua, &asked.locked().approvals))?;
-    api.function("notices", move |lua, _, _, ()| json::give(lua, &told.locked().catch_up().notices))
+    api.function("approvals", move |lua, _, _, ()| json::give(lua, &asked.locked().approvals))
 }
 
 fn install_actions(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> {
