@@ -84,6 +84,8 @@ fn a_step_that_nobody_approved_waits_to_be_tried_again() {
     let world = World::new();
     world.user_file("workflows/steps.lua", STEPS);
     world.space(&["workflow", "run", "steps", "Go.", "--allow-edit"]).says("\"command\" needs an approval").exits(3);
+    assert!(world.space(&["workflow", "show", &run_id(&world)]).ok().starts_with("steps: waiting\n"));
+    world.space(&["workflow", "resume", &run_id(&world), "--yes"]).says("--retry").exits(3);
     assert_eq!(world.space(&["workflow", "resume", &run_id(&world), "--retry", "--yes"]).ok(), "t c Done.\n");
 }
 

@@ -117,7 +117,7 @@ impl Run {
             Some(StepState::Done { values }) => return Ok(values),
             // The workflow caught this error and went on, so it has to meet the same one again.
             Some(StepState::Failed { message }) if !is_last => bail!(message),
-            Some(StepState::Started | StepState::Failed { .. }) => {
+            Some(StepState::Started | StepState::Failed { .. } | StepState::Waiting { .. }) => {
                 let cut = format!("The step \"{name}\" stopped in the middle, and may have partly run.");
                 match cut_step.or(repeatable.then_some(CutStep::Retry)) {
                     Some(CutStep::Retry) => call.host.events.notice(format!("{cut} It runs again.")),
@@ -128,7 +128,7 @@ impl Run {
                     None => return Err(self.pause(call, &cut, "--retry (or --skip)")),
                 }
             }
-            Some(StepState::Waiting { .. }) | None => {}
+            None => {}
         }
         self.note(&name, StepState::Started);
         call.host.events.status(&name);
@@ -141,7 +141,7 @@ impl Run {
         ensure!(!call.cancel.is_cancelled(), "interrupted");
         // Journalled as done, the refusal would be replayed however the user resumed.
         if call.host.gate.denials() > denials && !call.host.gate.grants().interactive {
-            self.note(&name, StepState::Failed { message: "it needed an approval".into() });
+            self.note(&name, StepState::Waiting { question: "It needs an approval.".into() });
             return Err(self.pause(
                 call,
                 &format!("The step \"{name}\" needs an approval."),
