@@ -1,6 +1,7 @@
 //! The hooks around a conversation, a turn and a request. What they add is recorded, so that a prefix never changes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
@@ -14,6 +15,8 @@ use crate::sync::Locked;
 
 /// How often `turn_end` may send the model back to work in one turn.
 const MAX_FOLLOW_UPS: usize = 3;
+/// For `conversation_end`, where nobody is left to interrupt it.
+const END_LIMIT: Duration = Duration::from_secs(10);
 
 impl Agent {
     pub(super) async fn hooked_turn(self: &Arc<Self>, prompt: &str, cancel: &CancellationToken) -> Result<Reason> {
@@ -67,6 +70,11 @@ impl Agent {
         }
     }
 
+    /// Like `end_conversation`, once the user has left. Close the events first, so that no question waits.
+    pub async fn end_unattended(self: &Arc<Self>) {
+        let _ = tokio::time::timeout(END_LIMIT, self.end_conversation(&CancellationToken::new())).await;
+    }
+
     fn attach_context(&self, context: Vec<String>) {
         context.into_iter().for_each(|text| self.attach(Attachment::text("Context", text)));
     }
@@ -78,7 +86,8 @@ impl Agent {
         scope: &Scope,
         messages: impl Fn() -> Vec<Message>,
     ) -> Result<Vec<Message>> {
-        let event = || json!({ "model": model.name, "provider": model.provider, "remote": model.remote, "messages": messages() });
+        let Model { name, provider, remote, .. } = model;
+        let event = || json!({ "model": name, "provider": provider, "remote": remote, "messages": messages() });
         let context = self.host.run_hooks(Moment::BeforeRequest, scope, event).await?.context;
         let is_new = |text: &String| !messages().iter().any(|message| message.content == *text);
         Ok(context.into_iter().filter(is_new).map(|text| Message::new(Role::User, text)).collect())

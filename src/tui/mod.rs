@@ -39,8 +39,6 @@ use signals::{Signal, Signals};
 use terminal::Terminal;
 use work::Work;
 
-/// On quitting, how long `conversation_end` hooks may take.
-const HOOK_LIMIT: Duration = Duration::from_secs(10);
 const FRAME_TIME: Duration = Duration::from_millis(16);
 
 struct Tui {
@@ -91,7 +89,7 @@ pub async fn run(agent: Arc<Agent>, events: EventReceiver, first_prompt: Option<
     tui.work.stop().await;
     // Closed, so that a hook's question is refused instead of waiting.
     drop(tui.events);
-    let _ = tokio::time::timeout(HOOK_LIMIT, agent.end_conversation(&Default::default())).await;
+    agent.end_unattended().await;
     status
 }
 

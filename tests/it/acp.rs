@@ -249,3 +249,19 @@ fn bad_messages_and_failed_turns_get_errors_and_the_server_goes_on() {
     assert_eq!(editor.prompt(&session, "Hello.")["result"]["stopReason"], "end_turn");
     editor.quit();
 }
+
+#[test]
+fn closing_a_session_or_leaving_ends_its_conversation() {
+    let world = World::new();
+    world.user_file("hooks/end.lua", "return { conversation_end = function(it) space.log('ended ' .. it.id) end }");
+    world.model.script([say("One."), say("Two.")]);
+    let (mut editor, session) = Editor::open(&world);
+    let endings = || world.space(&["modules", "log"]).ok().matches(&format!("ended {session}")).count();
+    editor.prompt(&session, "Hi.");
+    editor.request("session/close", json!({"sessionId": session}));
+    assert_eq!(endings(), 1);
+    editor.request("session/load", json!({"sessionId": session, "cwd": world.project, "mcpServers": []}));
+    assert_eq!(editor.prompt(&session, "Again.")["result"]["stopReason"], "end_turn");
+    editor.quit();
+    assert_eq!(endings(), 2);
+}

@@ -17,6 +17,7 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, Error, ErrorCode, on_receive_notification, on_receive_request};
 use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -66,6 +67,8 @@ pub async fn serve(open: Open, cancel: &CancellationToken) -> Result<()> {
     server.closing.cancel();
     let turns = std::mem::take(&mut *server.turns.locked());
     turns.join_all().await;
+    let sessions = std::mem::take(&mut *server.sessions.locked());
+    futures_util::future::join_all(sessions.into_values().map(Session::end)).await;
     served.map_err(|error| anyhow!("the connection to the editor broke: {error}"))
 }
 
@@ -92,18 +95,15 @@ impl Server {
             ClientRequest::SetSessionModeRequest(request) => (self.session(&request.session_id))
                 .and_then(|session| session.set_mode(&request.mode_id.0))
                 .map(|()| json!({})),
-            ClientRequest::CloseSessionRequest(request) => self.session(&request.session_id).map(|session| {
-                session.cancel();
-                self.sessions.locked().remove(&session.id);
-                json!({})
-            }),
-            ClientRequest::PromptRequest(request) => match self.begin(request) {
-                Ok(turn) => {
-                    let mut turns = self.turns.locked();
-                    while turns.try_join_next().is_some() {}
-                    turns.spawn(async move { drop(responder.respond_with_result(turn.await)) });
-                    return Ok(());
+            ClientRequest::CloseSessionRequest(request) => match self.session(&request.session_id) {
+                Ok(session) => {
+                    self.sessions.locked().remove(&session.id);
+                    return self.answer_later(responder, session.end().map(|()| Ok(json!({}))));
                 }
+                Err(error) => Err(error),
+            },
+            ClientRequest::PromptRequest(request) => match self.begin(request) {
+                Ok(turn) => return self.answer_later(responder, turn),
                 Err(error) => Err(error),
             },
             _ => return responder.respond_with_error(Error::method_not_found()),
@@ -111,6 +111,17 @@ impl Server {
         responder.respond_with_result(answer.map_err(|e| Error::new(ErrorCode::INVALID_PARAMS, format!("{e:#}"))))?;
         // Only now does the editor know the session's id.
         opened.iter().for_each(|session| session.announce_commands());
+        Ok(())
+    }
+
+    fn answer_later(
+        &self,
+        responder: Responder,
+        answer: impl Future<Output = Result<Value, Error>> + Send + 'static,
+    ) -> Result<(), Error> {
+        let mut turns = self.turns.locked();
+        while turns.try_join_next().is_some() {}
+        turns.spawn(async move { drop(responder.respond_with_result(answer.await)) });
         Ok(())
     }
 

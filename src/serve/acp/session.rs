@@ -42,6 +42,13 @@ impl Session {
         self.turn.locked().cancel();
     }
 
+    /// Stops the turn, waits for it to close its records, and tells the hooks.
+    pub async fn end(self: Arc<Self>) {
+        self.cancel();
+        self.events.lock().await.close();
+        self.agent.end_unattended().await;
+    }
+
     pub fn offer_servers(&self, servers: Vec<McpServer>) {
         for server in servers {
             match spec_of(server) {
