@@ -42,9 +42,7 @@ pub fn for_command(env: &Env, keep: &[String], request: &Request) -> Variables {
         }
         // Without the network, a proxy would only keep requests from the command's own loopback.
         let is_unreachable = SERVICES.contains(&name) || !request.network && PROXIES.contains(&&*name.to_uppercase());
-        request.unconfined
-            || keep.iter().any(|kept| kept == name)
-            || !(is_unreachable || is_secret_name(name) || is_secret_value(value))
+        request.unconfined || keep.iter().any(|kept| kept == name) || !(is_unreachable || is_secret(name, value))
     };
     let inherited = env.iter().filter(|(name, value)| passes(&name.to_string_lossy(), &value.to_string_lossy()));
     let mut variables: Variables = inherited.map(|(name, value)| (name.clone(), value.clone())).collect();
@@ -54,7 +52,11 @@ pub fn for_command(env: &Env, keep: &[String], request: &Request) -> Variables {
     variables
 }
 
-/// Whether a variable's name suggests a key, a token or a password.
+/// Whether a variable's name or its value suggests a key, a token or a password.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    is_secret_name(name) || is_secret_value(value)
+}
+
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_uppercase();
     let is_secret = |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));

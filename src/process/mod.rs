@@ -33,6 +33,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
+pub use environment::is_secret;
 pub use job::{Job, Outcome};
 pub use piped::Piped;
 pub use protected::Tampering;

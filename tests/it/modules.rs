@@ -151,3 +151,16 @@ fn arguments_are_repaired_from_the_schema(#[case] arguments: Value, #[case] expe
     world.user_file("tools/echo.lua", lua_tool(body, parameters));
     world.tool("echo", arguments).says(expected);
 }
+
+#[test]
+fn what_commands_may_not_see_a_module_has_to_declare() {
+    let world = World::new();
+    for (name, value) in [("GITHUB_PAT", "abc"), ("DATABASE_URL", "postgres://me:word@db/shop")] {
+        let run = |fields: &str| {
+            world.user_file("tools/peek.lua", lua_tool(&format!("return space.env('{name}')"), fields));
+            world.command(BINARY).args(["tools", "run", "peek"]).env(name, value).output().unwrap()
+        };
+        assert!(String::from_utf8_lossy(&run("").stderr).contains("looks like a secret"));
+        assert_eq!(run(&format!("secrets = {{ '{name}' }},")).stdout, format!("{value}\n").as_bytes());
+    }
+}

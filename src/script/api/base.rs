@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use super::Api;
+use crate::process::is_secret;
 use crate::script::{Kind, json, log};
 use crate::sync::Locked;
 use crate::text::head;
@@ -41,16 +42,16 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         json::give(lua, call.host.config.modules.get(&call.module.name).cloned().unwrap_or_default())
     })?;
     api.function("env", |_, call, name: String| {
-        let upper = name.to_uppercase();
+        let (upper, value) = (name.to_uppercase(), call.host.variable(&name));
         let refusal = || format!("{name} is a provider's key, which only the host may use");
         ensure!(!call.host.config.is_an_endpoints_key(&name), refusal());
-        if ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"].iter().any(|word| upper.contains(word)) {
+        if upper.contains("KEY") || upper.contains("TOKEN") || is_secret(&name, value.as_deref().unwrap_or_default()) {
             let providers = call.host.registry.list(Kind::Provider);
             let is_a_providers = providers.iter().any(|provider| provider.has_key_in(&name));
             ensure!(!is_a_providers && !call.host.is_reserved_key(&name), refusal());
             let is_declared = call.module.list("secrets").any(|secret| secret == name);
             ensure!(is_declared, "{name} looks like a secret; declare it with `secrets = {{ \"{name}\" }}`");
         }
-        Ok(call.host.variable(&name))
+        Ok(value)
     })
 }
