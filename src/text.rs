@@ -29,6 +29,16 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// A Markdown fence that nothing in `text` can close.
+pub fn fence_around(text: &str) -> String {
+    "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1)
+}
+
+/// A Lua string with every byte escaped, so that no text can become code.
+pub fn lua_string(text: &str) -> String {
+    format!("\"{}\"", text.bytes().map(|byte| format!("\\{byte:03}")).collect::<String>())
+}
+
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distances = candidates.into_iter().map(|candidate| (strsim::damerau_levenshtein(word, candidate), candidate));

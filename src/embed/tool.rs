@@ -11,6 +11,8 @@ use crate::agent::Agent;
 use crate::script::api::or_reason;
 use crate::script::{Kind, Source, json};
 
+const RUN: &str = "function tool.run(args) return space.rust.run(args) end";
+
 type Run = Box<dyn Fn(Value) -> Result<String, String> + Send + Sync>;
 
 /// A tool for [`Builder::tool`](crate::Builder::tool). It replaces any other of its name, but for a project's.
@@ -31,10 +33,8 @@ impl Tool {
         run: impl Fn(Value) -> Result<String, String> + Send + Sync + 'static,
     ) -> Self {
         let declared = json!({ "description": description, "parameters": parameters }).to_string();
-        let escaped: String = declared.bytes().map(|byte| format!("\\{byte:03}")).collect();
-        let source = format!(
-            "local tool = space.json.decode('{escaped}')\nfunction tool.run(args) return space.rust.run(args) end\nreturn tool"
-        );
+        let declared = crate::text::lua_string(&declared);
+        let source = format!("local tool = space.json.decode({declared})\n{RUN}\nreturn tool");
         Self { name: name.into(), source, run: Some(Box::new(run)) }
     }
 

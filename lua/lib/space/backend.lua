@@ -1,5 +1,7 @@
 -- What the back ends share.
 
+local output = require("space.output")
+
 local backend = {}
 
 local MAX_EARLIER_BYTES = 200000
@@ -9,7 +11,7 @@ local MAX_RESULT_BYTES = 2000
 ---@param bytes integer
 ---@return string # without a broken character at its end
 local function head(text, bytes)
-  return #text <= bytes and text or text:sub(1, utf8.offset(text, 0, bytes + 1) - 1) .. " (cut)"
+  return #text <= bytes and text or output.head(text, bytes) .. " (cut)"
 end
 
 ---@param message space.Message

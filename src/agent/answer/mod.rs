@@ -1,4 +1,4 @@
-//! An answer that is JSON and fits the user's schema. Servers differ in what they enforce, so it is always checked here.
+//! An answer in JSON that fits the user's schema. Servers differ in what they enforce, so it is always checked here.
 
 mod schema;
 
@@ -48,8 +48,7 @@ impl Agent {
     /// After the work: asks for the answer again, without tools and under the schema, unless it fits already.
     pub(super) async fn shape_answer(&self, cancel: &CancellationToken) -> Result<()> {
         let Some(schema) = self.output_schema() else { return Ok(()) };
-        let last = self.conversation.locked().window.last().cloned().filter(|last| last.role == Role::Assistant);
-        let mut text = last.map(|last| last.content.clone()).unwrap_or_default();
+        let mut text = self.answer();
         if serde_json::from_str(&text).is_ok_and(|answer| schema.check(&answer).is_ok()) {
             return Ok(());
         }

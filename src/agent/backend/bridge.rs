@@ -1,18 +1,17 @@
 //! Lends the preset's tools to a back end over MCP. They run in this process, so their questions reach its user.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, PaginatedRequestParams,
-    ServerConfig,
-};
+use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, RoleServer};
 use tokio::net::UnixListener;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Borrowed;
 use super::api::Resources;
-use crate::script::mcp::offer::{Offer, serve};
+use crate::script::mcp::offer::{Lender, Offer, as_result, serve};
 
 struct Bridge {
     offer: Offer,
@@ -28,7 +27,7 @@ pub fn open(turn: &Resources) -> Result<Vec<String>> {
     let socket = turn.folder.path().join("tools");
     let listener =
         UnixListener::bind(&socket).with_context(|| format!("cannot listen at {}; check TMPDIR", socket.display()))?;
-    let bridge = Bridge { offer, lend: turn.lend.clone() };
+    let bridge = Arc::new(Bridge { offer, lend: turn.lend.clone() });
     tokio::spawn(async move {
         let Some(Ok((stream, _))) = ended.run_until_cancelled(listener.accept()).await else { return };
         // No command that a tool runs later may take the back end's place.
@@ -40,20 +39,12 @@ pub fn open(turn: &Resources) -> Result<Vec<String>> {
     Ok(vec![program.to_string_lossy().into(), "bridge".into(), socket.to_string_lossy().into()])
 }
 
-impl ServerHandler for Bridge {
-    fn get_info(&self) -> ServerConfig {
-        self.offer.get_info()
+impl Lender for Bridge {
+    fn offer(&self) -> &Offer {
+        &self.offer
     }
 
-    async fn list_tools(
-        &self,
-        page: Option<PaginatedRequestParams>,
-        context: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        self.offer.list_tools(page, context).await
-    }
-
-    async fn call_tool(
+    async fn call(
         &self,
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
@@ -66,11 +57,7 @@ impl ServerHandler for Bridge {
         let _ends_with_the_request = cancel.clone().drop_guard();
         let arguments = request.arguments.unwrap_or_default().into();
         let _ = self.lend.send(Borrowed { name, arguments, cancel, reply }).await;
-        let result = match context.ct.run_until_cancelled(outcome).await {
-            Some(Ok(Ok(text))) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Some(Ok(Err(error))) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
-            _ => return Err(ErrorData::internal_error("the call was cancelled", None)),
-        };
-        Ok(result.into())
+        let outcome = context.ct.run_until_cancelled(outcome).await.and_then(Result::ok);
+        outcome.map(|it| as_result(it).into()).ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))
     }
 }

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Agent, Model};
 use crate::event::Reason;
 use crate::script::{Endpoint, Module, Scope};
-use crate::store::{Image, Message, Role, create_private_dir, hex_digest};
+use crate::store::{Image, Message, create_private_dir, hex_digest};
 use crate::sync::Locked;
 use api::Resources;
 use transcript::Transcript;
@@ -140,8 +140,7 @@ impl Agent {
 
     fn check_answer(&self) -> Result<()> {
         let Some(schema) = self.output_schema.locked().clone() else { return Ok(()) };
-        let last = self.conversation.locked().window.last().cloned().filter(|last| last.role == Role::Assistant);
-        let Some(Ok(answer)) = last.map(|last| serde_json::from_str(&last.content)) else {
+        let Ok(answer) = serde_json::from_str(&self.answer()) else {
             bail!("the answer is not JSON, as the schema demands; ask again with --continue");
         };
         schema.check(&answer).context("the answer doesn't fit the schema")

@@ -7,6 +7,7 @@ use super::{FindTool, Slip};
 use crate::lenient;
 use crate::script::Module;
 use crate::store::ToolCall;
+pub use crate::text::fence_around as around;
 
 pub const TAG: &str = "tool";
 /// Where a tool declares no `body`.
@@ -15,11 +16,6 @@ const BODY_NAMES: [&str; 5] = ["content", "patch", "code", "command", "text"];
 /// Whether the text after a fence's backticks starts a call.
 pub fn opens(info: &str) -> bool {
     info.strip_prefix(' ').unwrap_or(info).strip_prefix(TAG).is_some_and(|rest| rest.starts_with([' ', '\t']))
-}
-
-/// A fence that nothing in `text` can close.
-pub fn around(text: &str) -> String {
-    "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1)
 }
 
 pub fn read<'a>(text: &'a str, find_tool: FindTool) -> Result<Option<Parsed<'a>>, Slip> {

@@ -11,7 +11,7 @@ use crate::net::mcp::{Listed, Listing};
 use crate::script::{Kind, Layer, Module, Source, json::FUNCTION};
 use crate::store::{hex_digest, read_text, write_private};
 use crate::sync::Locked;
-use crate::text::head;
+use crate::text::{head, lua_string};
 
 /// Between the server's name and the tool's. Doubled, so that `git` and `status` don't make a built-in tool's name.
 pub const SEPARATOR: &str = "__";
@@ -93,9 +93,4 @@ impl Catalog {
 
 fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
-}
-
-/// Every byte is escaped, so that no name can become code.
-fn lua_string(text: &str) -> String {
-    format!("\"{}\"", text.bytes().map(|byte| format!("\\{byte:03}")).collect::<String>())
 }

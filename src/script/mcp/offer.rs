@@ -64,10 +64,7 @@ impl Offer {
                 run.await
             }
         };
-        Ok(match outcome {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
-        })
+        Ok(as_result(outcome))
     }
 
     async fn current(&self) -> Result<Vec<Arc<Module>>, ErrorData> {
@@ -77,7 +74,20 @@ impl Offer {
     }
 }
 
-impl ServerHandler for Offer {
+/// What differs between space's MCP servers: how a call is run, and who is asked about it.
+pub trait Lender: Send + Sync + 'static {
+    fn offer(&self) -> &Offer;
+
+    fn call(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> + Send;
+}
+
+struct Handler<L>(Arc<L>);
+
+impl<L: Lender> ServerHandler for Handler<L> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("space", env!("CARGO_PKG_VERSION")))
@@ -94,7 +104,7 @@ impl ServerHandler for Offer {
             Tool::new(tool.name.clone(), tool.description().to_owned(), Arc::new(schema))
                 .annotate(ToolAnnotations::new().read_only(read_only))
         };
-        Ok(ListToolsResult::with_all_items(self.current().await?.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.0.offer().current().await?.iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -102,18 +112,25 @@ impl ServerHandler for Offer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.run(request, &context.ct).await.map(Into::into)
+        self.0.call(request, context).await
+    }
+}
+
+pub fn as_result(outcome: Result<String>) -> CallToolResult {
+    match outcome {
+        Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
     }
 }
 
 /// Answers one client, a message a line, until it leaves or `cancel` fires.
 pub async fn serve(
-    server: impl ServerHandler,
+    lender: Arc<impl Lender>,
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
     cancel: &CancellationToken,
 ) -> Result<()> {
-    match server.serve_with_ct((input, output), cancel.child_token()).await {
+    match Handler(lender).serve_with_ct((input, output), cancel.child_token()).await {
         Ok(running) => running.waiting().await.map(drop).context("the MCP server crashed; please report this"),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
         Err(error) => Err(error).context("the client doesn't speak MCP"),

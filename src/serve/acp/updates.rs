@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Editor;
 use crate::event::{Answer, Change, ChangeKind, Effect, Event, Question, Step};
 use crate::script::{Host, Risk};
-use crate::text::{head, printable};
+use crate::text::{fence_around, head, printable};
 
 const MAX_TITLE_BYTES: usize = 200;
 
@@ -202,8 +202,7 @@ fn entries(steps: Vec<Step>) -> Vec<PlanEntry> {
 
 /// Editors read content as Markdown, where a file's text could otherwise load an image.
 fn fenced(text: &str) -> ToolCallContent {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = fence_around(text);
     format!("{fence}\n{}\n{fence}", text.trim_end()).into()
 }
 
