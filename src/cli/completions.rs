@@ -9,6 +9,13 @@ use clap_mangen::Man;
 
 use super::Cli;
 
+const OPENING: &str = r".SH SYNOPSIS
+\fBspace\fR [\fIOPTIONS\fR] [\fIPROMPT\fR]
+.br
+\fBspace\fR \fICOMMAND\fR [\fIOPTIONS\fR]
+.SH DESCRIPTION
+Without a command, space opens its TUI, with the prompt as the first message.
+";
 const ENDING: &str = r#".SH "EXIT STATUS"
 0 done; 1 failed; 2 wrong usage; 3 unfinished, since an approval was denied or a limit was reached; 130 interrupted.
 .SH FILES
@@ -44,13 +51,14 @@ pub fn run(options: Options) -> Result<u8> {
     Ok(0)
 }
 
-/// The command line less its hidden commands, which the generators would offer.
+/// The command line less its hidden commands, which the generators would offer, and less the prompt, which zsh would
+/// take the command for.
 fn visible() -> Command {
     let all = Cli::command();
     Command::new("space")
         .version(env!("CARGO_PKG_VERSION"))
         .about(all.get_about().cloned().unwrap_or_default())
-        .args(all.get_arguments().cloned())
+        .args(all.get_arguments().filter(|argument| !argument.is_positional()).cloned())
         .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
 }
 
@@ -60,8 +68,7 @@ fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
     let man = Man::new(space.clone());
     man.render_title(page)?;
     man.render_name_section(page)?;
-    writeln!(page, ".SH SYNOPSIS\n\\fBspace\\fR [\\fIOPTIONS\\fR] [\\fIPROMPT\\fR]")?;
-    writeln!(page, ".br\n\\fBspace\\fR \\fICOMMAND\\fR [\\fIOPTIONS\\fR]")?;
+    page.write_all(OPENING.as_bytes())?;
     man.render_options_section(page)?;
     writeln!(page, ".SH COMMANDS")?;
     write_commands(&space, "space", page)?;

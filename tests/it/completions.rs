@@ -25,6 +25,8 @@ fn every_shell_gets_a_script_and_any_other_the_list() {
     for shell in ["elvish", "fish", "powershell", "zsh"] {
         world.space(&["completions", shell]).exits(0).says("allow-edit");
     }
+    // zsh finds the command only where it is the first word.
+    assert!(!world.space(&["completions", "zsh"]).ok().contains("space-command-$line[2]"));
     world.space(&["completions", "csh"]).exits(2).says("bash, elvish, fish, powershell, zsh");
     world.space(&["completions"]).exits(2).says("SHELL");
 }
