@@ -1,4 +1,4 @@
--- Chat Completions, with the departures of the servers that speak it.
+-- Chat Completions, with the departures of the servers that speak it. Public: users' providers require it.
 
 local server = require("space.provider.server")
 local wire = require("space.provider.wire")
