@@ -13,11 +13,14 @@ mod agent;
 #[cfg(feature = "cli")]
 mod cli;
 mod embed;
+mod encoding;
 mod event;
 mod gate;
 mod lenient;
 mod net;
 mod process;
+#[cfg(test)]
+mod properties;
 mod script;
 #[cfg(feature = "cli")]
 mod serve;

@@ -19,6 +19,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").chars().map(show).collect::<String>().into()
 }
 
+/// What ends the text's lines: LF, unless it has CR alone.
+pub fn line_end(text: &str) -> char {
+    if !text.contains('\n') && text.contains('\r') { '\r' } else { '\n' }
+}
+
+/// With LF for whatever ends its lines. A CR within a line stays.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace(if line_end(text) == '\r' { "\r" } else { "\r\n" }, "\n")
+}
+
 /// At most `bytes` of the start.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
@@ -37,6 +47,12 @@ pub fn fence_around(text: &str) -> String {
 /// A Lua string with every byte escaped, so that no text can become code.
 pub fn lua_string(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(|byte| format!("\\{byte:03}")).collect::<String>())
+}
+
+/// A file's name without `ending`, which may be in capitals there.
+pub fn stem<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (stem, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending).then_some(stem)
 }
 
 /// The candidate that `word` is most likely a slip for.

@@ -34,7 +34,7 @@ return {
       local of = part.total and " of " .. part.total or ""
       notes[#notes + 1] = ("[Lines %d-%d%s. Read on with offset=%d]"):format(first, part.last, of, part.last + 1)
     end
-    local text = endings.plain(part.text)
+    local text = endings.usual(part.text) == "\r" and part.text:gsub("\r", "\n") or endings.plain(part.text)
     return text .. (part.cut and "\n" or "") .. table.concat(notes, "\n")
   end,
 }

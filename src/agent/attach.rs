@@ -9,6 +9,7 @@ use super::{Agent, Model};
 use crate::event::Effect;
 use crate::store::read_text;
 use crate::sync::Locked;
+use crate::text::with_line_feeds;
 use crate::workspace::git::Git;
 use crate::workspace::{MAX_TEXT_BYTES, is_secret};
 
@@ -104,8 +105,13 @@ impl Agent {
             if let (Some(path), None) = (path, &cut) {
                 self.host.workspace.mark_seen(path);
             }
-            let text = cut.as_ref().unwrap_or(text).trim_end();
-            let fence = super::calls::fence::around(text);
+            if text.contains('\0') {
+                self.host
+                    .events
+                    .notice(format!("{label} holds NUL bytes. If it is binary or UTF-32, send UTF-8 text."));
+            }
+            let text = with_line_feeds(cut.as_ref().unwrap_or(text).trim_end());
+            let fence = super::calls::fence::around(&text);
             content.push_str(&format!("{label}:\n{fence}\n{text}\n{fence}\n\n"));
         }
         content + prompt

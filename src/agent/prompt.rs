@@ -91,7 +91,7 @@ impl Agent {
             return String::new();
         }
         let text = match self.read_unasked("AGENTS.md") {
-            Ok(text) => text.replace("\r\n", "\n"),
+            Ok(text) => crate::text::with_line_feeds(&text),
             Err(error) => {
                 self.tell_once(format!("AGENTS.md is left out: {error:#}"));
                 return String::new();

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Kind;
 use crate::store::{hex_digest, read_text_with};
+use crate::text::stem;
 
 const MAX_LIB_DEPTH: usize = 8;
 const MAX_FILES_A_FOLDER: usize = 10_000;
@@ -47,7 +48,7 @@ impl Source {
     }
 
     pub fn is_markdown(&self) -> bool {
-        self.path.ends_with(".md")
+        stem(&self.path, ".md").is_some()
     }
 
     /// The line that an error about a declared field most likely concerns.
@@ -93,13 +94,13 @@ impl Listing {
     /// Of files that are in memory, by their paths in `folder`.
     pub fn of(folder: &Path, files: &BTreeMap<String, Arc<str>>) -> Self {
         let mut listing = Self::default();
-        for (path, text) in files.iter().filter(|(path, _)| !path.ends_with("_test.lua")) {
+        for (path, text) in files.iter().filter(|(path, _)| stem(path, "_test.lua").is_none()) {
             let source = Ok(Source { path: folder.join(path).display().to_string(), text: text.clone() });
             let Some((top, file)) = path.split_once('/') else { continue };
             match Kind::all().find(|kind| kind.folder() == top && !file.contains('/')) {
                 Some(kind) => listing.modules.extend(module_name(kind, file).map(|name| ((kind, name.into()), source))),
                 None if top == "lib" => {
-                    listing.libs.extend(file.strip_suffix(".lua").map(|name| (name.replace('/', "."), source)));
+                    listing.libs.extend(stem(file, ".lua").map(|name| (name.replace('/', "."), source)));
                 }
                 None => {}
             }
@@ -126,9 +127,10 @@ impl Listing {
     }
 
     fn read_libs(&mut self, folder: &Path, prefix: &str, depth: usize, texts: &mut Texts) {
-        for file in file_names(folder).iter().filter(|file| !file.starts_with('.') && !file.ends_with("_test.lua")) {
+        for file in file_names(folder).iter().filter(|file| !file.starts_with('.') && stem(file, "_test.lua").is_none())
+        {
             let path = folder.join(file);
-            if let Some(name) = file.strip_suffix(".lua") {
+            if let Some(name) = stem(file, ".lua") {
                 self.libs.insert(format!("{prefix}{name}"), texts.read(&path));
             } else if depth < MAX_LIB_DEPTH && path.is_dir() {
                 self.read_libs(&path, &format!("{prefix}{file}."), depth + 1, texts);
@@ -145,8 +147,8 @@ fn file_names(folder: &Path) -> Vec<String> {
 }
 
 fn module_name(kind: Kind, file: &str) -> Option<&str> {
-    let name = file.strip_suffix(".lua").or_else(|| file.strip_suffix(".md").filter(|_| kind.may_be_text()))?;
-    (!name.is_empty() && !name.starts_with(['.', '_']) && !file.ends_with("_test.lua")).then_some(name)
+    let name = stem(file, ".lua").or_else(|| stem(file, ".md").filter(|_| kind.may_be_text()))?;
+    (!name.is_empty() && !name.starts_with(['.', '_']) && stem(file, "_test.lua").is_none()).then_some(name)
 }
 
 /// The files read so far, so that one that hasn't changed costs a `stat`.

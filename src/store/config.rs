@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::{Places, read_text, write_private};
+use super::{Places, read_text, toml_fault, write_private};
 
 const VERSION: u32 = 1;
 
@@ -158,11 +158,7 @@ fn read(path: &Path) -> Result<Table> {
         return Ok(Table::new());
     }
     let text = read_text(path)?;
-    let explain = |error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
-        anyhow!("{}:{line}: {}. Fix or remove that line.", path.display(), error.message().trim_end())
-    };
+    let explain = |error| anyhow!("{}. Fix or remove that line.", toml_fault(path, &text, &error));
     let version = toml::from_str::<Config>(&text).map_err(explain)?.version.unwrap_or(VERSION);
     ensure!(version <= VERSION, "{} has version {version}, from a newer space; update space", path.display());
     text.parse().map_err(explain)

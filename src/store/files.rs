@@ -29,10 +29,24 @@ pub fn read_text_with(path: &Path, metadata: std::io::Result<Metadata>) -> Resul
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
-/// A byte order mark decides; without one, what isn't UTF-8 is read as Windows-1252.
+/// Reads bytes as the project's files are read. What is no text keeps its NULs, for the caller to find.
 pub fn decode_text(bytes: &[u8]) -> String {
-    let fallback = if str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    fallback.decode(bytes).0.into_owned()
+    crate::encoding::decode(bytes).map_or_else(|| String::from_utf8_lossy(bytes).into_owned(), |(text, _)| text)
+}
+
+/// `path:line: reason`. It never quotes the line, which may hold a key.
+pub fn toml_fault(path: &Path, text: &str, error: &toml::de::Error) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    let index = before.matches('\n').count();
+    let line = text.lines().nth(index).unwrap_or_default();
+    // What a copy from a web page or a chat brings along, and the eye misses.
+    let pasted = [
+        (line.starts_with("```"), " (this line is a Markdown fence)"),
+        (line.contains(['\u{a0}', '\u{200b}', '\u{3000}']), " (this line has a no-break or other unusual space)"),
+        (line.contains(['“', '”', '‘', '’']), " (this line has curly quotes)"),
+    ];
+    let hint = pasted.iter().find(|(is_there, _)| *is_there).map_or("", |(_, hint)| hint);
+    format!("{}:{}: {}{hint}", path.display(), index + 1, error.message().trim_end())
 }
 
 /// Creates a folder, and its parents, that only this user can enter.

@@ -8,6 +8,6 @@ mod places;
 
 pub use config::{Config, EndpointSettings, Rules};
 pub use env::Env;
-pub use files::{create_private_dir, decode_text, hex_digest, read_text, read_text_with, write_private};
+pub use files::{create_private_dir, decode_text, hex_digest, read_text, read_text_with, toml_fault, write_private};
 pub use log::{Image, Log, Message, Record, Replay, Role, StepState, ToolCall};
 pub use places::Places;

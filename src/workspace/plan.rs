@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::encoding::{Encoding, decode};
 use super::node::{Edit, Hash, Node};
 use super::paths::display;
 use super::read::{MAX_TEXT_BYTES, missing, not_text, read_bytes};
 use super::{Location, Workspace, diff, is_secret};
+use crate::encoding::{Encoding, decode};
 use crate::event::Change;
 
 /// The most files and folders in one change.

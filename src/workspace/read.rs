@@ -8,8 +8,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::encoding::{Encoding, decode, detect};
 use super::{Location, Workspace, platform};
+use crate::encoding::{Encoding, decode, detect};
+use crate::text::line_end;
 
 /// The largest file that is read whole, edited, or kept for undo.
 pub const MAX_TEXT_BYTES: u64 = 32 << 20;
@@ -94,7 +95,7 @@ impl Workspace {
             let (text, encoding) = decode(&bytes).ok_or_else(|| not_text(file))?;
             lines.name(encoding);
             lines.feed(&text);
-            let excerpt = Excerpt { total: Some(text.lines().count()), ..lines.finish() };
+            let excerpt = Excerpt { total: Some(text.split_inclusive(line_end(&text)).count()), ..lines.finish() };
             if shown && !excerpt.cut {
                 self.seen.add_lines(&file.relative, &bytes, window.first..=excerpt.last, !excerpt.more);
             }
@@ -173,12 +174,14 @@ struct Collector {
     /// The line that the next piece continues, and where it starts in the excerpt.
     line: usize,
     line_start: usize,
+    /// What ends a line, going by the first piece.
+    end: Option<char>,
 }
 
 impl Collector {
     fn new(window: Window) -> Self {
         let excerpt = Excerpt { last: window.first.saturating_sub(1), ..Excerpt::default() };
-        Self { window, excerpt, line: 1, line_start: 0 }
+        Self { window, excerpt, line: 1, line_start: 0, end: None }
     }
 
     fn name(&mut self, encoding: Encoding) {
@@ -186,14 +189,15 @@ impl Collector {
     }
 
     fn feed(&mut self, text: &str) {
-        for piece in text.split_inclusive('\n') {
+        let end = *self.end.get_or_insert_with(|| line_end(text));
+        for piece in text.split_inclusive(end) {
             if self.line >= self.window.first {
                 self.keep(piece);
             }
             if self.excerpt.more {
                 return;
             }
-            if piece.ends_with('\n') {
+            if piece.ends_with(end) {
                 self.line += 1;
                 self.line_start = self.excerpt.text.len();
             }

@@ -11,11 +11,12 @@ use ignore::WalkState;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::encoding::decode;
 use super::paths::display;
 use super::read::{MAX_TEXT_BYTES, open};
 use super::walk::{First, Glob};
 use super::{Location, Workspace, is_secret};
+use crate::encoding::decode;
+use crate::text::{line_end, with_line_feeds};
 
 const MAX_PATTERN_BYTES: usize = 64 << 10;
 /// A longer line is shown as this much around its match.
@@ -68,7 +69,7 @@ impl Workspace {
                         let path = self.relative(entry.path());
                         let wanted = !is_secret(path) && glob.as_ref().is_none_or(|glob| glob.matches(path));
                         if (wanted || entry.depth() == 0)
-                            && let Err(error) = worker.search(entry.path(), path, matches)
+                            && let Err(error) = worker.search(entry.path(), path, entry.depth() == 0, matches)
                         {
                             failures.add([format!("{}: {error}", display(path))], 1);
                         }
@@ -107,27 +108,46 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    fn search(&mut self, absolute: &Path, relative: &Path, all: &First<Match>) -> io::Result<()> {
-        let Self { searcher, matcher, query, stop } = self;
-        let (mut kept, mut count) = (Vec::new(), 0);
-        let sink = sinks::Bytes(|line, bytes: &[u8]| {
-            count += 1;
-            if kept.len() < query.limit {
-                kept.push(Match { path: display(relative), line, text: shown_part(bytes, matcher) });
-            }
-            Ok(count % 1024 != 0 || !stop.is_cancelled())
-        });
-        // ASCII is the same bytes in every legacy encoding. Anything else is found only in decoded text.
-        if query.pattern.is_ascii() || absolute.metadata()?.len() > MAX_TEXT_BYTES {
-            searcher.search_path(&*matcher, absolute, sink)?;
-        } else if let Some((text, _)) = decode(&std::fs::read(absolute)?) {
-            searcher.search_slice(&*matcher, text.as_bytes(), sink)?;
+    fn search(&mut self, absolute: &Path, relative: &Path, is_named: bool, all: &First<Match>) -> io::Result<()> {
+        // ASCII is the same bytes in every legacy encoding, so a folder's files needn't be decoded for it.
+        let decodes = is_named || !self.query.pattern.is_ascii();
+        let mut found = self.find(absolute, relative, decodes)?;
+        // Undecoded, a file whose lines end in CR is one long line.
+        if found.has_bare_returns && !decodes {
+            found = self.find(absolute, relative, true)?;
         }
-        if count > 0 {
-            all.add(kept, count);
+        if found.count > 0 {
+            all.add(found.kept, found.count);
         }
         Ok(())
     }
+
+    fn find(&mut self, absolute: &Path, relative: &Path, decodes: bool) -> io::Result<Found> {
+        let Self { searcher, matcher, query, stop } = self;
+        let mut found = Found::default();
+        let sink = sinks::Bytes(|line, bytes: &[u8]| {
+            found.count += 1;
+            found.has_bare_returns |= line == 1 && bytes.trim_ascii_end().contains(&b'\r');
+            if found.kept.len() < query.limit {
+                found.kept.push(Match { path: display(relative), line, text: shown_part(bytes, matcher) });
+            }
+            Ok(found.count % 1024 != 0 || !stop.is_cancelled())
+        });
+        if !decodes || absolute.metadata()?.len() > MAX_TEXT_BYTES {
+            searcher.search_path(&*matcher, absolute, sink)?;
+        } else if let Some((text, _)) = decode(&std::fs::read(absolute)?) {
+            let text = if line_end(&text) == '\r' { with_line_feeds(&text) } else { text };
+            searcher.search_slice(&*matcher, text.as_bytes(), sink)?;
+        }
+        Ok(found)
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    kept: Vec<Match>,
+    count: usize,
+    has_bare_returns: bool,
 }
 
 fn shown_part(line: &[u8], matcher: &RegexMatcher) -> String {

@@ -39,6 +39,7 @@ mod reloading;
 mod running;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod saved;
 #[cfg(unix)]
 mod setup;
 #[cfg(unix)]

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::store::read_text;
+use crate::store::{read_text, toml_fault};
 
 const VERSION: u32 = 1;
 /// A prompt and a check each travel as one argument of a program.
@@ -85,10 +85,7 @@ impl Task {
         struct Header {
             version: u32,
         }
-        let explain = |error: toml::de::Error| {
-            let line = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default().split('\n').count();
-            anyhow!("{}:{line}: {}. docs/eval.md describes the format.", path.display(), error.message().trim_end())
-        };
+        let explain = |error| anyhow!("{}. docs/eval.md describes the format.", toml_fault(path, text, &error));
         // A newer version may have fields that this one would call mistakes.
         let Header { version } = toml::from_str(text).map_err(explain)?;
         ensure!(version <= VERSION, "{} has version {version}, from a newer space; update space", path.display());

@@ -46,6 +46,10 @@ impl Spec {
     fn parse(mut entry: Value) -> Result<Self> {
         ensure!(entry.is_object(), "it must be an object with a `command` or a `url`");
         entry.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        ensure!(
+            entry.get("disabled").is_none_or(Value::is_boolean),
+            "`disabled` must be true or false, without quotes"
+        );
         // People write ports and switches without quotes.
         let quote = |value: &mut Value| {
             if value.is_number() || value.is_boolean() {
@@ -68,6 +72,9 @@ impl Spec {
             self.transport.as_deref() != Some("sse"),
             "space doesn't speak the old SSE transport; use the server's streamable HTTP address, which often ends in /mcp"
         );
+        // In JSON, the `\t` of C:\tools is a tab.
+        let is_mangled = self.command.iter().chain(&self.cwd).any(|path| path.contains(char::is_control));
+        ensure!(!is_mangled, "`command` or `cwd` holds a control character; write each backslash twice");
         match (&self.command, &self.url) {
             (Some(_), None) => Ok(()),
             (None, Some(url)) if url.contains("${") => Ok(()),
@@ -152,8 +159,13 @@ impl ServerFile {
         let document = match serde_json::from_str(&text) {
             Ok(document) => document,
             Err(_) if text.trim().is_empty() => json!({ "version": VERSION, "mcpServers": {} }),
-            Err(error) => lenient::parse(&text)
-                .with_context(|| format!("{}:{}: this is not JSON ({error}); fix it", path.display(), error.line()))?,
+            Err(error) => lenient::parse(&text).with_context(|| {
+                format!(
+                    "{}:{}: this is not JSON ({error}); fix it, and leave out comments",
+                    path.display(),
+                    error.line()
+                )
+            })?,
         };
         let key = if document.get("mcpServers").is_none() && document["servers"].is_object() {
             "servers"

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::script::Kind;
 use crate::store::{decode_text, hex_digest};
+use crate::text::stem;
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_DEPTH: usize = 8;
@@ -58,7 +59,7 @@ impl Files {
                         ensure!(depth < MAX_DEPTH, "{path} is nested over {MAX_DEPTH} folders deep");
                         folders.push((id, format!("{path}/")));
                     }
-                    Entry::File(id, size) if name.ends_with(".lua") || name.ends_with(".md") => {
+                    Entry::File(id, size) if stem(&name, ".lua").or(stem(&name, ".md")).is_some() => {
                         bytes += size.min(MAX_BYTES);
                         ensure!(size <= MAX_FILE_BYTES, "{path} is over the limit of 8 MB");
                         ensure!(bytes <= MAX_BYTES, "the pack's modules are over the limit of 32 MB");

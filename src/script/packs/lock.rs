@@ -98,7 +98,8 @@ pub(super) fn parse(text: &str) -> Result<BTreeMap<String, Pin>> {
     let is_merging = text.lines().any(|line| line.starts_with("<<<<<<<"));
     ensure!(!is_merging, "it holds a merge conflict; keep one side, then run `space pack sync`");
     let table: toml::Table = text.parse()?;
-    let version = table.get("version").and_then(toml::Value::as_integer).context("it has no `version`")?;
+    let version =
+        table.get("version").and_then(toml::Value::as_integer).context("it has no `version` that is a number")?;
     ensure!(version == i64::from(VERSION), "it has version {version}, and this space reads {VERSION}; upgrade space");
     let Lock { packs, .. } = toml::from_str(text)?;
     ensure!(packs.len() <= MAX_PACKS, "it lists over {MAX_PACKS} packs");

@@ -132,7 +132,6 @@ impl Encoding {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use rstest::rstest;
 
     use super::*;
@@ -156,7 +155,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::properties::seeded(256))]
 
         #[test]
         fn decoding_loses_no_byte(start in 0..4usize, body in prop::collection::vec(any::<u8>(), 0..60)) {
