@@ -94,9 +94,11 @@ impl<'a> Reader<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::parse;
+    use crate::properties::{self, seeded, soup};
 
     #[test]
     fn reads_what_models_write() {
@@ -105,12 +107,30 @@ mod tests {
     }
 
     #[test]
-    fn never_completes_a_cut_value() {
-        let whole = r#"{"name": "write_file", "arguments": {"path": "a", "lines": ["é", 2]}}"#;
-        assert!(parse(whole).is_some());
-        for (end, _) in whole.char_indices() {
-            assert_eq!(parse(&whole[..end]), None);
+    fn deep_nesting_is_refused() {
+        assert_eq!(parse(&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))), None);
+        assert_eq!(parse(&"{a:".repeat(100_000)), None);
+    }
+
+    proptest! {
+        #![proptest_config(seeded(256))]
+
+        #[test]
+        fn json_reads_back_and_no_part_of_it_does(value in properties::json(&["a", "it's", "\"", "\\", "]", "}\n"])) {
+            let value = json!([value]);
+            prop_assert_eq!(parse(&format!("{value:#}")), Some(value.clone()));
+            let text = value.to_string();
+            prop_assert!(text.char_indices().all(|(end, _)| parse(&text[..end]).is_none()));
         }
-        assert_eq!(parse(&"[".repeat(100_000)), None);
+
+        #[test]
+        fn it_agrees_with_a_strict_reader(
+            text in soup(&["{", "}", "[", "]", "\"", "\"a\"", "'", ":", ",", "\\", "\\u00e9", "\\ud83d", "-1", "e5", "null", " "], 9),
+        ) {
+            let read = parse(&text);
+            if let Ok(value) = serde_json::from_str(&text) {
+                prop_assert_eq!(read, Some(value));
+            }
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 local wire = require("space.provider.wire")
 
+-- For a list or a description, neither of which waits for a model to run.
+local FETCH_SECONDS = 30
 -- What Ollama's errors mean to the loop, by a part of their text.
 local KINDS = {
   { "does not support tools", "no_tools" },
@@ -42,9 +44,10 @@ end
 
 ---@param path string
 ---@param body? table
+---@param timeout? number
 ---@return space.http.Stream?, space.provider.Failure?
-local function open(path, body)
-  local response, problem = space.http.stream({ url = path, json = body })
+local function open(path, body, timeout)
+  local response, problem = space.http.stream({ url = path, json = body, timeout = timeout })
   if problem and problem.kind == "unreachable" then
     problem.message = problem.message .. ". Start Ollama with `ollama serve` or `space setup`, or check OLLAMA_HOST"
   end
@@ -64,7 +67,7 @@ end
 ---@param body? table
 ---@return table?, space.provider.Failure?
 local function fetch(path, body)
-  local response, problem = open(path, body)
+  local response, problem = open(path, body, FETCH_SECONDS)
   if not response then
     return nil, problem
   end
@@ -133,9 +136,8 @@ local function read_frame(frame, emit)
   wire.show(emit, "thinking", message.thinking)
   wire.show(emit, "text", message.content)
   for _, call in ipairs(wire.table(message.tool_calls)) do
-    local called = wire.table(call["function"])
-    local id = wire.text(call.id)
-    emit({ type = "call", id = id, name = tostring(called.name or ""), arguments = called.arguments })
+    local called, id = wire.table(wire.table(call)["function"]), wire.text(wire.table(call).id)
+    emit({ type = "call", id = id, name = wire.text(called.name) or "", arguments = called.arguments })
   end
   if frame.done == true then
     emit({
@@ -152,7 +154,8 @@ end
 ---@param model string
 local function say_what_the_wait_is_for(model)
   for _, loaded in ipairs(wire.table((fetch("/api/ps") or {}).models)) do
-    if loaded.name == model or loaded.name == model .. ":latest" then
+    local name = wire.table(loaded).name
+    if name == model or name == model .. ":latest" then
       return space.status("reading the prompt")
     end
   end
@@ -207,9 +210,10 @@ return {
       return nil, problem
     end
     local models = space.json.array()
-    for index, model in ipairs(wire.table(tags.models)) do
-      models[index] =
-        { name = model.name, bytes = model.size, remote = wire.is_cloud_name(model.name) or is_forwarded(model) }
+    for _, model in ipairs(wire.table(tags.models)) do
+      local name = wire.text(wire.table(model).name)
+      models[#models + 1] = name
+        and { name = name, bytes = wire.count(model.size), remote = wire.is_cloud_name(name) or is_forwarded(model) }
     end
     return models
   end,
@@ -226,8 +230,10 @@ return {
       local frame = wire.decode(line)
       if not frame then
         return nil, { kind = "busy", message = "Ollama sent a line that is not JSON" }
-      elseif type(frame.error) == "string" then
-        return nil, failure(frame.error, request.model)
+      end
+      local complaint = wire.text(frame.error) or wire.text(wire.table(frame.error).message)
+      if complaint then
+        return nil, failure(complaint, request.model)
       end
       read_frame(frame, emit)
     end

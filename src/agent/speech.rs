@@ -183,10 +183,10 @@ fn could_be_tag(start: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use rstest::rstest;
 
     use super::*;
+    use crate::properties::{chunk_sizes, chunks, seeded, soup};
 
     fn filter<'a>(voice: bool, chunks: impl IntoIterator<Item = &'a str>) -> (String, Vec<String>) {
         let mut filter = SpeechFilter::new(voice);
@@ -252,43 +252,18 @@ mod tests {
         assert_eq!(filter(true, ["{\"name\": \"x\", \"arguments\": {}}"]).1, [""; 0]);
     }
 
-    const FRAGMENTS: [&str; 20] = [
-        "<speak>",
-        "</speak>",
-        "<detail>",
-        "</detail>",
-        "<details>",
-        "</spe",
-        "<",
-        ">",
-        "`",
-        "```",
-        "~~~",
-        "\n",
-        "\r\n",
-        " ",
-        ". ",
-        "。",
-        "wörd",
-        "表",
-        "a/b.c",
-        "7",
+    #[rustfmt::skip]
+    const SYNTAX: &[&str] = &[
+        "<speak>", "</speak>", "<detail>", "</detail>", "<details>", "</spe", "<", ">", "`", "```", "~~~", "\n", "\r\n",
+        " ", ". ", "。", "wörd", "a/b.c", "7",
     ];
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(seeded(256))]
 
         #[test]
-        fn any_split_gives_the_same_pieces_and_loses_no_word(
-            fragments in prop::collection::vec(prop::sample::select(&FRAGMENTS[..]), 0..40),
-            cuts in prop::collection::vec(0..200usize, 0..30),
-            voice: bool,
-        ) {
-            let reply = fragments.concat();
-            let mut cuts: Vec<_> = cuts.into_iter().map(|cut| reply.floor_char_boundary(cut)).collect();
-            cuts.extend([0, reply.len()]);
-            cuts.sort_unstable();
-            let (shown, spoken) = filter(voice, cuts.windows(2).map(|cut| &reply[cut[0]..cut[1]]));
+        fn any_split_gives_the_same_pieces_and_loses_no_word(reply in soup(SYNTAX, 40), sizes in chunk_sizes(), voice: bool) {
+            let (shown, spoken) = filter(voice, chunks(&reply, &sizes));
             for word in ["wörd", "表", "a/b.c", "7", "`"] {
                 prop_assert_eq!(shown.matches(word).count(), reply.matches(word).count());
             }

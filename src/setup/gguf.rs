@@ -184,4 +184,20 @@ mod tests {
             assert!(Header::parse(&damaged[..]).is_err());
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::properties::seeded(256))]
+
+        #[test]
+        fn a_header_that_is_accepted_can_be_copied(damage in proptest::collection::vec((0..1000usize, 0..=255u8), 1..4)) {
+            let mut bytes = model("default");
+            let length = bytes.len();
+            damage.into_iter().for_each(|(at, byte)| bytes[at % length] = byte);
+            if let Some(header) = Header::parse(&bytes[..]).ok().filter(|header| header.pre_tokenizer.is_some()) {
+                let mut copy = Cursor::new(Vec::new());
+                header.copy_with_pre_tokenizer(Cursor::new(&bytes), "other", &mut copy).unwrap();
+                assert_eq!(Header::parse(&copy.get_ref()[..]).unwrap().chat_template, header.chat_template);
+            }
+        }
+    }
 }

@@ -31,6 +31,9 @@ mod mcp_serve;
 mod modules;
 #[cfg(unix)]
 mod packs;
+mod parsers;
+#[path = "../../src/properties.rs"]
+mod properties;
 mod providers;
 mod real_ollama;
 #[cfg(unix)]

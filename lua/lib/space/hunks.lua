@@ -6,6 +6,9 @@ local nearest = require("space.nearest")
 
 local hunks = {}
 
+-- Lines compared to place one file's hunks.
+local MAX_COMPARED = 20000000
+
 ---@param lines string[]
 ---@return string[]
 local function squeezed(lines)
@@ -27,18 +30,41 @@ local function side(hunk, without)
   return lines
 end
 
+---@param file space.PatchedFile
+---@param lines integer
+local function spend(file, lines)
+  file.compared = file.compared + lines
+  if file.compared > MAX_COMPARED then
+    error(("The hunks of %s take too long to place. Send fewer, or exact line numbers."):format(file.path), 0)
+  end
+end
+
 ---@param lines string[]
 ---@param wanted string[]
----@param from integer
----@return integer[]
-local function occurrences(lines, wanted, from)
-  local starts = {}
-  for start = from, #lines - #wanted + 1 do
-    local same = 0
-    while same < #wanted and lines[start + same] == wanted[same + 1] do
-      same = same + 1
+---@param start integer
+---@return integer
+local function shared_lines(lines, wanted, start)
+  for index = 1, #wanted do
+    if lines[start + index - 1] ~= wanted[index] then
+      return index - 1
     end
-    starts[#starts + 1] = same == #wanted and start or nil
+  end
+  return #wanted
+end
+
+---@param file space.PatchedFile
+---@param lines string[]
+---@param wanted string[]
+---@return integer[]
+local function occurrences(file, lines, wanted)
+  local starts = {}
+  spend(file, #lines)
+  for start = 1, #lines - #wanted + 1 do
+    if lines[start] == wanted[1] then
+      local same = shared_lines(lines, wanted, start)
+      spend(file, same)
+      starts[#starts + 1] = same == #wanted and start or nil
+    end
   end
   return starts
 end
@@ -65,6 +91,7 @@ end
 ---@field squeezed? string[]
 ---@field next integer the line after the previous hunk
 ---@field drift integer how far off the previous hunk's number was
+---@field compared integer
 
 ---@param file space.PatchedFile
 ---@param hunk space.Hunk
@@ -72,14 +99,18 @@ end
 ---@return integer start
 local function place(file, hunk, number)
   local lines, old = file.lines, side(hunk, "+")
+  if old[1] and hunk.start and shared_lines(lines, old, hunk.start + file.drift) == #old then
+    return hunk.start + file.drift
+  end
+  spend(file, #hunk.anchors * #lines)
   local anchor = anchor_line(lines, hunk, file.next) or anchor_line(lines, hunk, 1)
   if not old[1] and (anchor or not hunk.anchors[1]) then
     return math.min(hunk.start and math.max(0, hunk.start + file.drift) or anchor or #lines, #lines) + 1
   end
-  local starts = old[1] and occurrences(lines, old, 1) or {}
+  local starts = old[1] and occurrences(file, lines, old) or {}
   if old[1] and not starts[1] then
     file.squeezed = file.squeezed or squeezed(lines)
-    starts = occurrences(file.squeezed, squeezed(old), 1)
+    starts = occurrences(file, file.squeezed, squeezed(old))
   end
   local later = {}
   for _, start in ipairs(starts) do
@@ -103,7 +134,7 @@ end
 ---@return string
 function hunks.apply(path, text, list)
   local lines, ends = endings.split(text)
-  local file, placed = { path = path, lines = lines, next = 1, drift = 0 }, {}
+  local file, placed = { path = path, lines = lines, next = 1, drift = 0, compared = 0 }, {}
   for number, hunk in ipairs(list) do
     local start, size = place(file, hunk, number), #side(hunk, "+")
     placed[number] = { start = start, hunk = hunk, number = number }
@@ -129,7 +160,8 @@ function hunks.apply(path, text, list)
     local hunk, old = each.hunk, side(each.hunk, "+")
     local real = table.move(lines, each.start, each.start + #old - 1, 1, {})
     local new, taken, position = side(hunk, "-"), 0, each.start
-    new = table.concat(old):find("%S") and indent.fit(new, old, real, lines) or new
+    local is_loose = shared_lines(real, old, 1) < #old
+    new = is_loose and table.concat(old):find("%S") and indent.fit(new, old, real, lines) or new
     copy_until(each.start)
     for _, line in ipairs(hunk) do
       -- Hunks may share context lines, but no line that either of them changes.

@@ -24,13 +24,24 @@ local patch = {}
 ---@field mode? string a mode that it asks for
 
 local ESCAPES = { n = "\n", t = "\t", r = "\r" }
+-- Two long paths fit. It bounds the time that the patterns for headers can take.
+local MAX_HEADER_BYTES = 10000
 local USAGE = "Send a unified diff: `--- a/PATH`, `+++ b/PATH`, `@@`, then lines that start with a space, - or +."
+
+---@param line string
+---@return string line
+local function header(line)
+  if #line > MAX_HEADER_BYTES then
+    error(("A header line of the patch is over %d bytes. %s"):format(MAX_HEADER_BYTES, USAGE), 0)
+  end
+  return line
+end
 
 ---A name as diff and git write it: quoted with escapes, or followed by a tab and a date.
 ---@param name string
 ---@return string
 local function unquote(name)
-  local quoted = name:match('^"(.*)"')
+  local quoted = header(name):match('^"(.*)"')
   if not quoted then
     return (name:gsub("\t.*", ""):gsub(" +$", ""))
   end
@@ -81,7 +92,7 @@ local function read_hunk_line(file, line)
   if is_header then
     hunk.start = math.tointeger(tonumber(line:match("^@@+ *%-(%d+)") or ""))
     -- After numbers, git's own label follows, which may be cut short.
-    local anchor = not hunk.start and line:gsub("@@+ *$", ""):match("^@@+ *(.*%w.*)")
+    local anchor = not hunk.start and header(line):gsub("@@+ *$", ""):match("^@@+ *(.*%w.*)")
     hunk.anchors[#hunk.anchors + 1] = anchor or nil
   elseif line == "*** End of File" then
     hunk.at_end = true
@@ -121,19 +132,19 @@ function patch.parse(text)
   local index = 1
   while lines[index] do
     local line, previous = lines[index], file
-    local verb, name = line:match("^%*%*%* (%a+) File: *(.*%S)")
+    local verb, name = line:match("^%*%*%* (%a+) File: *(%S.*)")
     -- In a hunk, such a pair may also turn the line `-- a` into `++ b`.
     local is_header = line:find("^%-%-%- ")
       and (lines[index + 1] or ""):find("^%+%+%+ ")
       and (not file or in_git_header or (lines[index + 2] or ""):find("^@@") or lines[index + 1]:find("^%+%+%+ b/"))
     if verb == "Add" or verb == "Update" or verb == "Delete" then
-      file, in_git_header = { action = verb:lower(), path = name, hunks = {} }, false
+      file, in_git_header = { action = verb:lower(), path = name:match(".*%S"), hunks = {} }, false
     elseif line:find("^%*%*%* Begin Patch") or line:find("^%*%*%* End Patch") then
       file, in_envelope = nil, line:find("Begin") ~= nil
     elseif file and line:find("^%*%*%* Move to: *%S") then
       file.to = line:match(": *(.*%S)")
     elseif line:find("^diff %-%-git ") then
-      local path = unquote(line:match(' ("b/.*)') or line:match(" (b/.*)") or line:match("%S*$")):gsub("^b/", "")
+      local path = unquote(line:match(' ("b/.*)') or line:match(" (b/.*)") or line:match(".* (.*)")):gsub("^b/", "")
       file, in_git_header = { action = "update", path = path, hunks = {} }, true
     elseif is_header and not (in_envelope and file) then
       local named = from_names(unquote(line:sub(5)), unquote(lines[index + 1]:sub(5)))

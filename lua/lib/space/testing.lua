@@ -7,6 +7,8 @@ local project = require("space.project")
 local testing = {}
 
 local DEFAULT_SECONDS = 300
+-- Only so much of a line is read, which bounds the time that the frameworks' patterns can take.
+local MAX_LINE_BYTES = 2000
 local MAX_FAILURES_SHOWN = 8
 local MAX_LINES_A_FAILURE = 6
 local MAX_FILES_DISCOVERED = 2000
@@ -86,7 +88,11 @@ function testing.run(command, seconds)
   local process =
     space.process.run(command.argv, { cwd = command.cwd, env = command.env, timeout = seconds or DEFAULT_SECONDS })
   local log = (process.stdout .. "\n" .. process.stderr):gsub("\27%[[%d;]*m", "")
-  local counts = command.parse(output.lines(log))
+  local lines = output.lines(log)
+  for index, line in ipairs(lines) do
+    lines[index] = output.head(line, MAX_LINE_BYTES)
+  end
+  local counts = command.parse(lines)
   local result = counts or { passed = 0, failed = 0, skipped = 0, failures = {} }
   ---@cast result space.TestResult
   for _, failure in ipairs(result.failures) do

@@ -17,8 +17,9 @@ pub struct Parsed<'a> {
 /// Whether a reply that starts like this may be one untagged call. `None` if it is too early to tell.
 pub fn starts_untagged(start: &str) -> Option<bool> {
     let inner = match start.strip_prefix("```") {
-        Some(fenced) => match fenced.split_once('\n')? {
-            (language, inner) if ["", "json"].contains(&language.trim()) => inner.trim_start(),
+        Some(fenced) => match fenced.split_once('\n') {
+            Some((language, inner)) if ["", "json"].contains(&language.trim()) => inner.trim_start(),
+            None if "json".starts_with(fenced.trim()) => return None,
             _ => return Some(false),
         },
         None if "```".starts_with(start) => return None,
@@ -175,16 +176,11 @@ fn tagged_arguments(mut rest: &str) -> Result<(Value, &str), Slip> {
         } else {
             return Ok((arguments.into(), rest));
         };
-        let next_tag = ["<parameter=", "</function>", "</tool_call>"].iter().filter_map(|tag| value.find(tag)).min();
-        let (text, after) = match (value.split_once(closer), next_tag) {
-            (Some((text, _)), Some(next)) if next < text.len() && value[next..].starts_with("<parameter=") => {
-                value.split_at(next)
-            }
-            (Some(closed), _) => closed,
-            (None, Some(next)) => value.split_at(next),
+        let (text, after) = match split_value(value, closer) {
+            Some(parts) => parts,
             // One word was probably only left unclosed. Anything longer may have been cut.
-            (None, None) if value.split_whitespace().count() == 1 && arguments.is_empty() => (value, ""),
-            (None, None) => return Err(Slip::CutCall),
+            None if value.split_whitespace().count() == 1 && arguments.is_empty() => (value, ""),
+            None => return Err(Slip::CutCall),
         };
         let text = if closer == "</parameter>" {
             text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text)
@@ -194,4 +190,21 @@ fn tagged_arguments(mut rest: &str) -> Result<(Value, &str), Slip> {
         arguments.insert(key.trim().trim_matches(['"', '\'']).into(), text.into());
         rest = after;
     }
+}
+
+/// A value and what follows it. One that was left unclosed ends at the next argument, or at the end of its call.
+fn split_value<'a>(text: &'a str, closer: &str) -> Option<(&'a str, &'a str)> {
+    let next_argument = if closer == "</parameter>" { "<parameter=" } else { "<arg_key>" };
+    let mut call_end = None;
+    for (at, _) in text.match_indices('<') {
+        let tag = &text[at..];
+        if let Some(after) = tag.strip_prefix(closer) {
+            return Some((&text[..at], after));
+        } else if tag.starts_with(next_argument) {
+            return Some(text.split_at(call_end.unwrap_or(at)));
+        } else if tag.starts_with("</function>") || tag.starts_with("</tool_call>") {
+            call_end.get_or_insert(at);
+        }
+    }
+    call_end.map(|at| text.split_at(at))
 }

@@ -3,13 +3,15 @@
 use serde_json::{Map, Value};
 
 use super::dialects::Parsed;
-use super::{FindTool, Slip};
+use super::{FindTool, Slip, check_count};
 use crate::lenient;
 use crate::script::Module;
 use crate::store::ToolCall;
 pub use crate::text::fence_around as around;
 
 pub const TAG: &str = "tool";
+/// Each edit of a block gets a copy of its first line's arguments.
+const MAX_SHARED_HEADER: usize = 8 << 10;
 /// Where a tool declares no `body`.
 const BODY_NAMES: [&str; 5] = ["content", "patch", "code", "command", "text"];
 
@@ -34,9 +36,13 @@ pub fn read<'a>(text: &'a str, find_tool: FindTool) -> Result<Option<Parsed<'a>>
     let tool = find_tool(name);
     let has =
         |parameter: &str| tool.as_ref().is_some_and(|tool| tool.schema.properties().any(|(name, _)| name == parameter));
-    let edits = if has("old_text") { search_and_replace(&body) } else { Vec::new() };
+    let edits = if has("old_text") { search_and_replace(&body)? } else { Vec::new() };
     let call =
         |arguments: Map<String, Value>| ToolCall { id: String::new(), name: name.into(), arguments: arguments.into() };
+    check_count(edits.len())?;
+    if edits.len() > 1 && header.len() > MAX_SHARED_HEADER {
+        return Err(Slip::Unparsed("the block's first line is too long for several edits".into()));
+    }
     if !edits.is_empty() {
         let with = |(old, new): (String, String)| {
             arguments.clone().into_iter().chain([("old_text".into(), old.into()), ("new_text".into(), new.into())])
@@ -77,8 +83,11 @@ fn body_of(text: &str, ticks: usize) -> Result<(String, &str), Slip> {
 
 fn attributes(mut text: &str) -> Result<Map<String, Value>, Slip> {
     let mut attributes = Map::new();
-    while !text.trim().is_empty() {
-        text = text.trim_start_matches([' ', '\t', '\r', '\n', ',']);
+    loop {
+        text = text.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
+        if text.is_empty() {
+            return Ok(attributes);
+        }
         let (key, rest) = text.split_at(text.find(|c: char| c == '=' || c.is_whitespace()).unwrap_or(text.len()));
         let (key, value, rest) = match rest.strip_prefix('=') {
             Some(quoted) if quoted.starts_with(['"', '\'', '[', '{']) => {
@@ -100,28 +109,43 @@ fn attributes(mut text: &str) -> Result<Map<String, Value>, Slip> {
         attributes.insert(key.into(), value);
         text = rest;
     }
-    Ok(attributes)
 }
 
-fn search_and_replace(body: &str) -> Vec<(String, String)> {
-    let (mut edits, mut old, mut new) = (Vec::new(), None::<Vec<&str>>, None::<Vec<&str>>);
-    for line in body.lines() {
-        match (&mut old, &mut new) {
-            (None, _) if line.starts_with("<<<<") => old = Some(Vec::new()),
-            (Some(_), None)
-                if line.len() >= 4 && line.trim_end().bytes().all(|byte| byte == b'=') && line.starts_with('=') =>
-            {
-                new = Some(Vec::new())
-            }
-            (Some(before), Some(after)) if line.starts_with(">>>>") => {
-                edits.push((before.join("\n"), after.join("\n")));
-                (old, new) = (None, None);
-            }
-            (_, Some(lines)) | (Some(lines), None) => lines.push(line),
-            (None, None) => {}
+/// Refuses sooner than guess, where the texts themselves hold lines like the markers.
+fn search_and_replace(body: &str) -> Result<Vec<(String, String)>, Slip> {
+    let unclear = || {
+        let advice = "put old_text=\"...\" new_text=\"...\" on the block's first line instead";
+        Slip::Unparsed(format!("the text has lines like the SEARCH/REPLACE markers; {advice}"))
+    };
+    let (mut edits, mut lines) = (Vec::new(), body.lines());
+    while let Some(opening) = lines.find(|line| line.starts_with("<<<<") || line.starts_with(">>>>")) {
+        let (mut block, mut dividers) = (Vec::new(), Vec::new());
+        if opening.starts_with('>') {
+            return Err(unclear());
         }
+        loop {
+            match lines.next() {
+                None => return Ok(Vec::new()),
+                Some(line) if line.starts_with(">>>>") && !dividers.is_empty() => break,
+                Some(line) => {
+                    dividers.extend(is_divider(line).then_some(block.len()));
+                    block.push(line);
+                }
+            }
+        }
+        // A heading's underline looks like a divider too, but is seldom as long as the other markers.
+        if dividers.len() > 1 {
+            let marks = opening.len() - opening.trim_start_matches('<').len();
+            dividers.retain(|at| block[*at].trim_end().len() == marks);
+        }
+        let [divider] = dividers[..] else { return Err(unclear()) };
+        edits.push((block[..divider].join("\n"), block[divider + 1..].join("\n")));
     }
-    if old.is_some() { Vec::new() } else { edits }
+    Ok(edits)
+}
+
+fn is_divider(line: &str) -> bool {
+    line.starts_with("====") && line.trim_end().bytes().all(|byte| byte == b'=')
 }
 
 fn body_parameter(tool: &Module) -> Option<&str> {
@@ -132,8 +156,12 @@ fn body_parameter(tool: &Module) -> Option<&str> {
 /// A call as the model is taught to write it, for the history.
 pub fn write(call: &ToolCall, tool: Option<&Module>) -> String {
     let mut arguments = call.arguments.as_object().cloned().unwrap_or_default();
+    let is_marker = |line: &str| is_divider(line) || line.starts_with("<<<<") || line.starts_with(">>>>");
+    let mut texts = ["old_text", "new_text"].into_iter().filter_map(|name| call.arguments[name].as_str());
+    let has_markers = texts.any(|text| text.lines().any(is_marker));
     let mut take = |name: &str| Some(arguments.shift_remove(name)?.as_str()?.to_owned());
-    let mut body = match (take("old_text"), take("new_text")) {
+    let edit = if has_markers { (None, None) } else { (take("old_text"), take("new_text")) };
+    let mut body = match edit {
         (None, None) => tool.and_then(body_parameter).and_then(take).unwrap_or_default(),
         (old, new) => format!(
             "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE",

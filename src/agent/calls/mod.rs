@@ -20,6 +20,7 @@ pub use slip::Slip;
 /// A reply whose last so many bytes repeat a short stretch will never end.
 const ENDLESS_BYTES: usize = 6000;
 const ENDLESS_PERIOD: usize = 600;
+const MAX_CALLS: usize = 1000;
 /// What follows is the model's own invention of a result.
 const INVENTED: [&str; 2] = ["<tool_response>", "\nResult of "];
 
@@ -96,9 +97,13 @@ impl ReplyReader {
     }
 
     pub fn text(&mut self, chunk: &str) -> Vec<Shown> {
-        self.pending.push_str(chunk);
-        let mut shown = Vec::new();
-        while self.advance(&mut shown) {}
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.push_str(chunk);
+        let (mut rest, mut shown) = (pending.as_str(), Vec::new());
+        while self.advance(&mut rest, &mut shown) {}
+        let used = pending.len() - rest.len();
+        pending.drain(..used);
+        self.pending = pending;
         shown.retain(|(Shown::Text(text) | Shown::Thinking(text))| !text.is_empty());
         shown
     }
@@ -115,16 +120,16 @@ impl ReplyReader {
         self.endless
     }
 
-    /// Says whether the stage changed, so that there may be more to do.
-    fn advance(&mut self, shown: &mut Vec<Shown>) -> bool {
+    /// Takes what it can from the start of `rest`. Says whether the stage changed, so that there may be more to do.
+    fn advance(&mut self, rest: &mut &str, shown: &mut Vec<Shown>) -> bool {
         let before = self.stage;
         match self.stage {
             Stage::Start => {
-                self.pending.drain(..self.pending.len() - self.pending.trim_start().len());
-                if let Some(rest) = self.pending.strip_prefix("<think>") {
-                    (self.pending, self.stage) = (rest.into(), Stage::Thinking);
-                } else if !"<think>".starts_with(&self.pending) {
-                    self.stage = match dialects::starts_untagged(&self.pending) {
+                *rest = rest.trim_start();
+                if let Some(thought) = rest.strip_prefix("<think>") {
+                    (*rest, self.stage) = (thought, Stage::Thinking);
+                } else if !"<think>".starts_with(*rest) {
+                    self.stage = match dialects::starts_untagged(rest) {
                         Some(true) => Stage::Held,
                         Some(false) => Stage::Prose,
                         None => Stage::Start,
@@ -132,20 +137,21 @@ impl ReplyReader {
                 }
             }
             Stage::Thinking => {
-                let closed = self.pending.find("</think>");
-                let sure = self.pending.floor_char_boundary(self.pending.len().saturating_sub("</think>".len()));
-                let thought = self.pending.drain(..closed.unwrap_or(sure)).collect();
-                shown.extend(self.thinking(thought));
+                let closed = rest.split_once("</think>");
+                let sure = rest.floor_char_boundary(rest.len().saturating_sub("</think>".len()));
+                let (thought, after) = closed.unwrap_or(rest.split_at(sure));
+                shown.extend(self.thinking(thought.into()));
+                *rest = after;
                 if closed.is_some() {
-                    self.pending.drain(.."</think>".len());
                     self.stage = Stage::Start;
                 }
             }
             Stage::Prose => {
-                let (prose, call_follows) = self.quoting.prose_in(&self.pending);
-                let prose: String = self.pending.drain(..prose).collect();
-                self.shown.push_str(&prose);
-                shown.push(Shown::Text(prose));
+                let (length, call_follows) = self.quoting.prose_in(rest);
+                let (prose, after) = rest.split_at(length);
+                self.shown.push_str(prose);
+                shown.push(Shown::Text(prose.into()));
+                *rest = after;
                 if call_follows {
                     self.stage = Stage::Held;
                 }
@@ -171,6 +177,7 @@ impl ReplyReader {
                 Err(found) => (slip, held) = (Some(found), String::new()),
             }
         }
+        slip = slip.or(check_count(self.calls.len()).err());
         if self.endless {
             (slip, held) = (Some(Slip::Endless), String::new());
             self.shown.truncate(self.shown.floor_char_boundary(self.shown.len().saturating_sub(ENDLESS_BYTES)));
@@ -230,6 +237,7 @@ impl ReplyReader {
                         return Ok(None);
                     }
                     calls.extend(found);
+                    check_count(calls.len())?;
                     (rest, quoting) = (after, Quoting::default());
                 }
                 // Only a mention of a tag.
@@ -241,6 +249,10 @@ impl ReplyReader {
             }
         }
     }
+}
+
+fn check_count(calls: usize) -> Result<(), Slip> {
+    if calls > MAX_CALLS { Err(Slip::Unparsed(format!("a reply may make {MAX_CALLS} calls at most"))) } else { Ok(()) }
 }
 
 impl Quoting {

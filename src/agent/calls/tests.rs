@@ -1,9 +1,9 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::properties::{chunk_sizes, chunks, seeded, soup};
 use crate::script::{Kind, Layer, Source};
 
 const READ: &str = r#"{"name": "read_file", "arguments": {"path": "a.txt"}}"#;
@@ -22,9 +22,9 @@ fn tool(name: &str) -> Option<Arc<Module>> {
 }
 
 /// The reply, and the text that was shown.
-fn read_in_chunks(text: &str, protocol: Protocol, size: usize) -> (Reply, String) {
-    let (mut reader, characters) = (ReplyReader::new(protocol), text.chars().collect::<Vec<_>>());
-    let mut shown: Vec<_> = characters.chunks(size).flat_map(|chunk| reader.text(&String::from_iter(chunk))).collect();
+fn read_in_chunks(text: &str, protocol: Protocol, sizes: &[usize]) -> (Reply, String) {
+    let mut reader = ReplyReader::new(protocol);
+    let mut shown: Vec<_> = chunks(text, sizes).into_iter().flat_map(|chunk| reader.text(chunk)).collect();
     let (reply, rest) = reader.finish(false, &tool, &|call| call.contains("from-a-result"));
     shown.extend(rest);
     (
@@ -34,10 +34,10 @@ fn read_in_chunks(text: &str, protocol: Protocol, size: usize) -> (Reply, String
 }
 
 fn read(text: &str, protocol: Protocol) -> Reply {
-    let (reply, shown) = read_in_chunks(text, protocol, usize::MAX);
+    let (reply, shown) = read_in_chunks(text, protocol, &[usize::MAX]);
     assert_eq!(shown.trim(), reply.text);
     for size in 1..8 {
-        assert_eq!(read_in_chunks(text, protocol, size).0, reply, "in chunks of {size}");
+        assert_eq!(read_in_chunks(text, protocol, &[size]).0, reply, "in chunks of {size}");
     }
     reply
 }
@@ -94,12 +94,40 @@ fn a_cut_call_never_runs(#[case] text: &str) {
 }
 
 #[rstest]
-#[case("write_file", json!({ "path": "read me.md", "content": "# Title\n```sh\nls\n```\n" }))]
-#[case("edit_file", json!({ "path": "a \"b\".py", "old_text": "x = 1\n  y", "new_text": "" }))]
-fn a_written_fence_reads_back(#[case] name: &str, #[case] arguments: Value) {
-    let call = ToolCall { id: String::new(), name: name.into(), arguments };
-    let text = format!("First.\n{}\nThat is all.", fence::write(&call, tool(name).as_deref()));
-    assert_eq!(read(&text, Protocol::Fence).calls, [call]);
+#[case::underline("Title\n=====\n=======\nName\n====", Some(["Title\n=====", "Name\n===="]))]
+#[case::two_dividers("Heading\n=======\n=======\nOther", None)]
+#[case::merge_conflict("<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic\n=======\nours", None)]
+fn lines_like_markers_never_give_a_wrong_edit(#[case] body: &str, #[case] edit: Option<[&str; 2]>) {
+    let text = format!("```tool edit_file path=a\n<<<<<<< SEARCH\n{body}\n>>>>>>> REPLACE\n```");
+    let reply = read(&text, Protocol::Fence);
+    let expected = edit.map(|[old, new]| json!(["edit_file", { "path": "a", "old_text": old, "new_text": new }]));
+    assert_eq!((calls(&reply), reply.slip.is_some()), (Value::from_iter(expected), edit.is_none()));
+}
+
+#[test]
+fn an_unclosed_value_ends_with_its_call() {
+    let text = "<function=read_file><parameter=path>a</function><function=read_file><parameter=path>b</parameter>";
+    let expected = json!([["read_file", { "path": "a" }], ["read_file", { "path": "b" }]]);
+    assert_eq!(calls(&read(text, Protocol::Native)), expected);
+}
+
+/// At these sizes, a reader that went over the text again for each part would never finish.
+#[rstest]
+#[case::arguments("<function=read_file>", "<parameter=path>a</parameter>", "", 1, false)]
+#[case::thoughts("", "<think></think>", READ, 1, false)]
+#[case::nesting("<tool_call>", "[", "", 0, true)]
+#[case::calls("", "<function=read_file></function>", "", 0, true)]
+#[case::edits("```tool edit_file\n", "<<<<\na\n====\nb\n>>>>\n", "```", 0, true)]
+fn a_huge_reply_is_read_or_refused(
+    #[case] start: &str,
+    #[case] part: &str,
+    #[case] end: &str,
+    #[case] calls: usize,
+    #[case] refused: bool,
+) {
+    let text = format!("{start}{}{end}", part.repeat(100_000));
+    let (reply, _) = read_in_chunks(&text, Protocol::Fence, &[usize::MAX]);
+    assert_eq!((reply.calls.len(), reply.slip.is_some()), (calls, refused));
 }
 
 #[test]
@@ -107,19 +135,64 @@ fn a_constrained_answer_is_unwrapped() {
     assert_eq!(read(r#"{"answer": "Seven."}"#, Protocol::Constrained).text, "Seven.");
 }
 
+#[rustfmt::skip]
+const SYNTAX: &[&str] = &[
+    READ, "<tool_call>", "</tool_call>", "<function=", "</function>", "read_file", ">", "<parameter=path>", "</parameter>",
+    "```", "`", "```tool edit_file\n", "tool ", "type=write_file", " path=é", "\n", "\r\n", " ", "<think>", "</think>",
+    "[TOOL_CALLS]", "[ARGS]", "<|python_tag|>", "{", "}", "[", "]", "(", ")", "=", ",", "\"", "json", "<arg_key>",
+    "</arg_key><arg_value>", "</arg_value>", "<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "<", "\nResult of ",
+];
+
+/// What a file may hold, short of the tags that end a value.
+fn content() -> impl Strategy<Value = String> {
+    let parts = ["a", " ", "\n", "```", "```sh\n", "\"", "\\", "{", "<b>", "\n=======\n", "\n>>>>>>> x\n", "<think>"];
+    soup(&parts, 12).prop_map(|text| text.replace('\r', ""))
+}
+
+/// A call of `write_file` in each dialect, and what closes the call after its arguments.
+fn dialects(text: &str) -> [(String, &'static str); 6] {
+    let (quoted, call) = (json!(text), json!({ "name": "write_file", "arguments": { "path": "a", "content": text } }));
+    let arguments = &call["arguments"];
+    let argument = |key, value| format!("<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>");
+    let parameter = |key, value| format!("\n<parameter={key}>\n{value}\n</parameter>");
+    [
+        (format!("{call:#}"), ""),
+        (format!("<tool_call>\n{call}"), "\n</tool_call>"),
+        (format!("[TOOL_CALLS]write_file[ARGS]{arguments}"), ""),
+        (format!("[write_file(path='a', content={quoted})]"), ""),
+        (format!("<function=write_file>{}{}", parameter("path", "a"), parameter("content", text)), "\n</function>"),
+        (format!("<tool_call>write_file\n{}{}", argument("path", "a"), argument("content", text)), "</tool_call>"),
+    ]
+}
+
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), cases: 2000, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(500))]
 
     #[test]
-    fn chunk_boundaries_change_nothing(
-        parts in prop::collection::vec(prop::sample::select(vec![
-            READ, "<tool_call>", "</tool_call>", "<function=", "read_file", ">", "<parameter=path>", "</parameter>", "```", "`",
-            "tool ", "type=write_file", " path=é", "\n", "\r\n", " ", "<think>", "</think>", "[TOOL_CALLS]", "{", "[", "(", ")",
-            "\"", "表", "json", "<arg_key>", "<<<<<<< SEARCH", "<",
-        ]), 0..14),
-        size in 1..6usize,
+    fn chunk_boundaries_change_nothing(text in soup(SYNTAX, 16), sizes in chunk_sizes()) {
+        for protocol in [Protocol::Native, Protocol::Fence, Protocol::Constrained] {
+            prop_assert_eq!(read_in_chunks(&text, protocol, &sizes), read_in_chunks(&text, protocol, &[usize::MAX]));
+        }
+    }
+
+    #[test]
+    fn a_call_reads_back_whole_or_writes_nothing(
+        text in content(), dialect in 0..6usize, sizes in chunk_sizes(), cut: prop::sample::Index,
     ) {
-        let text = parts.concat();
-        prop_assert_eq!(read_in_chunks(&text, Protocol::Fence, size), read_in_chunks(&text, Protocol::Fence, usize::MAX));
+        let (call, closer) = &dialects(&text)[dialect];
+        let (whole, _) = read_in_chunks(&format!("<think>Hm.</think>\n{call}{closer}"), Protocol::Native, &sizes);
+        prop_assert_eq!(calls(&whole), json!([["write_file", { "path": "a", "content": text }]]));
+        let (part, _) = read_in_chunks(crate::text::head(call, cut.index(call.len())), Protocol::Native, &sizes);
+        prop_assert!(part.calls.iter().all(|call| call.arguments.get("content").is_none()), "{part:?}");
+    }
+
+    #[test]
+    fn a_written_fence_reads_back(path in content(), old in content(), new in content(), sizes in chunk_sizes()) {
+        let write = ("write_file", json!({ "path": path, "content": format!("{old}\n") }));
+        for (name, arguments) in [write, ("edit_file", json!({ "path": path, "old_text": old, "new_text": new }))] {
+            let call = ToolCall { id: String::new(), name: name.into(), arguments };
+            let text = format!("First.\n{}\nThat is all.", fence::write(&call, tool(name).as_deref()));
+            prop_assert_eq!(read_in_chunks(&text, Protocol::Fence, &sizes).0.calls, [call]);
+        }
     }
 }

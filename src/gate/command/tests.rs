@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::event::CommandKind::{Check, Other, ReadOnly, Secret, Stage};
+use crate::properties::{seeded, soup};
 
 struct Project {
     root: PathBuf,
@@ -260,19 +261,33 @@ fn deep_nesting_is_refused_before_parsing() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(seeded(200))]
 
     /// Bash is the referee: what is judged read-only must not have run `touch`.
     #[test]
-    fn a_read_only_line_changes_nothing(pieces in prop::collection::vec(prop::sample::select(vec![
+    fn a_read_only_line_changes_nothing(pieces in soup(&[
         "touch made", "touch made", " echo ", " ", "'", "\"", "\\", "`", "$(", ")", ";", "\n", "#", "$", "{", "}", "<<E\n", "\nE\n", "é",
         "$(touch made)", "`touch made`", "\ntouch made\n", ";touch made", "$'", "\\\n", "<<'E'\n", "<<-E ", "E", "\t",
         "(", "&", "|", "<", "$((", "${x", "=", "[", "]", "<<", "!", "2", "''",
-    ]), 1..9)) {
-        let (project, line) = (Project::new(), format!("echo {}", pieces.concat()));
+    ], 9)) {
+        let (project, line) = (Project::new(), format!("echo {}", pieces.replace('\0', "")));
         if project.judge(&line).kind == ReadOnly {
             std::process::Command::new("bash").args(["-c", &line]).current_dir(&project.root).output().unwrap();
             prop_assert!(!project.root.join("made").exists(), "{line:?}");
         }
+    }
+
+    #[test]
+    fn a_writing_command_is_never_read_only_wherever_it_stands(
+        reader in "ls|cat notes\\.txt|git status|grep -rn x src|echo 'é;'",
+        writer in "touch a|rm notes\\.txt|ls > a|ls 2>>a|sed -i s/x/y/ notes\\.txt|sort -o a notes\\.txt|find \\. -delete|tee a",
+        frames in prop::collection::vec(prop::sample::select(vec![
+            "R; W", "W && R", "R || W", "R | W", "R\nW", "R & W", "( W )", "{ W; }", "echo $( W )", "echo \"$( W )\"",
+            "cat <( W )", "if R; then W; fi", "for x in a; do W; done", "while W; do R; done", "case a in a) W;; esac",
+            "R # note\nW", "X=$( W ) R", "echo ${x:-$( W )}", "cat <<<\"$( W )\"", "[[ -n $( W ) ]]", "time W",
+        ]), 1..4),
+    ) {
+        let line = frames.iter().fold(writer, |inner, frame| frame.replace('R', &reader).replace('W', &inner));
+        prop_assert_ne!(Project::new().judge(&line).kind, ReadOnly, "{:?}", line);
     }
 }

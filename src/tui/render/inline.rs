@@ -28,7 +28,7 @@ pub fn spans(text: &str, base: Style) -> Vec<Span> {
                 // The address is always shown, so a link can't hide where it leads.
                 if matches!(tag, TagEnd::Link | TagEnd::Image)
                     && let Some((address, start)) = links.pop()
-                    && spans[start..].iter().map(|span| &*span.content).collect::<String>() != *address
+                    && spans[start..].iter().flat_map(|span| span.content.bytes()).ne(address.bytes())
                 {
                     spans.push(span(format!(" ({address})"), DIM));
                 }

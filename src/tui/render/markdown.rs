@@ -131,7 +131,7 @@ impl Markdown {
             self.owes_blank = true;
         } else if is_rule(text) {
             self.print(vec![span("─".repeat(width.min(40)), DIM).into()], rows);
-        } else if !self.in_list && (indent >= 4 || line.starts_with('\t')) {
+        } else if self.is_indented_code(line) {
             self.print(vec![plain(line).into()], rows);
         } else if text.contains('|') {
             self.block = Block::Header(line.into());
@@ -139,6 +139,10 @@ impl Markdown {
             self.block = Block::Prose(self.prose(line, width));
             self.close_block(width, rows);
         }
+    }
+
+    fn is_indented_code(&self, line: &str) -> bool {
+        !self.in_list && (line.starts_with("    ") || line.starts_with('\t'))
     }
 
     fn close_block(&mut self, width: usize, rows: &mut Vec<Row>) {
@@ -155,6 +159,10 @@ impl Markdown {
     fn settle(&mut self, width: usize, rows: &mut Vec<Row>) {
         let is_overdue = self.pending.len() > OPEN_MARKUP_BYTES;
         let text = self.pending.trim_end();
+        let may_be_no_prose = self.is_indented_code(text) || opens_fence(text.trim()).is_some() || text.contains('|');
+        if !is_overdue && matches!(self.block, Block::None) && (may_be_no_prose || is_rule(text.trim())) {
+            return;
+        }
         // The cut keeps its space on the right, where Markdown doesn't trim it.
         let cut = match text.rfind(' ').filter(|cut| *cut > SETTLE_BYTES / 2) {
             Some(cut) if is_overdue || inline::is_settled(&text[..cut]) => cut,
@@ -261,15 +269,13 @@ fn is_rule(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::properties::{chunk_sizes, chunks, seeded, soup};
 
-    fn streamed(text: &str, step: usize, width: usize) -> Vec<String> {
+    fn streamed(text: &str, sizes: &[usize], width: usize) -> Vec<String> {
         let mut markdown = Markdown::default();
-        let characters: Vec<_> = text.chars().collect();
-        let mut rows: Vec<_> =
-            characters.chunks(step).flat_map(|piece| markdown.push(&String::from_iter(piece), width)).collect();
+        let mut rows: Vec<_> = chunks(text, sizes).into_iter().flat_map(|chunk| markdown.push(chunk, width)).collect();
         rows.extend(markdown.finish(width));
         rows.iter().map(Row::to_string).collect()
     }
@@ -278,7 +284,7 @@ mod tests {
     fn a_long_paragraph_streams_to_the_same_rows_as_when_whole() {
         let text = format!("- {}", "Some **bold words** and `a b c`, then [a link](http://x.test) here. ".repeat(40));
         let whole: Vec<_> = Markdown::render(text.trim(), 50).iter().map(Row::to_string).collect();
-        assert_eq!(streamed(text.trim(), 3, 50), whole);
+        assert_eq!(streamed(text.trim(), &[3], 50), whole);
     }
 
     #[rstest::rstest]
@@ -305,17 +311,46 @@ mod tests {
     #[case("&#27;[2J \x1b[2J", &["␛[2J ␛[2J"])]
     #[case("a | b\n--|--\n1 | 2 | 3", &["a  b", "─  ─────", "1  2 | 3"])]
     fn no_text_is_lost(#[case] text: &str, #[case] expected: &[&str]) {
-        assert_eq!(streamed(text, 1, 40), expected);
+        assert_eq!(streamed(text, &[1], 40), expected);
     }
 
+    #[test]
+    fn deep_and_wide_markup_is_drawn() {
+        let table = format!("{}\n{}\n{}", "|a".repeat(20_000), "|-".repeat(20_000), "|\n".repeat(5000));
+        for text in [format!("{}a{}", "![".repeat(20_000), "](b)".repeat(20_000)), "> ".repeat(20_000) + "a", table] {
+            assert!(Markdown::render(&text, 80).iter().any(|row| row.to_string().contains('a')));
+        }
+    }
+
+    #[rustfmt::skip]
+    const SYNTAX: &[&str] = &[
+        "- ", "1. ", "# ", "> ", "    ", " ", "```", "`", "*", "**", "_", "~~", "[", "](a)", "|", "|-|-:|", "---", "word",
+        "&#27;", "<b>", "\\", "\u{200d}",
+    ];
+
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(seeded(100))]
 
         #[test]
         fn any_text_gives_printable_rows(
-            text in "([-*`|>#_\\[\\]():1. a表é\u{200d}\t\r\x1b]{0,300}\n){0,6}", step in 1..40usize, width in 0..30usize
+            lines in prop::collection::vec(soup(SYNTAX, 150), 0..6), sizes in chunk_sizes(), width in 0..30usize,
         ) {
-            prop_assert!(streamed(&text, step, width).iter().all(|row| !row.contains(char::is_control)));
+            prop_assert!(streamed(&lines.join("\n"), &sizes, width).iter().all(|row| !row.contains(char::is_control)));
+        }
+
+        /// Long lines start to be printed before they end, so theirs is well-formed markup.
+        #[test]
+        fn chunk_boundaries_change_nothing(
+            lines in prop::collection::vec(prop_oneof![
+                soup(SYNTAX, 10),
+                "(- |> |## |1\\. |    |```|a \\| )?((word|表é|\\*\\*b c\\*\\*|`d e`|\\[f g\\]\\(h\\)) ){1,50}end",
+                "(-\\|-|\\| a \\| b \\|)?",
+            ], 0..6),
+            sizes in chunk_sizes(),
+            width in 20..90usize,
+        ) {
+            let text = lines.join("\n") + "\n";
+            prop_assert_eq!(streamed(&text, &sizes, width), streamed(&text, &[usize::MAX], width));
         }
     }
 }

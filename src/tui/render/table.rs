@@ -3,6 +3,7 @@
 use super::{BOLD, DIM, PLAIN, Row, Span, inline, plain, span, wrap};
 
 const MEASURED_ROWS: usize = 30;
+const MAX_COLUMNS: usize = 100;
 /// With less room than this for each column, a row is drawn as `heading: value` lines.
 const MIN_COLUMN: usize = 6;
 const GAP: &str = "  ";
@@ -28,7 +29,7 @@ impl Table {
     pub fn open(header: &str, rule: &str) -> Option<Self> {
         let (headings, rules) = (split(header), split(rule));
         let is_rule = |cell: &String| cell.contains('-') && cell.trim_matches(':').chars().all(|c| c == '-');
-        (rule.contains('|') && rules.iter().all(is_rule)).then(|| Self {
+        (headings.len() <= MAX_COLUMNS && rule.contains('|') && rules.iter().all(is_rule)).then(|| Self {
             headings: headings.iter().map(|cell| inline::spans(cell, BOLD)).collect(),
             right_aligned: rules.iter().map(|rule| rule.ends_with(':') && !rule.starts_with(':')).collect(),
             waiting: Vec::new(),
