@@ -9,7 +9,7 @@ use super::{Agent, Model};
 use crate::event::Effect;
 use crate::store::read_text;
 use crate::sync::Locked;
-use crate::text::with_line_feeds;
+use crate::text::{fence_around, with_line_feeds};
 use crate::workspace::git::Git;
 use crate::workspace::{MAX_TEXT_BYTES, is_secret};
 
@@ -111,7 +111,7 @@ impl Agent {
                     .notice(format!("{label} holds NUL bytes. If it is binary or UTF-32, send UTF-8 text."));
             }
             let text = with_line_feeds(cut.as_ref().unwrap_or(text).trim_end());
-            let fence = super::calls::fence::around(&text);
+            let fence = fence_around(&text);
             content.push_str(&format!("{label}:\n{fence}\n{text}\n{fence}\n\n"));
         }
         content + prompt

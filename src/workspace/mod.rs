@@ -5,6 +5,7 @@
 mod checkpoint;
 mod commit;
 mod diff;
+mod encoding;
 pub mod git;
 mod node;
 mod paths;

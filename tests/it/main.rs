@@ -31,9 +31,6 @@ mod mcp_serve;
 mod modules;
 #[cfg(unix)]
 mod packs;
-mod parsers;
-#[path = "../../src/properties.rs"]
-mod properties;
 mod providers;
 mod real_ollama;
 #[cfg(unix)]
@@ -42,7 +39,6 @@ mod reloading;
 mod running;
 #[cfg(target_os = "linux")]
 mod sandbox;
-mod saved;
 #[cfg(unix)]
 mod setup;
 #[cfg(unix)]

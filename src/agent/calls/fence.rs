@@ -7,7 +7,7 @@ use super::{FindTool, Slip, check_count};
 use crate::lenient;
 use crate::script::Module;
 use crate::store::ToolCall;
-pub use crate::text::fence_around as around;
+use crate::text::fence_around;
 
 pub const TAG: &str = "tool";
 /// Each edit of a block gets a copy of its first line's arguments.
@@ -173,6 +173,6 @@ pub fn write(call: &ToolCall, tool: Option<&Module>) -> String {
         body.push('\n');
     }
     let (attributes, fence) =
-        (arguments.iter().map(|(key, value)| format!(" {key}={value}")).collect::<String>(), around(&body));
+        (arguments.iter().map(|(key, value)| format!(" {key}={value}")).collect::<String>(), fence_around(&body));
     format!("{fence}{TAG} type={}{attributes}\n{body}{fence}", call.name)
 }

@@ -1,0 +1,3 @@
+//! The decoder, for diffs.
+
+pub use crate::encoding::decode;
