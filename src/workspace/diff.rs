@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use similar::TextDiff;
+use similar::udiff::UnifiedHunkHeader;
+use similar::{DiffOp, TextDiff};
 
 use super::encoding::decode;
 use super::is_secret;
@@ -16,12 +17,40 @@ use crate::event::{Change, ChangeKind};
 const DIFF_TIME: Duration = Duration::from_secs(1);
 /// Once the diffs of a record come to this much, further files are only named.
 pub const RECORD_DIFF_BYTES: usize = 2 << 20;
+/// How many equal lines around a change are compared: a hunk needs three, and may slide among equal ones.
+const MARGIN_LINES: usize = 100;
 const WITHHELD: &str = "The contents of a secret file are not shown.\n";
 
 pub fn unified(name: &str, before: Option<&str>, after: Option<&str>) -> String {
     let label = |side: &str, text: Option<&str>| text.map_or("/dev/null".to_owned(), |_| format!("{side}/{name}"));
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before.unwrap_or(""), after.unwrap_or(""));
-    diff.unified_diff().header(&label("a", before), &label("b", after)).to_string()
+    let (skipped, old, new) = differing(before.unwrap_or(""), after.unwrap_or(""));
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
+    let mut hunks = String::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        let in_whole = |op: &DiffOp| {
+            let (old, new) = (op.old_range(), op.new_range());
+            let (old_index, new_index) = (old.start + skipped, new.start + skipped);
+            DiffOp::Replace { old_index, old_len: old.len(), new_index, new_len: new.len() }
+        };
+        hunks += &UnifiedHunkHeader::new(&Vec::from_iter(hunk.ops().iter().map(in_whole))).to_string();
+        let text = hunk.to_string();
+        hunks += &text[text.find('\n').unwrap_or(0)..];
+    }
+    if hunks.is_empty() { hunks } else { format!("--- {}\n+++ {}\n{hunks}", label("a", before), label("b", after)) }
+}
+
+/// The texts without the lines that both begin and end with, but for a margin, and how many lines precede that.
+/// Comparing lines takes many times the memory of the text.
+fn differing<'a>(old: &'a str, new: &'a str) -> (usize, &'a str, &'a str) {
+    let (a, b) = (old.as_bytes(), new.as_bytes());
+    let same_start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let same_end = a[same_start..].iter().rev().zip(b[same_start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let start = memchr::memrchr_iter(b'\n', &a[..same_start]).nth(MARGIN_LINES).map_or(0, |at| at + 1);
+    let ending = &a[a.len() - same_end..];
+    let left_out = memchr::memchr_iter(b'\n', ending).nth(MARGIN_LINES).map_or(0, |at| same_end - at - 1);
+    // As `similar` does, count a lone CR as a line end.
+    let ends = memchr::memchr2_iter(b'\n', b'\r', &a[..start]).filter(|at| !a[*at..].starts_with(b"\r\n"));
+    (ends.count(), &old[start..a.len() - left_out], &new[start..b.len() - left_out])
 }
 
 /// A record of what happened, fit for a log: it is bounded, and shows no secret.

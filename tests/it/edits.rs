@@ -289,3 +289,13 @@ fn a_whole_file_is_replaced_only_once_the_model_has_seen_it() {
     );
     assert_eq!(w.read("a.txt").unwrap(), "D\n");
 }
+
+#[test]
+fn a_change_deep_in_a_large_file_is_shown_and_judged_like_any_other() {
+    let w = World::new();
+    w.write("a.txt", String::from_iter((1..=20_000).map(|number| format!("line {number}\n"))));
+    let edit = |old: &str, new: &str| w.tool("edit_file", json!({"path": "a.txt", "old_text": old, "new_text": new}));
+    let hunk = "@@ -8997,7 +8997,8 @@\n line 8997\n line 8998\n line 8999\n-line 9000\n+one\n+two\n line 9001\n";
+    edit("line 9000\n", "one\ntwo\n").says("Edited a.txt:9000").says(hunk).ok();
+    edit("line 12000\nline 12001\n", "// ... rest unchanged\n").says("stands in for real code").exits(1);
+}

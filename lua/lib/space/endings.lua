@@ -5,7 +5,7 @@ local endings = {}
 ---@param text string
 ---@return string
 function endings.plain(text)
-  return (text:gsub("\r\n", "\n"))
+  return text:find("\r\n", 1, true) and text:gsub("\r\n", "\n") or text
 end
 
 ---The line end that most of the text has.

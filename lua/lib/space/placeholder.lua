@@ -4,6 +4,8 @@ local placeholder = {}
 
 local MAX_LINE_BYTES = 160
 local MAX_WORDS = 12
+local BLOCK_BYTES = 16384
+local LINE = "%S[^\r\n]*"
 -- stylua: ignore start
 local COMMENT_MARKS = { "<!%-%-", "/%*", "//", "#", "%-%-", "^%s*;", "^%s*%%", "^%s*[%[(<]", "^%s*%f[.]" }
 local SUBJECTS = {
@@ -58,16 +60,39 @@ local function judge(line)
   end
 end
 
+---The texts without most of the lines that both begin and end with, which can be millions.
+---@param before string
+---@param after string
+---@return string, string
+local function differing(before, after)
+  local function is_same(first, last)
+    return before:sub(first, last) == after:sub(first, last)
+  end
+  local shortest, head, tail = math.min(#before, #after), 0, 0
+  while true do
+    local stop = before:find("\n", head + BLOCK_BYTES, true)
+    if not (stop and is_same(head + 1, stop)) then
+      break
+    end
+    head = stop
+  end
+  while head + tail + BLOCK_BYTES <= shortest and is_same(-tail - BLOCK_BYTES, -tail - 1) do
+    tail = tail + BLOCK_BYTES
+  end
+  tail = #before - (before:find("\n", #before - tail + 1, true) or #before)
+  return before:sub(head + 1, -tail - 1), after:sub(head + 1, -tail - 1)
+end
+
 ---@param before string
 ---@param after string
 ---@return string? # the line that stands in for removed code
 function placeholder.find(before, after)
-  local left, old_count = {}, 0
-  for line in before:gmatch("%S[^\r\n]*") do
-    left[line], old_count = (left[line] or 0) + 1, old_count + 1
+  local old, new = differing(before, after)
+  local left, removed, added, suspects = {}, 0, 0, {}
+  for line in old:gmatch(LINE) do
+    left[line], removed = (left[line] or 0) + 1, removed + 1
   end
-  local removed, added, suspects = old_count, 0, {}
-  for line in after:gmatch("%S[^\r\n]*") do
+  for line in new:gmatch(LINE) do
     if (left[line] or 0) > 0 then
       left[line], removed = left[line] - 1, removed - 1
     else
@@ -79,10 +104,11 @@ function placeholder.find(before, after)
       end
     end
   end
+  local is_mostly_gone = suspects.dots and removed * 2 > select(2, before:gsub(LINE, ""))
   -- The less a line looks like a placeholder, the more code must have gone. Bare dots are also a Python stub.
   return removed > 1 and suspects.sure
     or removed > 1 and removed > added and suspects.likely
-    or removed > 5 + added and removed * 2 > old_count and suspects.dots
+    or removed > 5 + added and is_mostly_gone and suspects.dots
     or nil
 end
 

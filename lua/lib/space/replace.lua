@@ -11,9 +11,14 @@ local MAX_COUNTED = 100
 ---@alias space.Span { first: integer, last: integer, text: string }
 
 ---@param text string
+---@param before? integer a position at which to stop
 ---@return integer
-local function count_newlines(text)
-  return select(2, text:gsub("\n", "%0"))
+local function count_newlines(text, before)
+  local count, at, stop = 0, text:find("\n", 1, true), before or #text + 1
+  while at and at < stop do
+    count, at = count + 1, text:find("\n", at + 1, true)
+  end
+  return count
 end
 
 ---@param text string
@@ -151,7 +156,8 @@ local function splice(text, spans)
     pieces[#pieces + 1] = endings.adopt(span.text, old:find("\n", 1, true) and old or "", own)
     at = stop
   end
-  return table.concat(pieces) .. text:sub(at)
+  pieces[#pieces + 1] = text:sub(at)
+  return table.concat(pieces)
 end
 
 ---@param text string
@@ -160,7 +166,7 @@ end
 local function line_numbers(text, spans)
   local numbers = {}
   for index = 1, math.min(#spans, 5) do
-    numbers[index] = count_newlines(text:sub(1, spans[index].first - 1)) + 1
+    numbers[index] = count_newlines(text, spans[index].first) + 1
   end
   return numbers
 end
