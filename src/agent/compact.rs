@@ -19,6 +19,8 @@ use crate::sync::Locked;
 
 /// A shorter result costs about as much as the note that would replace it.
 const WORTH_DROPPING: usize = 200;
+/// Of those that began and steered the latest turn.
+const MAX_PROMPTS_KEPT: usize = 5;
 
 impl Agent {
     /// The next request, after compacting if it wouldn't fit.
@@ -100,13 +102,10 @@ impl Agent {
 
     fn after_summary(&self, summary: &str) -> Arc<Message> {
         let mut text = self.standing(summary);
-        // A message that steered the turn adds to the request that began it, so go back to the last answer.
         let conversation = self.conversation.locked();
-        let since_first = conversation.history().rev().skip_while(|message| message.prompt.is_none());
-        let this_turn = since_first.take_while(|message| message.role != Role::Assistant || !message.calls.is_empty());
-        let mut requests: Vec<_> = this_turn.filter_map(|message| message.prompt.as_deref()).take(5).collect();
-        requests.reverse();
-        text.push_str(&format!("\nMy latest request, word for word:\n{}", requests.join("\n")));
+        let prompts = conversation.latest_request();
+        let request = prompts[prompts.len().saturating_sub(MAX_PROMPTS_KEPT)..].join("\n");
+        text.push_str(&format!("\nMy latest request, word for word:\n{request}"));
         Arc::new(Message::new(Role::User, text))
     }
 

@@ -26,14 +26,9 @@ impl Agent {
     }
 
     /// Gives calls their right names and shapes before they are recorded, since a model copies its own history.
-    pub(super) fn tidy(&self, calls: Vec<ToolCall>) -> Vec<ToolCall> {
-        let conversation = self.conversation.locked();
-        let mut taken: Vec<_> =
-            conversation.history().flat_map(|message| &message.calls).map(|call| call.id.clone()).collect();
-        drop(conversation);
+    pub(super) fn tidy(&self, mut calls: Vec<ToolCall>) -> Vec<ToolCall> {
+        self.conversation.locked().identify(&mut calls);
         let tidy = |ToolCall { id, name, arguments }| {
-            let id = if id.is_empty() || taken.contains(&id) { format!("c{}", taken.len() + 1) } else { id };
-            taken.push(id.clone());
             let tool = self.host.tool_like(&name);
             let conformed = tool.as_ref().and_then(|tool| conform(tool, &arguments).ok()).map(Value::from);
             // Servers refuse a history in which arguments are anything but an object.

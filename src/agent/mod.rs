@@ -138,6 +138,7 @@ impl Agent {
         };
         if id != self.conversation.locked().id {
             self.switch_to(Conversation::open(places, &id, &self.host.events)?);
+            self.host.checkpoints.recover();
         }
         Ok(())
     }
@@ -204,7 +205,7 @@ impl Agent {
 
     /// Every message that wasn't taken back, those from before a compaction too.
     pub fn history(&self) -> Vec<Arc<Message>> {
-        self.conversation.locked().history().cloned().collect()
+        self.conversation.locked().history().collect()
     }
 
     pub fn attach(&self, attachment: Attachment) {

@@ -47,7 +47,7 @@ impl Agent {
                 }
             } else {
                 self.add(said);
-                let changed_before: Vec<_> = self.conversation.locked().changed_paths().map(str::to_owned).collect();
+                let changed_before = Vec::from_iter(self.conversation.locked().changed_paths.iter().cloned());
                 match guard.doubt(&text, &changed_before).filter(|_| !self.host.gate.planning()) {
                     Some(reminder) => {
                         self.host

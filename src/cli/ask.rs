@@ -31,7 +31,7 @@ pub async fn run(options: Options, context: &Context) -> Result<u8> {
             report.show(Event::Done { reason: Reason::Failed });
             Err(error)
         }
-        outcome => outcome.map(Reason::exit_status),
+        outcome => report.exit_status(outcome?),
     }
 }
 

@@ -1,11 +1,12 @@
 //! Shows events without the TUI: the answer on standard output, and all else on standard error.
 
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
+use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::{approve, tell};
-use crate::event::{ChangeKind, Event, EventReceiver};
+use crate::event::{ChangeKind, Event, EventReceiver, Reason};
 use crate::text::{head, printable};
 
 pub struct Report {
@@ -15,11 +16,21 @@ pub struct Report {
     reply: String,
     /// Fired when nobody reads the output any more.
     cancel: CancellationToken,
+    unwritten: Option<std::io::Error>,
 }
 
 impl Report {
     pub fn new(json: bool, cancel: &CancellationToken) -> Self {
-        Self { json, live: std::io::stdout().is_terminal(), reply: String::new(), cancel: cancel.clone() }
+        let live = std::io::stdout().is_terminal();
+        Self { json, live, reply: String::new(), cancel: cancel.clone(), unwritten: None }
+    }
+
+    /// An answer that never arrived is a failure, unless its reader chose to leave.
+    pub fn exit_status(&mut self, reason: Reason) -> Result<u8> {
+        match self.unwritten.take().filter(|error| error.kind() != ErrorKind::BrokenPipe && !self.live) {
+            Some(error) => Err(error).context("cannot write to standard output (`space sessions show` has the answer)"),
+            None => Ok(reason.exit_status()),
+        }
     }
 
     /// Shows events until `work` is done.
@@ -105,9 +116,10 @@ impl Report {
         }
     }
 
-    fn write(&self, text: &str) {
+    fn write(&mut self, text: &str) {
         let mut out = std::io::stdout();
-        if out.write_all(text.as_bytes()).and_then(|()| out.flush()).is_err() {
+        if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+            self.unwritten = Some(error);
             self.cancel.cancel();
         }
     }

@@ -56,14 +56,14 @@ pub fn run(command: Command, context: &Context) -> Result<u8> {
 
 fn show(places: &Places, id: &str, json: bool, result_bytes: usize) -> Result<()> {
     let (events, mut notices) = Events::channel();
-    let conversation = Conversation::read(places, &Log::find(places, id)?, &events)?;
+    let records = Conversation::stored_records(places, &Log::find(places, id)?, &events)?;
     while let Ok(Event::Notice { text }) = notices.try_recv() {
         tell(text);
     }
     if json {
-        return print(serde_json::to_string(conversation.records())?);
+        return print(serde_json::to_string(&records)?);
     }
-    for record in conversation.records() {
+    for record in &records {
         match record {
             Record::Header(header) => {
                 print(format!("# {}\n\n{} in {}\n", header.title, header.created, header.project))?

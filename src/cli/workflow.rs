@@ -77,23 +77,21 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
         Command::Run { name, input } => {
             report.during(&mut events, context.attach_flagged(&agent)).await?;
             context.catch_signals()?;
-            Ok(report.during(&mut events, agent.start_run(&name, &input.join(" "), cancel)).await.exit_status())
+            let reason = report.during(&mut events, agent.start_run(&name, &input.join(" "), cancel)).await;
+            report.exit_status(reason)
         }
         Command::Resume { id, answer, retry, skip } => {
             agent.resume(Some(&id))?;
             context.catch_signals()?;
             let cut_step = retry.then_some(CutStep::Retry).or(skip.then_some(CutStep::Skip));
-            Ok(report
-                .during(&mut events, agent.resume_run(Resumption { answer, cut_step }, cancel))
-                .await
-                .exit_status())
+            let reason = report.during(&mut events, agent.resume_run(Resumption { answer, cut_step }, cancel)).await;
+            report.exit_status(reason)
         }
     }
 }
 
 fn journal(places: &Places, id: &str) -> Result<Journal> {
-    let conversation = Conversation::read(places, id, &Events::channel().0)?;
-    Journal::of(conversation.records())
+    Journal::of(&Conversation::stored_records(places, id, &Events::channel().0)?)
         .with_context(|| format!("{id} has no workflow steps; see `space sessions show {id}`"))
 }
 

@@ -65,6 +65,8 @@ impl Job {
         let stdin = if request.stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
         launch.command.env_clear().envs(env).current_dir(&request.cwd);
         launch.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(unix)]
+        launch.witness.clone_from(&request.witness);
         let streams = [(); 2].map(|()| Mutex::new(Capture::new(request.max_output)));
         let shared = Arc::new(Shared { streams, code: Mutex::new(None), ended: Condvar::new() });
         let line = request.line();

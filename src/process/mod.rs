@@ -103,13 +103,16 @@ pub struct Request {
     pub network: bool,
     pub unconfined: bool,
     pub max_output: usize,
+    /// Stays open until nothing of the command is left, and is touched then, even if space was killed. Unix only.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    pub witness: Option<Arc<std::fs::File>>,
 }
 
 impl Request {
     /// A request for the ordinary sandbox.
     pub fn new(program: Program, cwd: PathBuf) -> Self {
-        let (stdin, env) = Default::default();
-        Self { program, cwd, stdin, env, read_only: false, network: false, unconfined: false, max_output: MAX_OUTPUT }
+        let (stdin, env, read_only, network, unconfined, witness) = Default::default();
+        Self { program, cwd, stdin, env, read_only, network, unconfined, max_output: MAX_OUTPUT, witness }
     }
 
     /// The command as a line of shell, with the variables that it is given.

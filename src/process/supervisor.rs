@@ -5,11 +5,13 @@
 //! after the fork, here and in a [`Confinement`], makes plain system calls and never allocates or locks.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::{mem, ptr};
 
 use libc::{c_int, pid_t};
@@ -30,6 +32,7 @@ pub trait Confinement: Send + Sync {
 pub struct Launch {
     pub command: Command,
     pub confinement: Option<Box<dyn Confinement>>,
+    pub witness: Option<Arc<File>>,
 }
 
 pub struct Lifeline(UnixStream);
@@ -43,13 +46,13 @@ impl Lifeline {
 pub fn unconfined(argv: &[OsString]) -> Launch {
     let mut command = Command::new(&argv[0]);
     command.args(&argv[1..]);
-    Launch { command, confinement: None }
+    Launch { command, confinement: None, witness: None }
 }
 
 impl Launch {
     /// The child is the supervisor, which exits with the command's status once nothing of the command is left.
     pub fn spawn(self) -> io::Result<(Child, Lifeline)> {
-        let Self { mut command, mut confinement } = self;
+        let Self { mut command, mut confinement, witness } = self;
         let (ours, theirs) = UnixStream::pair()?;
         let lifeline = theirs.as_raw_fd();
         let mark = |error: io::Error| io::Error::from_raw_os_error(CONFINING + error.raw_os_error().unwrap_or(0));
@@ -57,7 +60,7 @@ impl Launch {
             become_supervisor();
             confinement.as_mut().map_or(Ok(()), |steps| steps.before_fork()).map_err(mark)?;
             if let child @ 1.. = fork()? {
-                supervise(child, lifeline);
+                supervise(child, lifeline, witness.as_ref().map(|file| file.as_raw_fd()));
             }
             // With a session of its own the command has no terminal, and a process group that can be signalled.
             let _ = rustix::process::setsid();
@@ -139,10 +142,13 @@ fn block_signals(all: bool) {
     }
 }
 
-fn supervise(child: pid_t, lifeline: RawFd) -> ! {
-    // SAFETY: from here on, descriptor 0 is the only one in use.
-    unsafe { libc::dup2(lifeline, 0) };
-    close_from(1);
+fn supervise(child: pid_t, lifeline: RawFd, witness: Option<RawFd>) -> ! {
+    // SAFETY: from here on, descriptors 0 and 1 are the only ones in use.
+    let has_witness = unsafe {
+        libc::dup2(lifeline, 0);
+        witness.is_some_and(|witness| libc::dup2(witness, 1) == 1)
+    };
+    close_from(if has_witness { 2 } else { 1 });
     let mut code = wait_for(child, None);
     if code.is_none() {
         kill(-child, libc::SIGTERM);
@@ -155,6 +161,10 @@ fn supervise(child: pid_t, lifeline: RawFd) -> ! {
     }
     #[cfg(target_os = "linux")]
     kill_orphans();
+    if has_witness {
+        // SAFETY: null means the present time.
+        unsafe { libc::futimens(1, ptr::null()) };
+    }
     exit(code.unwrap_or(128 + libc::SIGKILL))
 }
 

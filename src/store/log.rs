@@ -1,19 +1,21 @@
 //! Conversations on disk: one append-only JSONL file each, private to the user.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Places, create_private_dir};
+use super::{Places, create_private_dir, lock_within};
 use crate::event::{Change, Step};
 
 const VERSION: u32 = 1;
+/// A killed space's lock lasts until the command that it was just starting lets go of it.
+const LOCK_WAIT: Duration = Duration::from_millis(500);
 
 /// One line of a log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -185,7 +187,7 @@ impl Log {
     pub fn create(places: &Places, id: &str, title: &str) -> Result<Self> {
         create_private_dir(&folder(places))?;
         let mut log = Self::lock(path_of(places, id), OpenOptions::new().create_new(true))?;
-        log.append(&Record::Header(Header {
+        let header = Header {
             version: VERSION,
             id: id.into(),
             project: places.root.display().to_string(),
@@ -197,14 +199,16 @@ impl Log {
                 .collect::<String>()
                 .trim()
                 .into(),
-        }))?;
+        };
+        // Without its header the file is of no use, and in the way of the next try.
+        log.append(&Record::Header(header)).inspect_err(|_| drop(std::fs::remove_file(&log.path)))?;
         Ok(log)
     }
 
     pub fn open(places: &Places, id: &str) -> Result<Self> {
         let mut log = Self::lock(path_of(places, id), &mut OpenOptions::new())?;
         let mut last = [b'\n'];
-        if std::io::Seek::seek(&mut log.file, std::io::SeekFrom::End(-1)).is_ok() {
+        if log.file.seek(SeekFrom::End(-1)).is_ok() {
             log.file.read_exact(&mut last)?;
         }
         log.torn = last != *b"\n";
@@ -217,7 +221,7 @@ impl Log {
         let file =
             options.read(true).append(true).open(&path).with_context(|| format!("cannot open {}", path.display()))?;
         // Any other error means a file system without locks, which is no reason to refuse.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if let Err(TryLockError::WouldBlock) = lock_within(LOCK_WAIT, || file.try_lock()) {
             bail!("this conversation is open in another space; close that one, or start a new conversation");
         }
         Ok(Self { file, path, torn: false })
@@ -225,28 +229,23 @@ impl Log {
 
     pub fn append(&mut self, record: &Record) -> Result<()> {
         let line = format!("{}{}\n", if self.torn { "\n" } else { "" }, serde_json::to_string(record)?);
-        let written = self.file.write_all(line.as_bytes());
-        self.torn = written.is_err();
+        let written = self.file.seek(SeekFrom::End(0)).and_then(|length| {
+            // Half a record on a full disk would later read as damage, or as the record twice.
+            self.file.write_all(line.as_bytes()).inspect_err(|_| self.torn |= self.file.set_len(length).is_err())
+        });
+        self.torn &= written.is_err();
         written.with_context(|| format!("cannot save the conversation to {}", self.path.display()))
     }
 
-    /// Every good record, and how many lines were damaged.
-    pub fn read(places: &Places, id: &str) -> Result<(Vec<Record>, usize)> {
+    /// Gives each good record to `take`, and returns how many lines were damaged.
+    pub fn read(&self, take: impl FnMut(Record)) -> Result<usize> {
+        read(&self.file, &self.path, take)
+    }
+
+    /// The same for a log that may be open elsewhere.
+    pub fn read_stored(places: &Places, id: &str, take: impl FnMut(Record)) -> Result<usize> {
         let path = path_of(places, id);
-        let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
-        let (mut records, mut damaged) = (Vec::new(), 0);
-        for line in BufReader::new(file).split(b'\n') {
-            let line = line?;
-            // After a power cut, a good record can follow a run of NUL bytes on the same line.
-            let start = line.iter().rposition(|byte| *byte == 0).map_or(0, |last| last + 1);
-            let record = serde_json::from_slice(&line[start..]).ok();
-            if let Some(Record::Header(header)) = &record {
-                ensure!(header.version <= VERSION, "{} is from a newer space; update space", path.display());
-            }
-            damaged += usize::from(start > 0 || (record.is_none() && !line.trim_ascii().is_empty()));
-            records.extend(record);
-        }
-        Ok((records, damaged))
+        read(&File::open(&path).with_context(|| format!("cannot open {}", path.display()))?, &path, take)
     }
 
     pub fn delete(places: &Places, id: &str) -> Result<()> {
@@ -259,7 +258,9 @@ impl Log {
         let mut files: Vec<(SystemTime, String)> = Vec::new();
         for entry in std::fs::read_dir(folder(places)).into_iter().flatten().flatten() {
             let id = entry.file_name().to_str().and_then(|name| name.strip_suffix(".jsonl")).map(str::to_owned);
-            files.extend(entry.metadata().and_then(|file| file.modified()).ok().zip(id));
+            // An empty one is from a space that was killed as it began.
+            let used = entry.metadata().ok().filter(|file| file.len() > 0).and_then(|file| file.modified().ok());
+            files.extend(used.zip(id));
         }
         files.sort();
         files.into_iter().rev().map(|(_, id)| header_of(&path_of(places, &id), id))
@@ -286,6 +287,24 @@ impl Log {
             several => bail!("{} conversations match {part:?}; give more of the id", several.len()),
         }
     }
+}
+
+fn read(mut file: &File, path: &Path, mut take: impl FnMut(Record)) -> Result<usize> {
+    let unreadable = || format!("cannot read {}", path.display());
+    file.rewind().with_context(unreadable)?;
+    let mut damaged = 0;
+    for line in BufReader::new(file).split(b'\n') {
+        let line = line.with_context(unreadable)?;
+        // After a power cut, a good record can follow a run of NUL bytes on the same line.
+        let start = memchr::memrchr(0, &line).map_or(0, |last| last + 1);
+        let record = serde_json::from_slice(&line[start..]).ok();
+        if let Some(Record::Header(header)) = &record {
+            ensure!(header.version <= VERSION, "{} is from a newer space; update space", path.display());
+        }
+        damaged += usize::from(start > 0 || (record.is_none() && !line.trim_ascii().is_empty()));
+        record.into_iter().for_each(&mut take);
+    }
+    Ok(damaged)
 }
 
 fn folder(places: &Places) -> PathBuf {

@@ -3,11 +3,13 @@
 mod config;
 mod env;
 mod files;
+mod lock;
 mod log;
 mod places;
 
 pub use config::{Config, EndpointSettings, Rules};
 pub use env::Env;
 pub use files::{create_private_dir, decode_text, hex_digest, read_text, read_text_with, toml_fault, write_private};
+pub use lock::lock_within;
 pub use log::{Image, Log, Message, Record, Replay, Role, StepState, ToolCall};
 pub use places::Places;

@@ -1,7 +1,7 @@
 //! Carries a plan out, wholly or not at all. Each file is replaced in one step.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -10,9 +10,8 @@ use tempfile::TempPath;
 use super::node::{Edit, Node};
 use super::paths::display;
 use super::plan::{Origin, Plan};
+use super::replace::{back_up, put_file, put_link, set_aside, write_file};
 use super::{Checkpoints, Workspace, platform};
-
-const TEMPORARY_PREFIX: &str = ".space-tmp-";
 
 /// A step failed, and so did taking back the ones before it.
 #[derive(Debug)]
@@ -94,8 +93,8 @@ fn step(plan: &Plan, edit: &Edit, done: &mut Vec<Done>) -> io::Result<()> {
         return Ok(());
     }
     if !edit.is_folder() && edit.before.is_some() && path.symlink_metadata().is_ok() {
-        let backup = temporary(&path)?.into_temp_path();
-        fs::rename(&path, &backup)?;
+        // What is replaced stays in its place until the last moment.
+        let backup = if edit.after.is_some() { back_up(&path) } else { set_aside(&path) }?;
         done.push(Done::SetAside { path: path.clone(), backup });
     }
     let Some(node) = &edit.after else { return Ok(()) };
@@ -110,15 +109,15 @@ fn step(plan: &Plan, edit: &Edit, done: &mut Vec<Done>) -> io::Result<()> {
             done.push(Done::Moved { from: plan.root.join(from), to: path });
             return Ok(());
         }
-        (Node::Link { target }, _) => platform::symlink(target, &path)?,
+        (Node::Link { target }, _) => put_link(&path, target)?,
         (_, Some(Origin::Copy(from))) => {
             let source = plan.root.join(from).metadata()?;
             if !source.is_file() {
                 return Err(io::Error::other("the source is a pipe, socket or device"));
             }
-            write_file(&path, File::open(plan.root.join(from))?, platform::mode(&source))?;
+            put_file(&path, File::open(plan.root.join(from))?, platform::mode(&source))?;
         }
-        (_, None) => write_file(&path, &text(node).ok_or(io::ErrorKind::NotFound)?[..], node.mode())?,
+        (_, None) => put_file(&path, &text(node).ok_or(io::ErrorKind::NotFound)?[..], node.mode())?,
     }
     done.push(Done::Made(path));
     Ok(())
@@ -130,7 +129,11 @@ impl Done {
             Self::Made(path) => fs::remove_file(path),
             Self::MadeFolder(path) => fs::remove_dir(path),
             Self::Moved { from, to } => fs::rename(to, from),
-            Self::SetAside { path, backup } => fs::rename(backup.keep()?, path),
+            Self::SetAside { path, backup } => {
+                let backup = backup.keep()?;
+                // Renaming does nothing where both names are still the same file.
+                fs::rename(&backup, path).map(|()| drop(fs::remove_file(backup)))
+            }
             Self::Rewrote { path, bytes } => write_file(&path, &bytes[..], None),
         }
     }
@@ -140,38 +143,6 @@ pub(super) fn make_folder(path: &Path, mode: Option<u32>) -> io::Result<()> {
     fs::create_dir(path)?;
     // Files have yet to be put in it.
     mode.map_or(Ok(()), |mode| platform::set_mode(path, mode | 0o700))
-}
-
-/// Writes a temporary file and renames it into place. Without a `mode`, an existing file keeps its own.
-pub(super) fn write_file(path: &Path, mut contents: impl Read, mode: Option<u32>) -> io::Result<()> {
-    let old = path.symlink_metadata().ok().filter(Metadata::is_file);
-    let mode = mode.or_else(|| platform::mode(old.as_ref()?));
-    let mut new = temporary(path)?;
-    // A rename would part a file from its hard links, or give another user's file to this one.
-    if old.is_some_and(|old| platform::has_hard_links(&old) || platform::copy_owner(&old, new.as_file()).is_err()) {
-        let mut file = File::options().write(true).open(path)?;
-        let length = io::copy(&mut contents, &mut file)?;
-        file.set_len(length)?;
-        let old_mode = platform::mode(&file.metadata()?);
-        return mode.filter(|_| mode != old_mode).map_or(Ok(()), |mode| platform::set_mode(path, mode));
-    }
-    // Before the contents go in, so that a private file is never readable.
-    if let Some(mode) = mode {
-        platform::set_mode(new.path(), mode)?;
-    }
-    io::copy(&mut contents, new.as_file_mut())?;
-    // Without this, a power cut could leave an empty file where the old one was.
-    if path.exists() {
-        new.as_file().sync_data()?;
-    }
-    new.persist(path)?;
-    Ok(())
-}
-
-fn temporary(beside: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new()
-        .prefix(TEMPORARY_PREFIX)
-        .make_in(beside.parent().unwrap_or(beside), |name| File::create_new(name))
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod paths;
 mod plan;
 mod platform;
 mod read;
+mod replace;
 mod search;
 mod seen;
 pub mod symbols;

@@ -17,6 +17,8 @@ mod ejecting;
 mod embedding;
 #[cfg(unix)]
 mod eval;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod faults;
 #[cfg(unix)]
 mod files;
 #[cfg(unix)]

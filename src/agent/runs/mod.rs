@@ -53,7 +53,7 @@ impl Agent {
     pub async fn resume_run(self: &Arc<Self>, resumption: Resumption, cancel: &CancellationToken) -> Reason {
         let run = async {
             let journal =
-                self.journal().context("this conversation has no workflow run; use --resume to go on with it")?;
+                self.journal()?.context("this conversation has no workflow run; use --resume to go on with it")?;
             ensure!(
                 !journal.finished,
                 "this run has finished; `space workflow run {}` starts another",
@@ -70,8 +70,8 @@ impl Agent {
         self.as_turn(run, cancel).await
     }
 
-    fn journal(&self) -> Option<Journal> {
-        Journal::of(self.conversation.locked().records())
+    fn journal(&self) -> Result<Option<Journal>> {
+        Ok(Journal::of(&self.conversation.locked().records()?))
     }
 
     /// What a workflow's `run` is given.

@@ -177,7 +177,7 @@ fn sandboxed_access(call: &Call, request: &Request) -> Result<Access> {
     })
 }
 
-pub(super) fn run(call: &Call, request: Request, timeout: Duration) -> Result<Outcome> {
+pub(super) fn run(call: &Call, mut request: Request, timeout: Duration) -> Result<Outcome> {
     let host = &call.host;
     if is_for_the_voice(call, &request) {
         return host.runner.run(request, timeout, &call.cancel);
@@ -186,6 +186,7 @@ pub(super) fn run(call: &Call, request: Request, timeout: Duration) -> Result<Ou
     let _distrust = host.runner.can_write_modules(&request).then(|| host.gate.trust.suspect());
     if can_write {
         call.off_clock(|| host.checkpoints.before_command());
+        request.witness = host.checkpoints.witness();
     }
     let outcome = host.runner.run(request, timeout, &call.cancel);
     if can_write {

@@ -4,25 +4,30 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
 use super::snapshot::Snapshot;
-use super::store::{LATEST_SNAPSHOT, Recorded, Store, Turn, now};
+use super::store::{LATEST_SNAPSHOT, RUNNING, Recorded, Store, Turn, now};
 use super::undo::is_same;
-use crate::store::{Places, create_private_dir};
+use crate::store::{Places, create_private_dir, lock_within};
 use crate::workspace::node::{Edit, Node};
 use crate::workspace::platform;
 
 /// How often a running command's marker is touched. After a kill, its time tells the command's work from the user's.
 const HEARTBEAT: Duration = Duration::from_millis(25);
+/// How long a killed space's command may take to end.
+const ENDING: Duration = Duration::from_secs(5);
 
 /// A command under way. Its marker in `running/` is locked for as long as this process lives.
 pub struct Running {
     snapshot: Snapshot,
     marker: PathBuf,
+    /// A locked file for the process that outlives a killed space to hold, and to touch once the command has ended.
+    pub witness: Arc<File>,
     /// By the file system's clock, which lags the system's.
     began: u64,
     head: Option<git2::Oid>,
@@ -43,13 +48,15 @@ impl Running {
         snapshot.refresh(places, store)?;
         snapshot.save(&latest)?;
 
-        create_private_dir(&store.folder.join("running"))?;
-        let marker = store.folder.join(format!("running/{}-{}.json", now(), std::process::id()));
+        create_private_dir(&store.folder.join(RUNNING))?;
+        let marker = store.folder.join(RUNNING).join(format!("{}-{}.json", now(), std::process::id()));
+        let mut file = File::create_new(&marker)?;
+        file.lock()?;
         // A snapshot is only ever replaced whole, so a link keeps this one.
         let pinned = marker.with_extension("snapshot");
         fs::hard_link(&latest, &pinned).or_else(|_| fs::copy(&latest, &pinned).map(drop))?;
-        let mut file = File::create_new(&marker)?;
-        file.lock()?;
+        let witness = File::create_new(marker.with_extension("witness"))?;
+        witness.lock()?;
         file.write_all(&serde_json::to_vec(&Turn { at: now(), effects: Vec::new(), ..turn.clone() })?)?;
         let began = platform::changed_at(&file.metadata()?);
         let (heartbeat, stopped) = mpsc::channel();
@@ -58,7 +65,7 @@ impl Running {
                 let _ = file.set_modified(SystemTime::now());
             }
         })?;
-        Ok(Self { snapshot, marker, began, head: head(&places.root), _heartbeat: heartbeat })
+        Ok(Self { snapshot, marker, witness: witness.into(), began, head: head(&places.root), _heartbeat: heartbeat })
     }
 
     pub fn compare(&mut self, places: &Places, store: &Store) -> Result<Outcome> {
@@ -83,11 +90,11 @@ impl Drop for Running {
 /// Records the commands that a killed space left unfinished. Returns the files that changed after the kill.
 pub fn recover(places: &Places, store: &Store) -> Result<Vec<PathBuf>> {
     let mut later = Vec::new();
-    for marker in store.files("running", "json") {
+    for marker in store.files(RUNNING, "json") {
         let Some(file) = File::open(&marker).ok().filter(|file| file.try_lock().is_ok()) else { continue };
         let started = fs::read(&marker).ok().and_then(|json| serde_json::from_slice::<Turn>(&json).ok());
         if let Some((started, mut snapshot)) = started.zip(Snapshot::try_load(&marker.with_extension("snapshot"))) {
-            let killed = platform::nanoseconds(file.metadata()?.modified()? + 2 * HEARTBEAT);
+            let killed = platform::nanoseconds(file.metadata()?.modified()?.max(ending_of(&marker)) + 2 * HEARTBEAT);
             let is_later = |edit: &Edit| {
                 let now = places.root.join(&edit.path).symlink_metadata();
                 now.is_ok_and(|now| !now.is_dir() && platform::changed_at(&now) > killed)
@@ -105,6 +112,15 @@ pub fn recover(places: &Places, store: &Store) -> Result<Vec<PathBuf>> {
         remove_marker(&marker);
     }
     Ok(later)
+}
+
+/// Waits for a killed space's command to end, and gives the time at which it did.
+fn ending_of(marker: &Path) -> SystemTime {
+    let ended = File::open(marker.with_extension("witness")).and_then(|witness| {
+        let _ = lock_within(ENDING, || witness.try_lock());
+        witness.metadata()?.modified()
+    });
+    ended.unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
 /// Takes out what this or another copy of space recorded while the command ran.
@@ -131,9 +147,11 @@ fn less_recorded(mut edits: Vec<Edit>, store: &Store, since: u64) -> Vec<Edit> {
     edits
 }
 
+/// The marker is made first and removed last, so that a kill never leaves the others without it.
 fn remove_marker(marker: &Path) {
-    let _ = fs::remove_file(marker);
-    let _ = fs::remove_file(marker.with_extension("snapshot"));
+    for extension in ["snapshot", "witness", "json"] {
+        let _ = fs::remove_file(marker.with_extension(extension));
+    }
 }
 
 fn head(root: &Path) -> Option<git2::Oid> {

@@ -9,10 +9,12 @@ mod scan;
 mod snapshot;
 mod store;
 mod undo;
+mod writing;
 
 use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use command::Running;
@@ -64,6 +66,14 @@ impl Checkpoints {
         Self { places: places.clone(), events, current: Mutex::default(), commands: Mutex::default() }
     }
 
+    /// Clears up after a killed space now. Otherwise the next change does.
+    pub fn recover(&self) {
+        if Store::has_markers(&self.places) {
+            // The next change reports a store that can't be opened.
+            let _ = self.open();
+        }
+    }
+
     /// Does no I/O.
     pub fn begin_turn(&self, label: &str) {
         *locked(&self.current) = Current { turn: Some(Turn::new(label)), ..Current::default() };
@@ -97,6 +107,11 @@ impl Checkpoints {
                 self.tell(format!("Undo will not cover what commands change: {error:#}."));
             }
         }
+    }
+
+    /// For `Request::witness`, between those two calls.
+    pub fn witness(&self) -> Option<Arc<File>> {
+        locked(&self.commands).running.as_ref().map(|running| running.witness.clone())
     }
 
     /// Records what the command changed, sends that as [`Event::Changed`], and says what undo will not cover.
@@ -146,7 +161,11 @@ impl Checkpoints {
             let earlier = self.append(&store, edits.clone(), plan.reverts)?;
             Ok((store, earlier))
         });
-        match (write(), recorded) {
+        let written = match &recorded {
+            Ok((store, _)) => writing::marked(store, &edits, write),
+            Err(_) => write(),
+        };
+        match (written, recorded) {
             (Err(error), Ok((store, earlier))) if !error.is::<super::commit::HalfMade>() => {
                 let _ = store.save(&earlier);
                 return Err(error);
@@ -180,6 +199,7 @@ impl Checkpoints {
     fn open(&self) -> Result<Store> {
         let store = Store::open(&self.places)?;
         locked(&self.current).used_store = true;
+        writing::recover(&self.places.root, &store);
         match command::recover(&self.places, &store) {
             Ok(later) => self.tell_of(
                 "space was killed during a command. Undo leaves alone what changed after that",

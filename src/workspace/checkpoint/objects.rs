@@ -24,6 +24,15 @@ pub struct Objects {
     end: u64,
     /// Index records that wait until their bytes are safely on disk.
     unlisted: Vec<u8>,
+    /// Where their bytes begin.
+    unlisted_from: Option<u64>,
+}
+
+/// Gives back the room of a checkpoint that failed, which may be all the room that the disk had.
+impl Drop for Objects {
+    fn drop(&mut self) {
+        let _ = self.unlisted_from.map(|length| self.data.set_len(length));
+    }
 }
 
 impl Objects {
@@ -53,7 +62,8 @@ impl Objects {
     fn create(folder: &Path, generation: u64) -> io::Result<Self> {
         let data =
             File::options().read(true).write(true).create(true).truncate(false).open(data_path(folder, generation))?;
-        Ok(Self { folder: folder.to_owned(), generation, data, spans: HashMap::new(), end: 0, unlisted: Vec::new() })
+        let (spans, end, unlisted, unlisted_from) = Default::default();
+        Ok(Self { folder: folder.to_owned(), generation, data, spans, end, unlisted, unlisted_from })
     }
 
     /// `None` where the contents are missing or damaged.
@@ -83,6 +93,7 @@ impl Objects {
         if self.get(hash).is_some() {
             return Ok(());
         }
+        self.unlisted_from.get_or_insert(self.end);
         self.data.seek(SeekFrom::Start(self.end))?;
         self.data.write_all(bytes)?;
         let span = (self.end, bytes.len() as u64);
@@ -96,7 +107,7 @@ impl Objects {
         if !self.unlisted.is_empty() {
             self.data.sync_data()?;
             File::options().append(true).open(self.folder.join(INDEX))?.write_all(&self.unlisted)?;
-            self.unlisted.clear();
+            (self.unlisted, self.unlisted_from) = Default::default();
         }
         Ok(())
     }
@@ -112,23 +123,28 @@ impl Objects {
         next.data.set_len(next.end)?;
         next.data.sync_data()?;
         next.write_index()?;
-        let old = std::mem::replace(self, next);
-        Ok(fs::remove_file(data_path(&old.folder, old.generation))?)
+        *self = next;
+        let wanted = [self.folder.join(INDEX), data_path(&self.folder, self.generation)];
+        Ok(files(&self.folder).filter(|path| !wanted.contains(path)).try_for_each(fs::remove_file)?)
     }
 
     fn write_index(&mut self) -> Result<()> {
         let records = self.spans.iter().flat_map(|(hash, span)| record(*hash, *span));
         let index: Vec<u8> = self.generation.to_le_bytes().into_iter().chain(records).collect();
-        self.unlisted.clear();
-        write_private(&self.folder.join(INDEX), &index)
+        write_private(&self.folder.join(INDEX), &index)?;
+        (self.unlisted, self.unlisted_from) = Default::default();
+        Ok(())
     }
 }
 
 /// The room that contents take, found without reading the index.
 pub fn stored_bytes(folder: &Path) -> u64 {
-    let files = folder.read_dir().into_iter().flatten().flatten();
-    let contents = files.filter(|file| file.file_name().to_string_lossy().starts_with("contents."));
-    contents.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+    files(folder).filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
+}
+
+fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    all.filter(|file| file.file_name().to_string_lossy().starts_with("contents.")).map(|file| file.path())
 }
 
 fn data_path(folder: &Path, generation: u64) -> PathBuf {

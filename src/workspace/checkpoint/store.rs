@@ -4,19 +4,21 @@ use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::objects::{Objects, stored_bytes};
 use super::snapshot::Snapshot;
-use crate::store::{Places, create_private_dir, write_private};
+use crate::store::{Places, create_private_dir, lock_within, write_private};
 use crate::workspace::node::{Edit, Hash, Node, raw_path};
 use crate::workspace::platform;
 
 const VERSION: u32 = 1;
 const FOLDER: &str = "checkpoints";
+/// The folder that holds a marker for each command or write under way.
+pub const RUNNING: &str = "running";
 pub const LATEST_SNAPSHOT: &str = "latest.snapshot";
 /// How long another copy of space may keep the store to itself.
 const LOCK_WAIT: Duration = Duration::from_secs(60);
@@ -109,6 +111,11 @@ impl Store {
         Ok(Self { folder, objects: Mutex::default(), _lock: lock })
     }
 
+    /// Whether a command or a write is under way, or was when space was killed. It takes no lock.
+    pub fn has_markers(places: &Places) -> bool {
+        places.project_data().join(FOLDER).join(RUNNING).read_dir().is_ok_and(|mut markers| markers.next().is_some())
+    }
+
     fn with_objects<T>(&self, work: impl FnOnce(&mut Objects) -> Result<T>) -> Result<T> {
         let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
         match &mut *objects {
@@ -178,10 +185,16 @@ impl Store {
     }
 
     pub fn prune(&self) -> Result<()> {
-        if self.files("turns", "json").len() <= MAX_TURNS && stored_bytes(&self.folder) <= MAX_STORE_BYTES {
+        // Files that a kill left half written.
+        let all = [".", "turns"].into_iter().flat_map(|folder| self.folder.join(folder).read_dir()).flatten().flatten();
+        for file in all.filter(|file| file.file_name().to_string_lossy().starts_with(".tmp")) {
+            fs::remove_file(file.path())?;
+        }
+        let stored = stored_bytes(&self.folder);
+        if self.files("turns", "json").len() <= MAX_TURNS && stored <= MAX_STORE_BYTES {
             return Ok(());
         }
-        let snapshots = [self.files(".", "snapshot"), self.files("running", "snapshot")].concat();
+        let snapshots = [self.files(".", "snapshot"), self.files(RUNNING, "snapshot")].concat();
         let mut wanted: HashSet<Hash> = snapshots.iter().flat_map(|path| Snapshot::load(path).hashes()).collect();
         let (turns, damaged) = self.turns(0);
         damaged.iter().try_for_each(fs::remove_file)?;
@@ -197,7 +210,9 @@ impl Store {
                     fs::remove_file(self.turn_path(&turn.id))?;
                 }
             }
-            objects.retain(&wanted)
+            // Copying all that stays is worth it only once as much can go.
+            let kept: u64 = wanted.iter().filter_map(|hash| objects.size_of(*hash)).sum();
+            if stored > MAX_STORE_BYTES || stored / 2 >= kept { objects.retain(&wanted) } else { Ok(()) }
         })
     }
 }
@@ -236,13 +251,9 @@ fn adopt_or_sweep(folder: &Path, ours: &Format) {
 
 fn lock(path: &Path) -> Result<File> {
     let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-    let began = Instant::now();
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock {}", path.display())),
-            Err(_) if began.elapsed() > LOCK_WAIT => bail!("another copy of space holds {}; end it", path.display()),
-            Err(_) => std::thread::sleep(Duration::from_millis(5)),
-        }
+    match lock_within(LOCK_WAIT, || file.try_lock()) {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(error).context(format!("cannot lock {}", path.display())),
+        Err(TryLockError::WouldBlock) => bail!("another copy of space holds {}; end it", path.display()),
     }
 }

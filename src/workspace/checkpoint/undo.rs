@@ -1,19 +1,20 @@
 //! Takes a turn back, or does it again. A file that is no longer as the turn left it is named and spared.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::store::{Recorded, Store, Turn, now};
-use super::{Checkpoints, net_edits};
+use super::{Checkpoints, net_edits, writing};
 use crate::event::Change;
-use crate::workspace::commit::{make_folder, write_file};
+use crate::workspace::commit::make_folder;
 use crate::workspace::node::{Edit, Node};
 use crate::workspace::paths::display;
 use crate::workspace::plan::{Admit, Plan, Planner};
+use crate::workspace::replace::{put_link, write_file};
 use crate::workspace::{Workspace, diff, platform};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,14 +86,21 @@ impl Checkpoints {
         // Children leave before their folder does, and come after it.
         let (edits, mut failed) = (&restore.edits, BTreeMap::new());
         let removals = edits.iter().rev().map(|edit| (edit, clear(root, edit)));
-        for (edit, outcome) in removals.chain(edits.iter().map(|edit| (edit, put(root, &store, edit)))) {
-            if let Err(error) = outcome {
-                failed.entry(display(&edit.path)).or_insert(format!("{error:#}"));
+        writing::marked(&store, edits, || {
+            for (edit, outcome) in removals.chain(edits.iter().map(|edit| (edit, put(root, &store, edit)))) {
+                if let Err(error) = outcome {
+                    failed.entry(display(&edit.path)).or_insert(error);
+                }
             }
+        });
+        // The turn stays as it is, so that the next try does the rest.
+        if let Some((path, _)) = failed.iter().find(|(_, error)| is_full_disk(error)) {
+            bail!("the disk is too full to restore {path}; make room and try again, which restores the rest");
         }
         restore.changes.retain(|change| !failed.contains_key(&change.path));
-        restore.spared.extend(failed.into_iter().map(|(path, reason)| Spared { path, reason }));
-        store.save(&Turn { at: now(), undone: !turn.undone, ..turn })?;
+        restore.spared.extend(failed.into_iter().map(|(path, error)| Spared { path, reason: format!("{error:#}") }));
+        let saved = store.save(&Turn { at: now(), undone: !turn.undone, ..turn });
+        saved.context("the files were restored, but that could not be recorded; mend this and try again")?;
         Ok(restore)
     }
 
@@ -214,15 +222,20 @@ fn work_out(root: &Path, store: &Store, turn: &Turn) -> Restore {
     Restore { id: turn.id.clone(), label: turn.label.clone(), changes, spared, edits }
 }
 
-fn lies_behind_link(root: &Path, path: &Path) -> bool {
+pub fn lies_behind_link(root: &Path, path: &Path) -> bool {
     path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink())
+}
+
+fn is_full_disk(error: &anyhow::Error) -> bool {
+    let kind = error.downcast_ref().map(io::Error::kind);
+    matches!(kind, Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
 }
 
 /// Removes what is in the way of the edit's result.
 fn clear(root: &Path, edit: &Edit) -> Result<()> {
     let path = root.join(&edit.path);
     match (&edit.before, &edit.after) {
-        (None, _) | (Some(Node::File { .. }), Some(Node::File { .. })) => {}
+        (None, _) | (Some(Node::File { .. } | Node::Link { .. }), Some(Node::File { .. } | Node::Link { .. })) => {}
         (Some(Node::Folder { .. }), Some(Node::Folder { .. })) => {}
         // A folder that holds the user's files, or ignored ones, stays.
         (Some(Node::Folder { .. }), None) => drop(fs::remove_dir(path)),
@@ -242,7 +255,7 @@ fn put(root: &Path, store: &Store, edit: &Edit) -> Result<()> {
             mode.map_or(Ok(()), |mode| platform::set_mode(&path, mode))?
         }
         Node::Folder { mode } => make_folder(&path, *mode)?,
-        Node::Link { target } => platform::symlink(target, &path)?,
+        Node::Link { target } => put_link(&path, target)?,
         Node::Unkept { .. } => bail!(LOST),
     }
     Ok(())
