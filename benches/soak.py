@@ -18,6 +18,7 @@ from tui import Tui
 
 SAMPLES = 10
 MEMORY_GROWTH = 1.1
+ROW = "| {} | {} | {:.1f} | {:.1f} | {} | {} | {:.0f} |"
 IDLE = b"Ask, or describe"
 TOOL = 'return { description = "Name the version.", run = function() return "version %d." end }\n'
 TEXT = "".join(f"Line {number} of the notes, which are read again and again.\n" for number in range(40))
@@ -25,6 +26,7 @@ TEXT = "".join(f"Line {number} of the notes, which are read again and again.\n" 
 
 class Sample(NamedTuple):
     megabytes: float
+    heap: float
     threads: int
     descriptors: int
 
@@ -69,7 +71,8 @@ def sample(pid: int) -> Sample:
     # Threads that have done their work take a moment to leave.
     time.sleep(0.2)
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return Sample(int(status["VmRSS"].split()[0]) / 1024, int(status["Threads"]), len(os.listdir(f"/proc/{pid}/fd")))
+    resident, heap = (int(status[name].split()[0]) / 1024 for name in ("VmRSS", "RssAnon"))
+    return Sample(resident, heap, int(status["Threads"]), len(os.listdir(f"/proc/{pid}/fd")))
 
 
 def main() -> int:
@@ -86,7 +89,7 @@ def main() -> int:
         tool.write_text(TOOL % 0)
         (root / "notes.txt").write_text(f"count 0.\n{TEXT}")
         tui = Tui(options.binary, home, server.server_port, ("--yes", "-C", str(root)))
-        print("| turns | reloads | MB | threads | descriptors | ms a turn |\n|" + "--:|" * 6)
+        print("| turns | reloads | MB | of it heap | threads | descriptors | ms a turn |\n|" + "--:|" * 7)
         try:
             tui.wait_for(MODEL)
             for first in range(0, stretch * SAMPLES, stretch):
@@ -97,7 +100,7 @@ def main() -> int:
                     take_turn(tui, script, turn)
                 each, done = (time.perf_counter() - began) / stretch * 1000, first + stretch
                 samples.append(sample(tui.process.pid))
-                print("| {} | {} | {:.1f} | {} | {} | {:.0f} |".format(done, done // 4, *samples[-1], each), flush=True)
+                print(ROW.format(done, done // 4, *samples[-1], each), flush=True)
         finally:
             tui.close()
     early, late = (Sample(*map(min, *samples[at : at + 2])) for at in (2, SAMPLES - 2))
