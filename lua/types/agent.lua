@@ -19,6 +19,7 @@
 ---@field protocol "native"|"fence"|"constrained"
 ---@field tools { name: string, description: string, signature: string }[] # those that are shown
 ---@field os string
+---@field shell? "bash"|"Git Bash"|"PowerShell" # what runs a command line
 
 ---@class space.Preset
 ---@field description? string

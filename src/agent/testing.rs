@@ -20,7 +20,8 @@ use crate::store::write_private;
 use crate::sync::Locked;
 
 /// The variables that a test keeps, so that it passes or fails alike for everyone.
-const KEPT_VARIABLES: [&str; 8] = ["PATH", "HOME", "LANG", "TMPDIR", "TEMP", "SYSTEMROOT", "CARGO_HOME", "RUSTUP_HOME"];
+const KEPT_VARIABLES: [&str; 9] =
+    ["PATH", "HOME", "LANG", "TMPDIR", "TEMP", "SYSTEMROOT", "OS", "CARGO_HOME", "RUSTUP_HOME"];
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -80,7 +81,7 @@ async fn run_case(
 ) -> Result<()> {
     let scratch = tempfile::Builder::new().prefix("space-test-").tempdir().context("cannot use TMPDIR")?;
     let (sender, events) = Events::channel();
-    let host = lay_out(outer, folder, &scratch.path().canonicalize()?, sender)?;
+    let host = lay_out(outer, folder, &dunce::canonicalize(scratch.path())?, sender)?;
     let (answers, approvals, error) = Default::default();
     let user = Arc::new(Mutex::new(User { events, approves: true, answers, approvals, error }));
     let scripted = || Some("scripted".to_owned());

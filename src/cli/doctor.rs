@@ -14,7 +14,7 @@ use crate::voice::catalog;
 
 /// Each outside program, whether space is of little use without it, and what needs it.
 const PROGRAMS: [(&str, bool, &str); 5] = [
-    ("bash", true, "commands"),
+    (if cfg!(windows) { "powershell" } else { "bash" }, true, "commands"),
     ("git", false, "commits and packs"),
     ("python3", false, "python_repl"),
     ("ruff", false, "linting Python"),

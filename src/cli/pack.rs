@@ -98,7 +98,7 @@ async fn add(host: &Host, addition: Addition) -> Result<Reason> {
     let mut wanted = Pin { source, reference, folder, ..Pin::default() };
     let mut place = wanted.source.clone();
     if !wanted.is_git() {
-        let path = host.places.cwd.join(&wanted.source).canonicalize();
+        let path = dunce::canonicalize(host.places.cwd.join(&wanted.source));
         let path =
             path.with_context(|| format!("{place} is no folder; a git URL looks like https://host/team/pack"))?;
         (wanted.source, place) =

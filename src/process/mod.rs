@@ -7,10 +7,13 @@ mod blocked;
 mod capture;
 mod environment;
 mod job;
+#[cfg(windows)]
+mod job_object;
 mod piped;
 mod policy;
 mod protected;
 mod scratch;
+mod shell;
 #[cfg(unix)]
 mod supervisor;
 
@@ -24,7 +27,6 @@ mod platform;
 mod seatbelt;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -37,6 +39,7 @@ pub use environment::is_secret;
 pub use job::{Job, Outcome};
 pub use piped::Piped;
 pub use protected::Tampering;
+pub use shell::Shell;
 
 use crate::event::Direction;
 use crate::store::{Config, Env, Places};
@@ -44,18 +47,20 @@ use crate::sync::Locked;
 use policy::{Layout, Policy};
 use protected::Watch;
 use scratch::Scratch;
+use shell::Invocation;
 
 /// Bytes kept of each output stream, unless a request asks for less.
 pub const MAX_OUTPUT: usize = 32 << 20;
 /// Background commands that may run at once.
 const MAX_BACKGROUND: usize = 32;
-/// Linux's limit on one argument.
-const MAX_ARGUMENT: usize = 128 * 1024 - 1;
+/// Linux's limit on one argument, and a little under Windows' on one variable.
+const MAX_ARGUMENT_KIB: usize = if cfg!(windows) { 31 } else { 128 };
 
 /// How much of the policy this machine can enforce. The texts are for the user.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Protection {
     Full,
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     Partial(String),
     None(String),
 }
@@ -63,7 +68,7 @@ pub enum Protection {
 /// What to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Program {
-    /// A line for bash.
+    /// A line for the [`Shell`].
     Shell(String),
     Argv(Vec<String>),
 }
@@ -84,7 +89,8 @@ impl Program {
         };
         ensure!(words.first().is_some_and(|first| !first.trim().is_empty()), "the command is empty; name a program");
         for word in words {
-            ensure!(word.len() <= MAX_ARGUMENT, "the command is longer than 128 KiB; write it to a file and run that");
+            let fits = word.len() < MAX_ARGUMENT_KIB * 1024;
+            ensure!(fits, "the command is longer than {MAX_ARGUMENT_KIB} KiB; write it to a file and run that");
             ensure!(!word.contains('\0'), "the command holds a NUL character; remove it");
         }
         Ok(())
@@ -165,6 +171,16 @@ impl Runner {
         (!self.has_warned.swap(true, Ordering::Relaxed)).then_some(warning)
     }
 
+    pub fn shell(&self) -> Result<Shell> {
+        let cure = if cfg!(windows) { "Git Bash or PowerShell; install Git for Windows" } else { "bash; install it" };
+        Shell::find(&self.env).with_context(|| format!("commands need {cure}"))
+    }
+
+    /// Whether the request is a line in another language than bash's.
+    pub fn is_powershell(&self, request: &Request) -> bool {
+        cfg!(windows) && matches!((&request.program, self.shell()), (Program::Shell(_), Ok(Shell::Power(_))))
+    }
+
     /// The credentials that the sandbox hides.
     pub fn hidden(&self) -> Vec<PathBuf> {
         self.layout.get_or_init(|| Layout::find(&self.env, &self.places, &self.config)).hidden(&self.places.root)
@@ -226,10 +242,11 @@ impl Runner {
 
     /// Starts a command that lasts as long as the result.
     pub fn spawn(&self, request: Request) -> Result<Job> {
-        let argv = self.argv(&request.program)?;
+        let Invocation { argv, variable } = self.invocation(&request)?;
         let protection = (!request.unconfined).then(|| self.protection());
         let mut env = environment::for_command(&self.env, &self.config.sandbox.keep_env, &request);
         env.retain(|name, _| request.unconfined || !self.config.is_an_endpoints_key(&name.to_string_lossy()));
+        env.extend(variable);
         let protected = if self.can_write(&request) { protected::paths(&self.places.root) } else { Vec::new() };
         let watch = Watch::begin(&self.places.root, &protected, protection == Some(Protection::Full));
         let (launch, limits) = match protection {
@@ -244,17 +261,21 @@ impl Runner {
         Job::spawn(launch, env, request, watch, limits)
     }
 
-    fn argv(&self, program: &Program) -> Result<Vec<OsString>> {
-        program.check()?;
-        let argv = match program {
-            Program::Argv(argv) => argv.iter().map(Into::into).collect(),
-            Program::Shell(line) => {
-                let usual = || Some(PathBuf::from("/bin/bash")).filter(|path| path.exists());
-                let bash = self.env.which("bash").or_else(usual).context("commands need bash; install it")?;
-                vec![bash.into(), "--norc".into(), "-c".into(), line.into(), "bash".into()]
-            }
+    fn invocation(&self, request: &Request) -> Result<Invocation> {
+        request.program.check()?;
+        let mut argv: Vec<_> = match &request.program {
+            Program::Shell(line) => return Ok(self.shell()?.invoke(line)),
+            Program::Argv(argv) => argv.iter().map(std::ffi::OsString::from).collect(),
         };
-        Ok(argv)
+        // Left to itself, Windows would miss `npm.cmd`, take WSL's bash, and not look for `bin/tool` in `cwd`.
+        if cfg!(windows) {
+            let found = match Shell::find(&self.env) {
+                Some(Shell::GitBash(bash)) if argv[0] == "bash" => Some(bash),
+                _ => self.env.program(&argv[0].to_string_lossy(), &request.cwd),
+            };
+            argv[0] = found.map_or_else(|| argv[0].clone(), Into::into);
+        }
+        Ok(Invocation { argv, variable: None })
     }
 
     fn scratch(&self) -> Result<PathBuf> {

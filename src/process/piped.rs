@@ -9,6 +9,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 
 use super::platform::{self, Lifeline};
+use super::shell::Invocation;
 use super::{Request, Runner, environment};
 
 /// Of its standard error.
@@ -26,11 +27,12 @@ impl Runner {
     /// The program gets no secret of the environment but those in the request. Needs a runtime.
     pub fn start_piped(&self, request: Request) -> Result<(Piped, (ChildStdout, ChildStdin))> {
         ensure!(request.cwd.is_dir(), "its folder {} doesn't exist", request.cwd.display());
-        let mut launch = platform::unconfined(&self.argv(&request.program)?);
+        let Invocation { argv, variable } = self.invocation(&request)?;
+        let mut launch = platform::unconfined(&argv);
         let program = launch.command.get_program().to_owned();
         let request = Request { network: true, ..request };
         let env = environment::for_command(&self.env, &self.config.sandbox.keep_env, &request);
-        launch.command.env_clear().envs(env).current_dir(&request.cwd);
+        launch.command.env_clear().envs(env).envs(variable).current_dir(&request.cwd);
         launch.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, lifeline) = launch.spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound => anyhow!("there is no program {program:?}; install it, or give its whole path"),

@@ -97,12 +97,13 @@ impl Layout {
 
     /// What no command may read in this project, as far as it exists.
     pub fn hidden(&self, root: &Path) -> Vec<PathBuf> {
-        let existing = self.hidden.iter().filter_map(|path| path.canonicalize().ok());
+        let existing = self.hidden.iter().filter_map(|path| dunce::canonicalize(path).ok());
         outermost(existing.filter(|path| !root.starts_with(path) && (path.is_dir() || path.is_file())).collect())
     }
 }
 
 /// One command's confinement. Every path is absolute.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Policy {
     pub root: PathBuf,
     pub cwd: PathBuf,
@@ -139,7 +140,7 @@ impl Policy {
 }
 
 fn existing<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-    paths.into_iter().filter(|path| path.exists()).filter_map(|path| path.canonicalize().ok()).collect()
+    paths.into_iter().filter(|path| path.exists()).filter_map(|path| dunce::canonicalize(path).ok()).collect()
 }
 
 fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {

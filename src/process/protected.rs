@@ -47,9 +47,9 @@ impl std::fmt::Display for Tampering {
 pub fn git_folders(root: &Path) -> Vec<PathBuf> {
     let follow = |file: PathBuf, prefix: &str| {
         let text = file.is_file().then(|| fs::read_to_string(&file).ok())??;
-        file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+        dunce::canonicalize(file.parent()?.join(text.strip_prefix(prefix)?.trim())).ok()
     };
-    let own = follow(root.join(".git"), "gitdir:").or_else(|| root.join(".git").canonicalize().ok());
+    let own = follow(root.join(".git"), "gitdir:").or_else(|| dunce::canonicalize(root.join(".git")).ok());
     let common = own.as_ref().and_then(|own| follow(own.join("commondir"), ""));
     // These become writable, so a `.git` file that points at some other folder must not count.
     let is_git = |folder: &PathBuf| {
@@ -69,7 +69,7 @@ pub fn paths(root: &Path) -> Vec<PathBuf> {
     }
     // A link's target counts too.
     let targets: Vec<_> = (paths.iter().filter(|path| path.is_symlink() && **path != root.join(".git")))
-        .filter_map(|link| link.canonicalize().ok())
+        .filter_map(|link| dunce::canonicalize(link).ok())
         .collect();
     paths.extend(targets);
     paths.sort();

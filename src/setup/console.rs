@@ -80,10 +80,16 @@ async fn read_answer(question: &str) -> Option<String> {
 
 /// From the terminal, since standard input may be a pipe while a person is still there.
 pub fn read_line() -> std::io::Result<String> {
-    let (terminal, mut line) = (File::open(TERMINAL)?, String::new());
+    let (terminal, mut line) = (File::options().read(true).write(cfg!(windows)).open(TERMINAL)?, String::new());
     // What was typed before the question appeared is no answer to it.
     #[cfg(unix)]
     rustix::termios::tcflush(&terminal, rustix::termios::QueueSelector::IFlush)?;
+    // SAFETY: the handle is open.
+    #[cfg(windows)]
+    unsafe {
+        let handle = std::os::windows::io::AsRawHandle::as_raw_handle(&terminal);
+        windows_sys::Win32::System::Console::FlushConsoleInputBuffer(handle);
+    }
     BufReader::new(terminal).read_line(&mut line)?;
     Ok(line)
 }

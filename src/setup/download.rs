@@ -1,7 +1,7 @@
 //! Downloads that show progress, resume after a break and are checked before anything uses them.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -12,7 +12,7 @@ use url::Url;
 
 use super::console::progress;
 use crate::net::{Net, cause};
-use crate::store::create_private_dir;
+use crate::store::{create_private_dir, try_claim};
 
 /// For answers that are held in memory: lists of files, checksums and models.
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -52,8 +52,8 @@ impl Remote {
         }
         create_private_dir(path.parent().context("a file needs a folder")?)?;
         let partial = path.with_added_extension("partial");
-        let mut file = File::options().create(true).append(true).open(&partial)?;
-        ensure!(file.try_lock().is_ok(), "another space is downloading {}; wait for it", path.display());
+        let mut file = File::options().create(true).write(true).truncate(false).open(&partial)?;
+        ensure!(try_claim(&file).is_ok(), "another space is downloading {}; wait for it", path.display());
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         for attempt in 1..=ATTEMPTS {
             match self.append(net, &mut file, &name).await {
@@ -81,7 +81,9 @@ impl Remote {
             StatusCode::RANGE_NOT_SATISFIABLE if offset > 0 => return Ok(()),
             status => bail!("{} answered {status}", self.url),
         };
+        // Windows can't shorten a file that was opened to append.
         file.set_len(length)?;
+        file.seek(SeekFrom::Start(length))?;
         let total = self.size.or(response.content_length().map(|rest| rest.saturating_add(length)));
         let bar = progress(&format!("Downloading {name}"), total);
         let stalled = "the server stopped sending; run the command again to resume";

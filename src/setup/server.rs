@@ -43,6 +43,7 @@ impl Setup<'_> {
             // Installing it was the consent to run it.
             (None, Some(program)) => program,
             (None, None) => {
+                ensure!(!cfg!(windows), "{silent}, and is not installed. Get it from https://ollama.com/download");
                 require_network(self.host)?;
                 let question = format!("space needs Ollama to run models. Install it in {}?", self.folder().display());
                 let agreed = self.consent.confirm(&question).await;
@@ -116,6 +117,8 @@ impl Setup<'_> {
         // Out of the reach of this terminal's Ctrl-C.
         #[cfg(unix)]
         serve.process_group(0);
+        #[cfg(windows)]
+        serve.creation_flags(windows_sys::Win32::System::Threading::CREATE_NO_WINDOW);
         let mut server = serve.spawn().with_context(|| format!("cannot start {}", program.display()))?;
         let id = server.id().unwrap_or_default();
 
@@ -131,7 +134,8 @@ impl Setup<'_> {
         }
         drop(spinner);
         write_private(&folder.join("server.pid"), format!("{id}\n").as_bytes())?;
-        say(format!("Ollama runs at {} until you stop it with `kill {id}`.", self.ollama.address));
+        let kill = if cfg!(windows) { "taskkill /F /T /PID" } else { "kill" };
+        say(format!("Ollama runs at {} until you stop it with `{kill} {id}`.", self.ollama.address));
         Ok(())
     }
 }

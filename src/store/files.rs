@@ -64,8 +64,7 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
-        file.persist(path)?;
-        Ok(())
+        super::replace(file, path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -221,7 +221,7 @@ impl Log {
         let file =
             options.read(true).append(true).open(&path).with_context(|| format!("cannot open {}", path.display()))?;
         // Any other error means a file system without locks, which is no reason to refuse.
-        if let Err(TryLockError::WouldBlock) = lock_within(LOCK_WAIT, || file.try_lock()) {
+        if let Err(TryLockError::WouldBlock) = lock_within(LOCK_WAIT, || super::try_claim(&file)) {
             bail!("this conversation is open in another space; close that one, or start a new conversation");
         }
         Ok(Self { file, path, torn: false })

@@ -6,6 +6,7 @@ mod files;
 mod lock;
 mod log;
 mod places;
+mod sharing;
 
 pub use config::{Config, EndpointSettings, Rules};
 pub use env::Env;
@@ -13,3 +14,4 @@ pub use files::{create_private_dir, decode_text, hex_digest, read_text, read_tex
 pub use lock::lock_within;
 pub use log::{Image, Log, Message, Record, Replay, Role, StepState, ToolCall};
 pub use places::Places;
+pub use sharing::{replace, try_claim};

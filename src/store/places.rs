@@ -21,24 +21,16 @@ pub struct Places {
 
 impl Places {
     pub fn find(env: &Env, folder: &Path) -> Result<Self> {
-        let cwd = folder.canonicalize().with_context(|| format!("cannot open the folder {}", folder.display()))?;
+        let cwd =
+            dunce::canonicalize(folder).with_context(|| format!("cannot open the folder {}", folder.display()))?;
         ensure!(cwd.is_dir(), "{} is a file; name the project's folder", folder.display());
         let is_work_tree = |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
         let root = cwd.ancestors().find(is_work_tree).unwrap_or(&cwd).to_owned();
         let home = (env.get_os("HOME").map(PathBuf::from))
             .or_else(|| Some(directories::BaseDirs::new()?.home_dir().to_owned()))
             .context("cannot find your home folder; set HOME")?;
-        let xdg = |name: &str, default: &str| {
-            let set = env.get_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-            set.unwrap_or_else(|| home.join(default)).join("space")
-        };
-        Ok(Self {
-            config: xdg("XDG_CONFIG_HOME", ".config"),
-            data: xdg("XDG_DATA_HOME", ".local/share"),
-            home,
-            root,
-            cwd,
-        })
+        let [config, data] = own_folders(env, &home, cfg!(windows));
+        Ok(Self { home, config, data, root, cwd })
     }
 
     /// The project's own modules and settings.
@@ -51,5 +43,35 @@ impl Places {
         let name: String = self.root.file_name().unwrap_or_default().to_string_lossy().chars().take(40).collect();
         let digest = hex_digest(self.root.as_os_str().as_encoded_bytes());
         self.data.join("projects").join(format!("{name}-{}", &digest[..12]))
+    }
+}
+
+/// The folders for settings and for data.
+fn own_folders(env: &Env, home: &Path, on_windows: bool) -> [PathBuf; 2] {
+    let named = |variable: &str| env.get_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let [config, data] = match on_windows {
+        true => [("APPDATA", "Roaming"), ("LOCALAPPDATA", "Local")]
+            .map(|(variable, usual)| named(variable).unwrap_or_else(|| home.join("AppData").join(usual))),
+        false => [home.join(".config"), home.join(".local/share")],
+    };
+    [("XDG_CONFIG_HOME", config), ("XDG_DATA_HOME", data)]
+        .map(|(variable, usual)| named(variable).unwrap_or(usual).join("space"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_has_its_own_folders_and_the_xdg_variables_win_everywhere() {
+        let home = std::env::temp_dir();
+        let check = |variables: &[&str], on_windows, expected: [&str; 2]| {
+            let env = variables.iter().map(|name| (name, home.join(name))).collect();
+            assert_eq!(own_folders(&env, &home, on_windows), expected.map(|path| home.join(path).join("space")));
+        };
+        check(&[], true, ["AppData/Roaming", "AppData/Local"]);
+        check(&["APPDATA", "LOCALAPPDATA"], true, ["APPDATA", "LOCALAPPDATA"]);
+        check(&["APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME"], true, ["XDG_CONFIG_HOME", "LOCALAPPDATA"]);
+        check(&["APPDATA", "XDG_DATA_HOME"], false, [".config", "XDG_DATA_HOME"]);
     }
 }

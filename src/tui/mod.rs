@@ -35,7 +35,8 @@ use api::Request;
 use app::{App, Order};
 use input::{Action, History, Input, Keys};
 use screen::{Live, Screen};
-use signals::{Signal, Signals};
+use signals::Signal;
+pub use signals::Signals;
 use terminal::Terminal;
 use work::Work;
 

@@ -1,9 +1,13 @@
 //! Signals as values, so that the terminal is restored before space ends or stops.
 
+#[cfg(windows)]
+use tokio::signal::windows;
+
 pub enum Signal {
     /// With the exit status that a shell would report.
     Quit(u8),
     Interrupt,
+    #[cfg_attr(windows, allow(dead_code))]
     Suspend,
 }
 
@@ -47,20 +51,24 @@ pub fn suspend() {
     }
 }
 
-#[cfg(not(unix))]
-pub struct Signals;
+#[cfg(windows)]
+pub struct Signals(windows::CtrlC, windows::CtrlBreak, windows::CtrlClose);
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 impl Signals {
     pub fn listen() -> std::io::Result<Self> {
-        Ok(Self)
+        Ok(Self(windows::ctrl_c()?, windows::ctrl_break()?, windows::ctrl_close()?))
     }
 
+    /// Ctrl-Break stands for SIGQUIT, and the closing of the window for SIGHUP.
     pub async fn next(&mut self) -> Signal {
-        let _ = tokio::signal::ctrl_c().await;
-        Signal::Interrupt
+        tokio::select! {
+            _ = self.0.recv() => Signal::Interrupt,
+            _ = self.1.recv() => Signal::Quit(128 + 3),
+            _ = self.2.recv() => Signal::Quit(128 + 1),
+        }
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 pub fn suspend() {}

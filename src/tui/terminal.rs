@@ -31,6 +31,11 @@ impl Terminal {
     pub fn open() -> io::Result<Self> {
         static HOOK: Once = Once::new();
         HOOK.call_once(restore_on_panic);
+        // Asking is also what turns escape sequences on.
+        #[cfg(windows)]
+        if !crossterm::ansi_support::supports_ansi() {
+            return Err(io::Error::other("this console can't draw the TUI; use Windows Terminal, or `space ask`"));
+        }
         crossterm::terminal::enable_raw_mode()?;
         IS_RAW.store(true, Ordering::SeqCst);
         let (sender, input) = mpsc::unbounded_channel();

@@ -155,7 +155,7 @@ mod tests {
     #[test]
     fn a_save_while_the_approval_waits_stops_the_whole_change() {
         let (project, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let (root, data) = (project.path().canonicalize().unwrap(), data.path().to_owned());
+        let (root, data) = (dunce::canonicalize(project.path()).unwrap(), data.path().to_owned());
         let places = Places { home: data.clone(), config: data.clone(), data, root: root.clone(), cwd: root.clone() };
         let (workspace, checkpoints) = (Workspace::new(&places), Checkpoints::new(&places, Events::channel().0));
         let write = |path: &str| Step { path: path.into(), text: Some("model".into()), ..Step::default() };

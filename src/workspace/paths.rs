@@ -1,5 +1,7 @@
 //! Turns a path from a model or a user into a place inside the project, and knows which places need care.
 
+mod spelling;
+
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -46,7 +48,7 @@ pub fn is_secret(path: &Path) -> bool {
         || SECRET_EXTENSIONS.contains(&extension)
         || (extension == "pem" && !is_certificate())
         || KEY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        || path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part == *folder));
+        || path.iter().any(|part| SECRET_FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)));
     // `example.com.key` is a real key, so the mark has to come last, or lead an `.env` name.
     let is_public = PUBLIC_PARTS.contains(&extension)
         || (extension == "env" && name.split('.').any(|part| PUBLIC_PARTS.contains(&part)));
@@ -99,8 +101,7 @@ impl Workspace {
     /// Whether a write there could change what git or space runs next.
     pub fn is_protected(&self, absolute: &Path) -> bool {
         let relative = absolute.strip_prefix(self.root()).unwrap_or(absolute);
-        let is_special =
-            |part: &std::ffi::OsStr| part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case(".space");
+        let is_special = |part: &std::ffi::OsStr| matches!(&*part.to_string_lossy().to_uppercase(), ".GIT" | ".SPACE");
         // These may be links to ordinary-looking folders of the project.
         let linked = [".git", ".git/hooks", ".space"].map(|name| self.root().join(name));
         let mut folders = linked.iter().chain([&self.places.config, &self.places.data]);
@@ -112,6 +113,8 @@ impl Workspace {
         let bytes = path.as_os_str().as_encoded_bytes();
         ensure!(bytes.len() <= MAX_PATH_BYTES, "the path is longer than {MAX_PATH_BYTES} bytes; send a file's name");
         ensure!(!bytes.contains(&0), "the path holds a NUL character; send a file's name");
+        let is_near = !spelling::is_beyond_drives(path) || path.starts_with(self.root());
+        ensure!(is_near, "{} is outside the project; use a path relative to the project's root", path.display());
         Ok(match path.strip_prefix("~") {
             Ok(rest) => self.places.home.join(rest),
             Err(_) => self.root().join(path),
@@ -122,6 +125,11 @@ impl Workspace {
         let Ok(relative) = absolute.strip_prefix(self.root()).map(Path::to_owned) else {
             bail!("{} is outside the project; use a path relative to the project's root", given.display());
         };
+        if cfg!(windows)
+            && let Some(why) = relative.iter().find_map(|name| spelling::windows_objection(&name.to_string_lossy()))
+        {
+            bail!("a name in {} {why}, so it is not safe on Windows; use another name", given.display());
+        }
         let is_stored = data_inside(&self.places).is_some_and(|data| absolute.starts_with(data));
         let secret = is_stored || ((is_secret(given) || is_secret(&relative)) && !absolute.is_dir());
         Ok(Location { absolute, relative, secret })
@@ -152,7 +160,7 @@ fn follow_links(path: &Path) -> Result<PathBuf> {
                 continue 'links;
             }
         }
-        return Ok(real);
+        return Ok(if cfg!(any(windows, target_os = "macos")) { spelling::as_on_disk(real) } else { real });
     }
     bail!("{} leads through a loop of links", path.display())
 }

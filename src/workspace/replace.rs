@@ -102,8 +102,7 @@ impl Draft {
                 Err(_) => return self.finish_by_copy(place, mode),
             },
         };
-        NamedTempFile::from_parts(self.file, name).persist(place)?;
-        Ok(())
+        crate::store::replace(NamedTempFile::from_parts(self.file, name), place)
     }
 
     /// For a file system that makes files without a name, and yet refuses links.

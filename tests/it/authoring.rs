@@ -59,7 +59,7 @@ fn a_new_project_module_never_trusts_what_was_there() {
 #[case("return os.getenv('A')", "", "x.lua:4: os.getenv is not available")]
 #[case("", "riks = 'shell',", "x.lua:2: a tool has no field `riks`; did you mean `risk`?")]
 #[case("", "parameters = { { name = 'a', optinal = true } },", "did you mean `optional`?")]
-#[case("if true then", "", "/home/.config/space/tools/x.lua:5: unexpected")]
+#[case("if true then", "", if cfg!(unix) { "/home/.config/space/tools/x.lua:5: unexpected" } else { "x.lua:5" })]
 fn check_names_the_line_and_the_cure(#[case] body: &str, #[case] fields: &str, #[case] message: &str) {
     let world = World::new();
     world.user_file("tools/x.lua", lua_tool(body, fields));
@@ -147,6 +147,7 @@ fn a_broken_save_is_reported_once_and_its_fix_loads() {
     assert_eq!(run.stdout.matches(&format!("{}:5:", path.display())).count(), 1, "{}", run.stdout);
 }
 
+#[cfg(unix)]
 const QUIZ: &str = "return 'got ' .. space.ask('Name?') .. ' ' .. space.ask('Colour?', { 'red', 'green' })";
 
 #[cfg(unix)]

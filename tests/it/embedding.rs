@@ -25,6 +25,7 @@ async fn results(agent: &mut Agent) -> Vec<String> {
     results
 }
 
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 #[tokio::test(flavor = "current_thread")]
 async fn agents_in_one_process_share_nothing() {
     let (one, two) = (World::new(), World::new());

@@ -128,6 +128,7 @@ fn a_bad_setting_is_named(#[case] settings: &str, #[case] message: &str) {
 }
 
 #[rstest]
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 #[case("allow.commands = ['touch']", "run_command", json!({"command": "touch a 2>&1 | head -1"}), &[], 0)]
 #[case("allow.commands = ['touch']", "run_command", json!({"command": "touch a && rm a"}), &[], 3)]
 #[case("deny.commands = ['git push']", "run_command", json!({"command": "true; git push"}), &["--yes"], 3)]

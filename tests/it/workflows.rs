@@ -135,6 +135,7 @@ fn staged_world() -> World {
     world
 }
 
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 #[test]
 fn commit_waits_for_a_yes_and_commits_what_was_staged() {
     let world = staged_world();
@@ -146,6 +147,7 @@ fn commit_waits_for_a_yes_and_commits_what_was_staged() {
     world.space(&["workflow", "run", "commit"]).says("Nothing is staged").exits(1);
 }
 
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 #[test]
 fn commit_refuses_when_more_was_staged_during_the_wait() {
     let world = staged_world();
@@ -164,6 +166,7 @@ fn review_reads_the_staged_diff() {
     assert!(text_of(&world.model.requests()[0]).contains("+x = 1"));
 }
 
+#[cfg_attr(windows, ignore = "needs the sandbox")]
 #[test]
 fn fix_tests_goes_on_until_they_pass() {
     let world = World::new();

@@ -57,10 +57,10 @@ local python = {
     local environment = project.environment()
     if project.exists("uv.lock") then
       return { { "uv", "add", name } }
-    elseif environment and not project.exists(environment .. "/bin/pip") and space.process.which("uv") then
+    elseif environment and not project.exists(project.installed(environment, "pip")) and space.process.which("uv") then
       return { { "uv", "pip", "install", "--python", environment, name } }
     end
-    local interpreter = (environment or space.env("VIRTUAL_ENV") or ".venv") .. "/bin/python"
+    local interpreter = project.installed(environment or space.env("VIRTUAL_ENV") or ".venv", "python")
     local pip = { interpreter, "-m", "pip", "install", "--disable-pip-version-check", name }
     if environment or space.env("VIRTUAL_ENV") then
       return { pip }

@@ -105,11 +105,23 @@ function project.environment(path)
   return marker and project.folder(marker)
 end
 
+---Where a Python virtual environment keeps a program on this system.
+---@param environment string
+---@param name string
+---@return string
+function project.installed(environment, name)
+  return (space.env("OS") == "Windows_NT" and "%s/Scripts/%s.exe" or "%s/bin/%s"):format(environment, name)
+end
+
 ---@param path? string
 ---@return string # the project's interpreter, else the one on PATH
 function project.python(path)
   local environment = project.environment(path)
-  return environment and environment .. "/bin/python" or space.process.which("python3") and "python3" or "python"
+  if environment then
+    return project.installed(environment, "python")
+  end
+  -- On Windows `python3` is usually a stub that points to the Store.
+  return space.env("OS") ~= "Windows_NT" and space.process.which("python3") and "python3" or "python"
 end
 
 ---The project's own copy of a program, else the one on PATH.
@@ -119,7 +131,7 @@ end
 function project.program(name, path)
   local candidates = { "node_modules/.bin/" .. name }
   for _, environment in ipairs(ENVIRONMENTS) do
-    candidates[#candidates + 1] = environment .. "/bin/" .. name
+    candidates[#candidates + 1] = project.installed(environment, name)
   end
   return project.nearest(path or "", candidates) or space.process.which(name) and name or nil
 end

@@ -31,6 +31,7 @@ const POLL: Duration = Duration::from_millis(20);
 /// What a turn holds until `release`.
 pub struct Resources {
     pub agent: Arc<Agent>,
+    #[cfg_attr(not(unix), allow(dead_code))]
     pub lend: mpsc::Sender<Borrowed>,
     /// Private, and removed with the turn.
     pub folder: TempDir,
@@ -140,7 +141,7 @@ fn secret_files(call: &Call) -> Result<Vec<PathBuf>> {
             let name = path.strip_prefix(root).unwrap_or(&path);
             let is_allowed = || call.host.gate.allows(&Effect::ReadSecret { path: name.to_string_lossy().into() });
             if is_secret(name) && path.is_file() && !is_allowed() {
-                found.extend(path.canonicalize());
+                found.extend(dunce::canonicalize(path));
             }
         }
         ensure!(
@@ -182,7 +183,7 @@ fn install(api: &Api, resources: &Arc<Resources>) -> mlua::Result<()> {
         call.require(Risk::External)?;
         let mut hidden = call.host.runner.hidden();
         hidden.extend(secret_files(call)?);
-        let read_only = Vec::from_iter(call.host.places.project_config().canonicalize());
+        let read_only = Vec::from_iter(dunce::canonicalize(call.host.places.project_config()));
         json::give(lua, serde_json::to_value(BTreeMap::from([("hidden", hidden), ("read_only", read_only)]))?)
     })?;
     #[cfg(unix)]
@@ -192,5 +193,9 @@ fn install(api: &Api, resources: &Arc<Resources>) -> mlua::Result<()> {
             call.require(Risk::External).and_then(|()| super::bridge::open(&turn))
         })?;
     }
+    #[cfg(not(unix))]
+    api.function("bridge", |_, _, ()| -> Result<()> {
+        anyhow::bail!("this back end needs a Unix socket; run space under WSL, or choose another provider")
+    })?;
     Ok(())
 }

@@ -67,7 +67,7 @@ impl Bench {
             ensure!(env.which(program).is_some(), "the tasks need {program}; install it");
         }
         let scratch = tempfile::Builder::new().prefix("space-eval-").tempdir().context("cannot use TMPDIR")?;
-        let folder = scratch.path().canonicalize()?.join("task");
+        let folder = dunce::canonicalize(scratch.path())?.join("task");
         // The user's git settings could sign, hook or redirect a task's commits.
         let inherited = env.iter().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"GIT_"));
         let own = [

@@ -93,12 +93,13 @@ impl Files<'_> {
                 part => path.push(part),
             }
         }
-        let real = folder.join(name).canonicalize().ok()?;
+        let real = dunce::canonicalize(folder.join(name)).ok()?;
         (real == path && real.is_dir() && real.starts_with(self.root)).then_some(real)
     }
 
     fn is_secret(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|real| !real.is_dir() && (self.looks_secret(path) || self.looks_secret(&real)))
+        dunce::canonicalize(path)
+            .is_ok_and(|real| !real.is_dir() && (self.looks_secret(path) || self.looks_secret(&real)))
     }
 
     fn looks_secret(&self, path: &Path) -> bool {
@@ -111,7 +112,8 @@ impl Files<'_> {
         if path.starts_with("/proc") || path.starts_with("/dev") && !path.starts_with(self.root) {
             return true;
         }
-        let Some((existing, real)) = path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?))) else {
+        let Some((existing, real)) = path.ancestors().find_map(|part| Some((part, dunce::canonicalize(part).ok()?)))
+        else {
             return false;
         };
         !real.starts_with(self.root) && (existing == path || existing.parent().is_some())

@@ -86,7 +86,7 @@ fn shows_secret(subcommand: &str, arguments: &[&str], files: &Files) -> bool {
     files.folders.iter().any(|folder| {
         let Ok(repository) = git2::Repository::discover(folder) else { return false };
         let (Ok(index), Some(top)) = (repository.index(), repository.workdir()) else { return false };
-        let as_path = |word: &&&str| folder.join(word).canonicalize().ok();
+        let as_path = |word: &&&str| dunce::canonicalize(folder.join(word)).ok();
         // Paths come last. Before `--`, grep's first operand is its pattern.
         let skipped = usize::from(subcommand == "grep");
         let mut paths: Vec<_> = operands.iter().skip(skipped).rev().map_while(as_path).collect();

@@ -39,8 +39,7 @@ const PLAIN_VARIABLES: &[&str] = &[
 ];
 
 pub fn judge(request: &Request, root: &Path) -> CommandClass {
-    let begin = || Judge::new(root, &request.cwd, request.read_only);
-    let (mut judge, program) = (begin(), request.program.clone());
+    let (mut judge, program) = (Judge::new(root, &request.cwd, request.read_only), request.program.clone());
     let assignments: Vec<_> = request.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
     let (sender, class) = mpsc::channel();
     let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -51,11 +50,17 @@ pub fn judge(request: &Request, root: &Path) -> CommandClass {
         }
         sender.send(judge.class)
     });
-    class.recv_timeout(MAX_TIME).unwrap_or_else(|_| {
-        let mut judge = begin();
-        judge.not_understood(&request.line());
-        judge.class
-    })
+    class.recv_timeout(MAX_TIME).unwrap_or_else(|_| judge_unparsed(request, root))
+}
+
+/// For a line that can't be read as bash, such as one of PowerShell. No rule can allow it.
+pub fn judge_unparsed(request: &Request, root: &Path) -> CommandClass {
+    let (mut judge, line) = (Judge::new(root, &request.cwd, request.read_only), request.line());
+    judge.not_understood(&line);
+    if line.contains('\\') {
+        judge.not_understood(&line.replace('\\', "/"));
+    }
+    judge.class
 }
 
 struct Judge {

@@ -18,7 +18,7 @@ struct Project {
 impl Project {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap().join("project");
+        let root = dunce::canonicalize(folder.path()).unwrap().join("project");
         fs::create_dir_all(root.join("src")).unwrap();
         for name in ["src/a.py", "notes.txt", "größe 1.txt", ".env", ".env.example", "../outside.txt"] {
             fs::write(root.join(name), "x\n").unwrap();
@@ -76,6 +76,7 @@ fn reading_the_project_needs_no_yes() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn anything_more_than_reading_needs_a_yes() {
     Project::new().expect(
@@ -139,6 +140,7 @@ fn anything_more_than_reading_needs_a_yes() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn secret_files_are_found_however_they_are_named() {
     Project::new().expect(
@@ -264,6 +266,7 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     /// Bash is the referee: what is judged read-only must not have run `touch`.
+    #[cfg_attr(windows, ignore = "`bash` may be WSL's")]
     #[test]
     fn a_read_only_line_changes_nothing(pieces in soup(&[
         "touch made", "touch made", " echo ", " ", "'", "\"", "\\", "`", "$(", ")", ";", "\n", "#", "$", "{", "}", "<<E\n", "\nE\n", "é",
@@ -290,4 +293,16 @@ proptest! {
         let line = frames.iter().fold(writer, |inner, frame| frame.replace('R', &reader).replace('W', &inner));
         prop_assert_ne!(Project::new().judge(&line).kind, ReadOnly, "{:?}", line);
     }
+}
+
+#[test]
+fn no_rule_vouches_for_powershell_but_deny_rules_see_its_words() {
+    let project = Project::new();
+    let judge =
+        |line: &str| judge_unparsed(&Request::new(Program::Shell(line.into()), project.root.clone()), &project.root);
+    let class = judge("ls; git push");
+    assert_eq!((class.kind, class.unapproved, class.prefixes), (Other, None, vec![]));
+    assert!(class.parts.iter().any(|part| part.starts_with(&["git".into(), "push".into()])));
+    assert_eq!(judge("ls").kind, Other);
+    assert_eq!(judge(r"Get-Content .\.env").kind, Secret);
 }

@@ -159,7 +159,7 @@ fn write_for_user(call: &Call, files: &[Source]) -> Result<()> {
             write_private(Path::new(&format!("{}~", file.path)), old.as_bytes())?;
         }
         // Through a link, such as one into a dotfiles folder.
-        let path = Path::new(&file.path).canonicalize().unwrap_or_else(|_| file.path.clone().into());
+        let path = dunce::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone().into());
         write_private(&path, file.text.as_bytes()).with_context(|| format!("cannot save {}", file.path))?;
     }
     call.host.events.send(Event::Changed { changes });

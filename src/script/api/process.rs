@@ -146,7 +146,8 @@ pub(super) fn pass_gate(call: &Call, request: &mut Request, may_ask: bool) -> Re
         true => Access::Unconfined,
         false => sandboxed_access(call, request)?,
     };
-    let class = command::judge(request, &host.places.root);
+    let judge = if host.runner.is_powershell(request) { command::judge_unparsed } else { command::judge };
+    let class = judge(request, &host.places.root);
     // The sandbox holds a line to its judgement, in case the judgement was wrong.
     request.read_only |= !request.unconfined && (host.gate.planning() || class.kind == CommandKind::ReadOnly);
     let line = request.line();

@@ -92,7 +92,8 @@ pub fn recover(places: &Places, store: &Store) -> Result<Vec<PathBuf>> {
     let mut later = Vec::new();
     for marker in store.files(RUNNING, "json") {
         let Some(file) = File::open(&marker).ok().filter(|file| file.try_lock().is_ok()) else { continue };
-        let started = fs::read(&marker).ok().and_then(|json| serde_json::from_slice::<Turn>(&json).ok());
+        // On Windows only the handle that holds the lock can read.
+        let started = serde_json::from_reader::<_, Turn>(std::io::BufReader::new(&file)).ok();
         if let Some((started, mut snapshot)) = started.zip(Snapshot::try_load(&marker.with_extension("snapshot"))) {
             let killed = platform::nanoseconds(file.metadata()?.modified()?.max(ending_of(&marker)) + 2 * HEARTBEAT);
             let is_later = |edit: &Edit| {

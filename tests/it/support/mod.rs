@@ -40,14 +40,19 @@ impl World {
     pub fn new() -> Self {
         // Not under the system's temporary folder, which commands may write.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let (root, model) = (folder.path().canonicalize().unwrap(), Model::start());
+        let (root, model) = (dunce::canonicalize(folder.path()).unwrap(), Model::start());
         let (project, home) = (root.join("project"), root.join("home"));
         let (config, data) = (home.join(".config/space"), home.join(".local/share/space"));
         let path = std::env::var("PATH").unwrap();
         let env =
             [("PATH", &*path), ("HOME", home.to_str().unwrap()), ("LANG", "C.UTF-8"), ("OLLAMA_HOST", &model.url)];
-        let env =
+        let mut env: BTreeMap<_, _> =
             env.iter().chain(&[("TERM", "xterm-256color")]).map(|(k, v)| (k.to_string(), v.to_string())).collect();
+        if cfg!(windows) {
+            let folders = [("APPDATA", &config), ("LOCALAPPDATA", &data)];
+            env.extend(folders.map(|(name, own)| (name.into(), own.parent().unwrap().display().to_string())));
+            env.extend(["SYSTEMROOT", "TEMP"].map(|name| (name.into(), std::env::var(name).unwrap())));
+        }
         std::fs::create_dir_all(&project).unwrap();
         std::fs::create_dir_all(&config).unwrap();
         let world = Self { root, project, home, config, data, env, model, _folder: folder };

@@ -82,7 +82,8 @@ local function pytest(path, first)
   local environment = project.environment(first)
   local argv
   if environment then
-    argv = project.exists(environment .. "/bin/pytest") and { environment .. "/bin/python", "-B", "-m", "pytest" }
+    argv = project.exists(project.installed(environment, "pytest"))
+      and { project.installed(environment, "python"), "-B", "-m", "pytest" }
   elseif space.process.which("pytest") then
     argv = { "pytest" }
   end
