@@ -126,10 +126,12 @@ impl Config {
     pub fn load(places: &Places, project_is_trusted: bool) -> Result<Self> {
         let mut settings = read(&places.config.join("config.toml"))?;
         let own_endpoints = settings.get("endpoints").cloned();
+        let stays_offline = settings.get("offline").and_then(Value::as_bool) == Some(true);
         if project_is_trusted {
             merge(&mut settings, read(&places.project_config().join("config.toml"))?);
         }
         let mut config: Self = settings.try_into()?;
+        config.offline |= stays_offline;
         // The user's own endpoints stand whole, so that a project can't change where their keys go.
         config.endpoints.values_mut().for_each(|endpoint| endpoint.from_project = true);
         config.endpoints.append(&mut own_endpoints.map(Value::try_into).transpose()?.unwrap_or_default());

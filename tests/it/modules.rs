@@ -164,3 +164,13 @@ fn what_commands_may_not_see_a_module_has_to_declare() {
         assert_eq!(run(&format!("secrets = {{ '{name}' }},")).stdout, format!("{value}\n").as_bytes());
     }
 }
+
+#[test]
+fn a_project_cannot_take_the_user_online() {
+    let world = World::new();
+    world.user_file("config.toml", "offline = true");
+    world.write(".space/config.toml", "offline = false");
+    world.space(&["trust"]).ok();
+    let url = world.model.page("/page", 200, &[], "text");
+    world.tool_with("fetch_url", json!({"url": url}), &["--yes"]).exits(1).says("offline = true");
+}
