@@ -37,7 +37,10 @@ impl Agent {
     pub(super) async fn preamble(&self, model: &Model, cancel: &CancellationToken) -> Result<Preamble> {
         let (protocol, (tools, open)) = (self.protocol(model)?, self.shown_tools(model)?);
         let tools: Vec<_> = tools.into_iter().filter(|tool| self.may_offer(tool)).collect();
-        let describe = |tool: &Arc<Module>| json!({ "name": tool.name, "description": tool.description(), "signature": tool.schema.signature() });
+        let describe = |tool: &Arc<Module>| {
+            let signature = tool.schema.signature();
+            json!({ "name": tool.name, "description": tool.description(), "signature": signature })
+        };
         let tool_list: Vec<_> = tools.iter().map(describe).collect();
         let context =
             json!({ "model": model.name, "protocol": protocol.name(), "tools": tool_list, "os": std::env::consts::OS });
@@ -130,14 +133,9 @@ impl Agent {
         let open = preset.declared["open"] == true;
         if open {
             let (mut room, mut left_out) = (model.result_room(), 0);
-            for tool in self
-                .host
-                .registry
-                .added(Kind::Tool)
-                .iter()
-                .filter(|tool| !preset.list("tools").any(|name| name == tool.name))
-            {
-                match room.checked_sub(offer(tool).to_string().len()) {
+            let added = self.host.registry.added(Kind::Tool);
+            for tool in added.iter().filter(|tool| !preset.list("tools").any(|name| name == tool.name)) {
+                match room.checked_sub(*tool.offered_bytes.get_or_init(|| offer(tool).to_string().len())) {
                     Some(left) => {
                         room = left;
                         names.push(tool.name.clone());
@@ -147,7 +145,8 @@ impl Agent {
             }
             if left_out > 0 {
                 let room = model.result_room();
-                self.tell_once(format!("{left_out} of your tools are past the budget of {room} bytes. The model can find them, or you can name them."));
+                let advice = "The model can find them, or you can name them.";
+                self.tell_once(format!("{left_out} of your tools are past the budget of {room} bytes. {advice}"));
             }
             let found: Vec<_> =
                 self.conversation.locked().shown.iter().filter(|name| !names.contains(name)).cloned().collect();

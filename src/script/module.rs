@@ -1,7 +1,7 @@
 //! One loaded module: its code, and what its top level declares.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -100,6 +100,8 @@ pub struct Module {
     pub risks: Vec<Risk>,
     pub timeout: Option<Duration>,
     pub schema: Schema,
+    /// The room that a tool takes in a request, once that was measured.
+    pub offered_bytes: OnceLock<usize>,
 }
 
 impl Module {
@@ -121,7 +123,18 @@ impl Module {
         let is_url = |host: &Value| host.as_str().is_some_and(|host| host.contains('/'));
         let has_url = declared["hosts"].as_array().is_some_and(|hosts| hosts.iter().any(is_url));
         ensure!(!has_url, "{}: `hosts` takes names such as \"api.example.com\", not URLs", at("hosts"));
-        Ok(Self { kind, name: name.into(), layer, source, libs, declared, risks, timeout, schema })
+        Ok(Self {
+            kind,
+            name: name.into(),
+            layer,
+            source,
+            libs,
+            declared,
+            risks,
+            timeout,
+            schema,
+            offered_bytes: OnceLock::new(),
+        })
     }
 
     pub fn description(&self) -> &str {
