@@ -47,6 +47,11 @@ impl Source {
         })
     }
 
+    /// By the names that `require` takes.
+    pub fn built_in_libraries() -> impl Iterator<Item = String> {
+        BuiltIn::iter().filter_map(|path| Some(path.strip_prefix("lib/")?.strip_suffix(".lua")?.replace('/', ".")))
+    }
+
     pub fn is_markdown(&self) -> bool {
         stem(&self.path, ".md").is_some()
     }

@@ -12,11 +12,6 @@ use crate::store::hex_digest;
 /// The only built-in libraries that stay compatible from release to release.
 const PUBLIC_LIBRARIES: [&str; 2] = ["space.patch", "space.provider.completions"];
 
-#[derive(rust_embed::Embed)]
-#[folder = "lua/lib"]
-#[metadata_only = true]
-struct LibraryNames;
-
 impl Host {
     /// The file to edit in order to change a module, and the files that have to be written first.
     pub fn ejection(&self, kind: Kind, name: &str) -> Result<(PathBuf, Vec<Source>)> {
@@ -69,7 +64,7 @@ pub fn self_contained(module: &Module, root: &Path, path: &Path) -> Vec<Source> 
 /// The internal built-in libraries that the user hasn't replaced, and a pack's own.
 fn unstable_libraries(module: &Module) -> Libs {
     let is_internal = |name: &String| !PUBLIC_LIBRARIES.contains(&name.as_str()) && !module.libs.0.contains_key(name);
-    let internal = LibraryNames::iter().map(|path| path.trim_end_matches(".lua").replace('/', ".")).filter(is_internal);
+    let internal = Source::built_in_libraries().filter(is_internal);
     let mut libraries = BTreeMap::from_iter(internal.filter_map(|name| Some((name.clone(), module.libs.find(&name)?))));
     if matches!(module.layer, Layer::Pack(_)) {
         libraries.extend(module.libs.0.clone());
