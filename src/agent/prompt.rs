@@ -42,9 +42,14 @@ impl Agent {
             json!({ "name": tool.name, "description": tool.description(), "signature": signature })
         };
         let tool_list: Vec<_> = tools.iter().map(describe).collect();
+        let shell = if cfg!(windows) { self.host.runner.shell().ok().map(|shell| shell.name()) } else { Some("bash") };
+        let (name, os) = (&model.name, std::env::consts::OS);
         let context =
-            json!({ "model": model.name, "protocol": protocol.name(), "tools": tool_list, "os": std::env::consts::OS });
+            json!({ "model": name, "protocol": protocol.name(), "tools": tool_list, "os": os, "shell": shell });
         let mut parts = vec![self.render(Kind::Prompt, "system", &context, cancel).await?];
+        if cfg!(windows) {
+            parts.push(self.render(Kind::Prompt, "windows", &context, cancel).await?);
+        }
         if protocol != Protocol::Native {
             parts.push(self.render(Kind::Prompt, protocol.name(), &context, cancel).await?);
         }
