@@ -35,8 +35,7 @@ use api::Request;
 use app::{App, Order};
 use input::{Action, History, Input, Keys};
 use screen::{Live, Screen};
-use signals::Signal;
-pub use signals::Signals;
+use signals::{Signal, Signals};
 use terminal::Terminal;
 use work::Work;
 
