@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rstest::rstest;
 
 use crate::support::*;
@@ -238,7 +237,7 @@ const FORMS: [Form; 6] = [
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::properties::seeded(48))]
 
     /// `X`, `Y` and `Z` stand for the encoding's own characters. `<` and `>` make the match unique.
     #[test]

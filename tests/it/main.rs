@@ -33,6 +33,9 @@ mod mcp_serve;
 mod modules;
 #[cfg(unix)]
 mod packs;
+mod parsers;
+#[path = "../../src/properties.rs"]
+mod properties;
 mod providers;
 mod real_ollama;
 #[cfg(unix)]
@@ -41,6 +44,7 @@ mod reloading;
 mod running;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod saved;
 #[cfg(unix)]
 mod setup;
 #[cfg(unix)]
