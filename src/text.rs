@@ -2,12 +2,23 @@
 
 use std::borrow::Cow;
 
+/// The bidirectional overrides could make a command or a diff read as something else.
+fn is_unsafe(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Like `printable`, but JSON gets escapes, so that it still holds the same values.
+pub fn printable_result(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+        return printable(text);
+    }
+    let escape = |c: char| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    // A CR can only be white space between values.
+    text.chars().filter(|c| *c != '\r').map(escape).collect::<String>().into()
+}
+
 /// Makes control characters visible, so that text from a model or a file can't drive the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    // The bidirectional overrides could make a command or a diff read as something else.
-    let is_unsafe = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if !text.contains(is_unsafe) {
         return text.into();
     }

@@ -38,7 +38,7 @@ use crate::event::{EventReceiver, Events};
 use crate::gate::{Grants, Trust};
 use crate::script::Host;
 use crate::store::{Env, Places, decode_text};
-use crate::text::printable;
+use crate::text::{printable, printable_result};
 
 /// A coding agent for the terminal that keeps your code on your machine.
 #[derive(Parser)]
@@ -255,7 +255,7 @@ impl Context {
 
 /// Prints a line of a command's result. Unlike `println!`, a closed pipe is an error and no panic.
 fn print(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", printable(&text.to_string()))?)
+    Ok(writeln!(std::io::stdout(), "{}", printable_result(&text.to_string()))?)
 }
 
 /// Prints a line that isn't part of the result.

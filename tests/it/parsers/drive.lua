@@ -62,10 +62,6 @@ return {
       end
       results[index] = { [kind] = result }
     end
-    -- The command would print some control characters as marks.
-    local text = space.json.encode(results):gsub("[\127\194\226][\128-\191]*", function(character)
-      return ("\\u%04x"):format(utf8.codepoint(character))
-    end)
-    return text
+    return results
   end,
 }

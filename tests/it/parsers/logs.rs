@@ -24,7 +24,7 @@ proptest! {
 
     #[test]
     fn every_good_record_is_kept(
-        steps in prop::collection::vec((damage(), soup(&["a", "\n", "\"", "}"], 6)), 1..20),
+        steps in prop::collection::vec((damage(), soup(&["a", "\n", "\"", "}", "\x7f", "\u{202e}"], 6)), 1..20),
         last in damage(),
         end in "\r?\n",
     ) {
