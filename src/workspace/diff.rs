@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use similar::udiff::UnifiedHunkHeader;
 use similar::{DiffOp, TextDiff};
 
-use super::encoding::decode;
 use super::is_secret;
 use super::node::{Edit, Hash, Node};
 use super::paths::display;
+use crate::encoding::decode;
 use crate::event::{Change, ChangeKind};
 
 /// After this long, a diff is still right but no longer the shortest.

@@ -5,7 +5,6 @@
 mod checkpoint;
 mod commit;
 mod diff;
-mod encoding;
 pub mod git;
 mod node;
 mod paths;

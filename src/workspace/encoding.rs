@@ -1,3 +1,0 @@
-//! The decoder, for diffs.
-
-pub use crate::encoding::decode;
