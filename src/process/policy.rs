@@ -97,7 +97,7 @@ impl Layout {
 
     /// What no command may read in this project, as far as it exists.
     pub fn hidden(&self, root: &Path) -> Vec<PathBuf> {
-        let existing = self.hidden.iter().filter_map(|path| dunce::canonicalize(path).ok());
+        let existing = existing(&self.hidden).into_iter();
         outermost(existing.filter(|path| !root.starts_with(path) && (path.is_dir() || path.is_file())).collect())
     }
 }
@@ -130,7 +130,7 @@ impl Policy {
         if !request.read_only {
             writable = outermost(existing(layout.writable.iter().chain(&git_folders).chain([&root])));
         }
-        let mut programs = existing(&layout.programs);
+        let mut programs = if writable.is_empty() { Vec::new() } else { existing(&layout.programs) };
         programs.retain(|path| writable.iter().any(|folder| path.starts_with(folder)));
         programs.retain(|path| !root.starts_with(path) || *path == places.config);
         let hidden = layout.hidden(&root);
