@@ -46,7 +46,7 @@
 ---@field personality string
 
 ---@class space.Workflow: space.Module
----@field warm_up? space.Message[] # how its first question starts, for the server's cache
+---@field warm_up? space.Message[]|fun(job: space.Job): space.Message[] # how its first question starts, for the server's cache
 ---@field run fun(job: space.Job): string?, string? # the answer, or nil and why it failed
 
 ---Adds tools to those that the model is shown.

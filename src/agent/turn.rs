@@ -1,13 +1,11 @@
 //! One turn: from the user's prompt to `done`, by whichever workflow steers.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::calls::Shown;
-use super::model::Request;
 use super::{Agent, Model};
 use crate::event::{Event, Reason};
 use crate::script::Kind;
@@ -116,31 +114,5 @@ impl Agent {
     pub(super) fn close_open_calls(&self) {
         let missing = self.conversation.locked().missing_results();
         missing.into_iter().for_each(|result| self.add(result));
-    }
-
-    /// Loads the model and fills the server's prompt cache, so that the first answer doesn't wait for that.
-    pub async fn warm_up(self: &Arc<Self>, cancel: &CancellationToken) -> Result<()> {
-        self.host.refresh().await;
-        let model = self.model(cancel).await?;
-        if model.remote || self.provider_module(&model.provider)?.declared["warm_up"] != true {
-            return Ok(());
-        }
-        let mut request = Request::default();
-        match self.workflow(&model).as_str() {
-            "agent" => {
-                request = self.request(&self.preamble(&model, cancel).await?);
-                // Some templates write the tools only where a user's message follows.
-                request.messages.push(Message::new(Role::User, "."));
-            }
-            name => {
-                let start = self.host.registry.find(Kind::Workflow, name)?.declared["warm_up"].clone();
-                request.messages = serde_json::from_value(start).unwrap_or_default();
-            }
-        }
-        if model.meter.tokens(&request) > model.prompt_room() {
-            request = Request::default();
-        }
-        let request = Request { max_tokens: Some(1), schema: None, ..request };
-        self.chat_once(&model, &request, cancel, &mut |_| ControlFlow::Continue(())).await.map(drop)
     }
 }

@@ -18,6 +18,10 @@ pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
     let (agent, mut events) = context.agent()?;
     Report::new(false, &context.cancel).during(&mut events, context.attach_flagged(&agent)).await?;
     super::pack::offer_sync(&agent.host).await;
-    crate::setup::ensure_ready(&agent).await;
-    crate::tui::run(agent, events, Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty())).await
+    let prompt = Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty());
+    // Without a prompt to send at once, the TUI opens first, and its warm-up finds out what is missing.
+    if prompt.is_some() {
+        crate::setup::ensure_ready(&agent).await;
+    }
+    crate::tui::run(agent, events, prompt).await
 }

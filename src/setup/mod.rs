@@ -70,6 +70,15 @@ pub async fn lacks_something(agent: &Agent, cancel: &CancellationToken) -> bool 
     failure.is_some_and(|error| matches!(FailureKind::of(&error), FailureKind::Unreachable | FailureKind::MissingModel))
 }
 
+/// Whether `ensure_ready` has anything to offer against a request's failure.
+pub fn can_help(agent: &Agent, error: &anyhow::Error) -> bool {
+    agent.state().provider == OLLAMA
+        && match FailureKind::of(error) {
+            FailureKind::Unreachable => Setup::new(&agent.host).is_ok_and(|setup| setup.may_start),
+            kind => kind == FailureKind::MissingModel,
+        }
+}
+
 impl<'a> Setup<'a> {
     pub fn new(host: &'a Host) -> Result<Self> {
         let ollama = Ollama::new(&ollama_address(&host.env)?, &host.net)?;

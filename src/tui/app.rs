@@ -33,6 +33,8 @@ pub enum Order {
     EditDraft,
     EditPlan(String),
     List(Kind),
+    /// Offer to get the server or the model.
+    SetUp,
     Suspend,
     Quit(u8),
 }

@@ -190,6 +190,7 @@ impl Tui {
                 Ok(text) => self.app.answer(Answer::Edited(text)),
                 Err(error) => self.app.transcript.error(&format!("{error:#}")),
             },
+            Order::SetUp => self.set_up().await?,
             Order::Suspend => {
                 self.leave().await?;
                 signals::suspend();
@@ -197,6 +198,23 @@ impl Tui {
             }
             Order::Quit(_) => {}
         }
+        Ok(())
+    }
+
+    /// The steps of a first run ask their questions on the plain terminal.
+    async fn set_up(&mut self) -> Result<()> {
+        let agent = self.agent.clone();
+        let steps = async {
+            tokio::select! {
+                () = crate::setup::ensure_ready(&agent) => Ok(()),
+                _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
+            }
+        };
+        match self.hand_over(steps).await? {
+            Ok(()) => self.work.warm_up(&mut self.app),
+            Err(_) => self.app.orders.push_back(Order::Quit(130)),
+        }
+        self.work.catch_up(&mut self.app);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::api::{self, Request};
-use super::app::App;
+use super::app::{App, Order};
 use super::input::{Item, Keys, Kind};
 use super::status::Wait;
 use crate::agent::{Agent, State};
@@ -18,6 +18,7 @@ use crate::event::Reason;
 use crate::script::Kind as ModuleKind;
 use crate::script::api::Extensions;
 use crate::script::tools::without_built_in_place;
+use crate::setup::can_help;
 use crate::voice::Voice;
 
 const MAX_COMPLETED_FILES: usize = 100_000;
@@ -43,6 +44,8 @@ pub struct Work {
     tasks: JoinSet<Finished>,
     job: Option<Job>,
     warm_up: CancellationToken,
+    /// Until the first warm-up has ended, or the user has gone ahead.
+    may_offer_setup: bool,
     /// Given to the running turn, and not yet taken up by it.
     steering: Vec<String>,
     waiting: VecDeque<String>,
@@ -57,6 +60,7 @@ impl Work {
             tasks,
             job,
             warm_up,
+            may_offer_setup: true,
             steering,
             waiting,
         }
@@ -102,6 +106,7 @@ impl Work {
     fn start(&mut self, line: String, app: &mut App) {
         let (agent, cancel) = (self.agent.clone(), CancellationToken::new());
         let command = as_command(&line);
+        self.may_offer_setup = false;
         self.job = Some(Job { is_turn: command.is_none(), cancel: cancel.clone() });
         app.transcript.prompt(&line);
         app.wait = Some(Wait::new("Working"));
@@ -177,9 +182,12 @@ impl Work {
             Finished::WarmUp(_, cancel) if cancel.is_cancelled() => return,
             Finished::WarmUp(outcome, _) => {
                 app.footer.is_loading = false;
-                // A turn meets the same fault, and reports it itself.
-                if let (Err(error), false) = (outcome, self.is_in_turn()) {
-                    app.transcript.error(&format!("{error:#}"));
+                let may_offer = std::mem::take(&mut self.may_offer_setup);
+                match outcome {
+                    Err(error) if may_offer && can_help(&self.agent, &error) => app.orders.push_back(Order::SetUp),
+                    // A turn meets the same fault, and reports it itself.
+                    Err(error) if !self.is_in_turn() => app.transcript.error(&format!("{error:#}")),
+                    _ => {}
                 }
                 return self.catch_up(app);
             }

@@ -363,7 +363,7 @@ fn the_run_script_starts_what_cargo_built_in_the_callers_folder() {
 }
 
 #[test]
-fn the_tui_offers_a_choice_of_installed_models_before_it_opens() {
+fn the_tui_offers_a_choice_of_installed_models_when_it_opens() {
     let world = World::new();
     world.model.page(
         "/api/tags",

@@ -1,5 +1,7 @@
 //! The TUI in a real terminal: input, approvals, scrollback and the ways out.
 
+mod opening;
+
 use std::time::Duration;
 
 use rstest::rstest;

@@ -4,6 +4,7 @@ mod chat;
 mod failure;
 mod key;
 mod server;
+mod warm;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -88,7 +89,7 @@ impl Agent {
         let known = self.model.locked().clone().filter(|model| model.provider == provider && model.name == name);
         let facts = match &known {
             Some(model) => model.facts.clone(),
-            None => self.describe(&server, &name, cancel).await?,
+            None => tokio::join!(self.describe(&server, &name, cancel), self.load_modules_ahead()).0?,
         };
         let remote = facts.remote || server.is_remote();
         ensure!(!(remote && self.host.config.offline), "{name} is remote, and config.toml has `offline = true`");
