@@ -1,2 +1,2 @@
 ---@type space.Profile
-return { options = { temperature = 0.1 } }
+return { options = { temperature = 0.1, repeat_penalty = 1 } }

@@ -129,12 +129,31 @@ local function write_request(request)
   return body
 end
 
+---Whether a chat can leave the reply open depends on the model's template. ChatML is plain enough to write here.
+---@param request space.provider.Request
+---@param body table for a chat; it becomes one for a completion
+---@return boolean
+local function leave_open(request, body)
+  local is_plain = request.opening and not (request.tools or request.schema or request.think)
+  local shown = is_plain and fetch("/api/show", { model = request.model }) or {}
+  if not tostring(shown.template):find("<|im_start|>assistant", 1, true) or is_forwarded(shown) then
+    return false
+  end
+  local turns = {}
+  for index, message in ipairs(request.messages) do
+    turns[index] = ("<|im_start|>%s\n%s<|im_end|>\n"):format(message.role, message.content)
+  end
+  body.messages, body.raw = nil, true
+  body.prompt = table.concat(turns) .. "<|im_start|>assistant\n" .. request.opening
+  return true
+end
+
 ---@param frame table
 ---@param emit space.provider.Emit
 local function read_frame(frame, emit)
   local message = wire.table(frame.message)
   wire.show(emit, "thinking", message.thinking)
-  wire.show(emit, "text", message.content)
+  wire.show(emit, "text", message.content or frame.response)
   for _, call in ipairs(wire.table(message.tool_calls)) do
     local called, id = wire.table(wire.table(call)["function"]), wire.text(wire.table(call).id)
     emit({ type = "call", id = id, name = wire.text(called.name) or "", arguments = called.arguments })
@@ -222,10 +241,13 @@ return {
     if request.watched then
       say_what_the_wait_is_for(request.model)
     end
-    local response, problem = open("/api/chat", write_request(request))
+    local body = write_request(request)
+    local is_open = leave_open(request, body)
+    local response, problem = open(is_open and "/api/generate" or "/api/chat", body)
     if not response then
       return nil, problem
     end
+    wire.show(emit, "text", is_open and request.opening)
     for line in response.messages do
       local frame = wire.decode(line)
       if not frame then

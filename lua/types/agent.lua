@@ -61,6 +61,7 @@ space.model = {}
 ---@field prompt? string
 ---@field schema? space.Parameter[]|table # the fields of the reply, declared like a tool's parameters
 ---@field max_tokens? integer
+---@field opening? string # how the reply should start; only some providers and models can be held to it
 ---@field options? table<string, any> # sampling, over the profile's
 ---@field think? boolean # off by default
 ---@field show? boolean # stream the reply to the user, as the assistant's

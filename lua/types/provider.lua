@@ -18,6 +18,7 @@
 ---@field schema? table # a JSON Schema that the reply must fit
 ---@field window integer
 ---@field max_tokens? integer
+---@field opening? string # how the reply should start; a provider that can see to that emits it first
 ---@field think? boolean|string
 ---@field options table<string, any> # sampling, from the profile
 ---@field watched boolean # a person sees `space.status`

@@ -40,6 +40,7 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
             messages,
             schema: schema.as_ref().map(|schema| schema.json.clone()),
             max_tokens: question.get("max_tokens")?,
+            opening: question.get("opening")?,
             options: if let Value::Object(options) = data("options")? { options } else { Map::new() },
             think: Some(question.get::<Option<bool>>("think")?.unwrap_or(false)),
             tools: Vec::new(),

@@ -27,6 +27,9 @@ pub struct Request {
     pub schema: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+    /// How the reply should start. A provider may ignore it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opening: Option<String>,
     /// These override the profile's.
     #[serde(skip)]
     pub options: Map<String, Value>,

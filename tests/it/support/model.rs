@@ -135,7 +135,7 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
         "/api/version" => json_page(200, &json!({"version": "0.24.0"})),
         "/api/tags" => json_page(200, &json!({"models": [{"name": MODEL, "size": 4e9 as u64, "details": {}}]})),
         "/api/ps" => json_page(200, &json!({"models": []})),
-        "/api/chat" => {
+        "/api/chat" | "/api/generate" => {
             let mut reply = Reply::default();
             if request["messages"] != json!([]) && request["options"]["num_predict"].as_u64().is_none_or(|n| n > 1) {
                 locked.requests.push(request.clone());
@@ -166,7 +166,11 @@ fn answer(mut stream: TcpStream, reply: Reply, request: &Value) -> std::io::Resu
     }
     let pieces = |field: &str, text: &str| -> Vec<Value> {
         let characters: Vec<char> = text.chars().collect();
-        characters.chunks(3).map(|piece| json!({"message": {field: String::from_iter(piece)}, "done": false})).collect()
+        let frame = |piece: String| match request["raw"] == true {
+            true => json!({"response": piece, "done": false}),
+            false => json!({"message": {field: piece}, "done": false}),
+        };
+        characters.chunks(3).map(|piece| frame(String::from_iter(piece))).collect()
     };
     let mut frames = [pieces("thinking", &reply.thinking), pieces("content", &reply.text)].concat();
     for (name, arguments) in &reply.calls {

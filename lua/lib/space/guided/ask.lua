@@ -46,7 +46,15 @@ end
 ---@param text string
 ---@return string
 function ask.block(path, text)
-  local names = { py = "python", js = "javascript", ts = "typescript", rs = "rust", sh = "bash" }
+  local names = {
+    py = "python",
+    js = "javascript",
+    mjs = "javascript",
+    cjs = "javascript",
+    ts = "typescript",
+    rs = "rust",
+    sh = "bash",
+  }
   local extension = path:match("%.(%w+)$") or ""
   return ("```%s\n%s\n```"):format(names[extension] or extension, (text:gsub("\n+$", "")))
 end
@@ -70,6 +78,8 @@ end
 ---@field prompt string
 ---@field attempt integer later ones are sampled warmer
 ---@field max_tokens integer
+---@field opening? string how the code should start
+---@field path? string of the file that it is for
 ---@field enough? fun(code: string): boolean sees the whole lines so far
 
 ---@param asked guided.Request
@@ -77,10 +87,12 @@ end
 ---@return string? code nil where the reply was cut short or empty
 function ask.code(asked, question)
   local early
+  local opening = question.opening and ask.block(question.path or "", ""):match("^.-\n") .. question.opening
   local reply, details = space.model.ask({
     system = system(asked.job),
     prompt = ask.attached(asked) .. question.prompt,
     max_tokens = question.max_tokens,
+    opening = opening,
     options = sampling(question.attempt),
     enough = function(text)
       local code = question.enough and text:match("```[^\n]*\n(.*\n)")

@@ -1,62 +1,108 @@
--- Runs the examples that a request gives, such as `half(8) should return 4`, against a Python or JavaScript file.
+-- Reads the calls and the commands that a request gives, and what it expects of them.
 
-local project = require("space.project")
+local words = require("space.guided.words")
 
 local examples = {}
 
-local SECONDS = 5
-local LINKS = { "should %a+ ", "expected ", "^%s*%-> ", "^%s*=> ", "^%s*== ", "^%s*→ " }
-local PLAIN_LINKS = { "^%s*returns ", "^%s*gives ", "^%s*is " }
+local LINKS = { "should %a+ ", "expected:? ", "must %a+ ", "^%s*%-> ", "^%s*=> ", "^%s*== ", "^%s*→ " }
+-- Of something that exists, these may describe the fault.
+local PLAIN_LINKS = { "^%s*%a+s ", "^%s*= ", "^%s*to %a+ " }
 local LITERALS =
-  { '^"[^"]*"', "^'[^']*'", "^%b[]", "^%b{}", "^%-?%d+%.%d+", "^%-?%d+", "^[Tt]rue", "^[Ff]alse", "^None" }
-local PYTHON = [[
-import importlib, sys
-scope = vars(importlib.import_module(sys.argv[1]))
-try: print("\n", eval(sys.argv[2], scope) == eval(sys.argv[3]))
-except NameError: raise
-except Exception: print("\n", False)]]
-local NODE = [[
-const [path, call, wanted] = process.argv.slice(1)
-import(require("url").pathToFileURL(path)).then((module) => {
-  const same = require("util").isDeepStrictEqual
-  with ({ ...module.default, ...module }) console.log(same(eval(call), eval(`(${wanted})`)))
-})]]
+  { '^"[^"]*"', "^'[^']*'", "^%b[]", "^%b{}", "^%-?%d+%.%d+", "^%-?%d+", "^[Tt]rue", "^[Ff]alse", "^None", "^null" }
+local BECOMES = { "^ becomes ", "^ %-> ", "^ → ", "^ gives ", "^ turns into ", "^ should become ", "^ returns " }
+local PROGRAMS = words.set("python python3 node sh bash make npm pytest")
 
 ---@param text string
----@param links string[]
----@return string? # the literal after the first link
-local function literal_after(text, links)
-  for _, link in ipairs(links) do
-    for _, literal in ipairs(text:find(link) and LITERALS or {}) do
-      local found = text:match(literal, select(2, text:find(link)) + 1)
-      if found then
-        return found
-      end
+---@param at? integer
+---@return string?
+local function literal_at(text, at)
+  for _, pattern in ipairs(LITERALS) do
+    local found = text:match(pattern, at)
+    if found then
+      return found
     end
   end
 end
 
----@param request string
----@param path string
----@param is_new? boolean the function is new, so "returns" says what it should do
----@return boolean # whether an example ran and gave something else
-function examples.fail(request, path, is_new)
-  local text = request:gsub("`", "")
-  local program = path:find("%.py$") and { project.python(), "-B", "-c", PYTHON, (path:sub(1, -4):gsub("/", ".")) }
-    or path:find("%.[cm]?js$") and { "node", "-e", NODE, "--", path }
-  for call, at in (program and text or ""):gmatch("([%a_][%w_]*%b())()") do
-    local rest = text:sub(at):gsub("[%a_][%w_]*%(.*", "")
-    local wanted = call:find("%(%s*[%d\"'[{-]")
-      and (literal_after(rest, LINKS) or is_new and literal_after(rest, PLAIN_LINKS))
-    if program and wanted then
-      local argv = table.move({ call, wanted }, 1, 2, #program + 1, { table.unpack(program) })
-      local result = space.process.run(argv, { timeout = SECONDS, read_only = true, ask = false })
-      if result and result.stdout:lower():find("false%s*$") then
-        return true
-      end
+---@param text string
+---@param links string[]
+---@return string? # the literal after the first link that has one
+local function literal_after(text, links)
+  for _, link in ipairs(links) do
+    local _, last = text:find(link)
+    local found = last and literal_at(text, last + 1)
+    if found then
+      return found
     end
   end
-  return false
+end
+
+---@class guided.Example
+---@field given string
+---@field wanted? string
+
+---Such as `half(8) should return 4`, or for a new function `"ab" becomes "ba"`.
+---@param request string
+---@param new_name? string the function is new, so "returns" says what it should do
+---@return guided.Example[]
+function examples.calls(request, new_name)
+  local text, found = request:gsub("`", ""), {}
+  for call, at in text:gmatch("([%a_][%w_]*%b())()") do
+    local rest = text:sub(at):gsub("[%a_][%w_]*%(.*", "")
+    local wanted = call:find("%(%s*[%d\"'[{-]")
+      and (literal_after(rest, LINKS) or new_name and literal_after(rest, PLAIN_LINKS))
+    found[#found + 1] = wanted and { given = call, wanted = wanted } or nil
+  end
+  local takes_one = new_name and not found[1] and text:find(words.whole(new_name) .. "%([%w_]+%)")
+  for at in (takes_one and text or ""):gmatch("[%s(]()") do
+    local given = literal_at(text, at)
+    local wanted = given and literal_after(text:sub(at + #given), BECOMES)
+    found[#found + 1] = wanted and { given = ("%s(%s)"):format(new_name, given), wanted = wanted } or nil
+  end
+  return found
+end
+
+---The command that a text without backticks starts with: a program, what it runs, and literal arguments.
+---@param text string
+---@return string?
+local function bare_command(text)
+  local line = text:match("^python3? %-m [%w_.]*[%w_]")
+    or not text:find("^make") and text:match("^%w+ [%w_./-]+%.%a+")
+    or text:match("^node %-%-test")
+    or text:match("^npm run [%w:-]+")
+    or text:match("^npm %a+")
+    or text:match("^make test%f[%A]")
+    or text:match("^make check%f[%A]")
+  while line do
+    local rest = text:sub(#line + 1)
+    local argument = rest:match("^ %-%-[%w=-]+") or rest:match("^ [%w_/.-]+%.%a+") or rest:match("^ %d[%d:.-]*%d")
+    argument = argument or rest:find("^ [%d\"']") and " " .. (literal_at(rest, 2) or "")
+    if not argument or argument == " " then
+      return line
+    end
+    line = line .. argument
+  end
+end
+
+---Such as "`python3 half.py 8` should print 4".
+---@param request string
+---@param is_new? boolean the program is new, so "prints" says what it should do
+---@return guided.Example[]
+function examples.commands(request, is_new)
+  local found = {}
+  for at in (" " .. request):gmatch("()[%s`(]%a") do
+    local text = request:sub(at)
+    local line = PROGRAMS[text:match("^%w+")]
+      and (request:sub(at - 1, at - 1) == "`" and text:match("^(%w+ [^`\n]+)`") or bare_command(text))
+    if line and not line:find("<%a+>") and not line:find(" %u%u%u+%f[%s%z]") then
+      local rest = text:sub(#line + 1):gsub("^[`)]", ""):gsub("%f[%w]" .. line:match("^%w+ ") .. ".*", "")
+      local said = rest:gsub("`(.-)`", '"%1"')
+      local wanted = literal_after(said, { "should print ", "should output ", "should say ", "^%s*%-> ", "^%s*→ " })
+        or is_new and literal_after(said, { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give " })
+      found[#found + 1] = { given = line, wanted = wanted and (wanted:gsub("^[\"'](.*).$", "%1")) or nil }
+    end
+  end
+  return found
 end
 
 return examples

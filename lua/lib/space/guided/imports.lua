@@ -7,10 +7,21 @@ local words = require("space.guided.words")
 local imports = {}
 
 local PYTHON_MODULES = [[
-  argparse collections csv datetime functools glob hashlib itertools json logging math os pathlib random re shutil
+  argparse base64 collections copy csv datetime functools glob hashlib itertools json logging math os pathlib random re shutil
   statistics string subprocess sys time unittest
 ]]
-local PYTHON_NAMES = { Counter = "collections", defaultdict = "collections", Path = "pathlib", timedelta = "datetime" }
+local PYTHON_NAMES = {
+  collections = "Counter OrderedDict defaultdict deque namedtuple",
+  dataclasses = "dataclass",
+  datetime = "date timedelta timezone",
+  decimal = "Decimal",
+  functools = "partial reduce",
+  itertools = "chain groupby",
+  math = "ceil floor sqrt",
+  pathlib = "Path",
+  statistics = "mean median",
+}
+local NODE_MODULES = "crypto fs os path readline"
 local GO_PACKAGES = "bufio bytes errors fmt io math os regexp slices sort strconv strings time unicode"
 
 ---@param line string
@@ -60,6 +71,15 @@ local function is_unbound(file, name, follower)
   return used and not file.text:find("import " .. name .. "%.")
 end
 
+---Whether a JavaScript file is an ES module.
+---@param file guided.File
+---@return boolean
+function imports.is_module(file)
+  local text = "\n" .. file.text
+  return (file.path:find("%.mjs$") or text:find("\nimport ") or text:find("\nexport ")) ~= nil
+    or not file.path:find("%.cjs$") and project.section(project.manifest("package.json")).type == "module"
+end
+
 ---Adds the standard modules that the file uses and lacks, and the imports of a reply that it now needs.
 ---@param path string
 ---@param text string
@@ -72,7 +92,7 @@ function imports.complete(path, text, reply)
     for name in
       (is_import(line) and line:gsub("^from %S+", ""):gsub("=.*", ""):gsub(" from .*", "") or ""):gmatch("[%w_]+")
     do
-      needed = needed or is_unbound(file, name, "^[.(:[]")
+      needed = needed or is_unbound(file, name, "^[.(:[]") or name:find("^[%u_]+$") and is_unbound(file, name, "^")
     end
     file = needed and add(file, line) or file
   end
@@ -80,9 +100,15 @@ function imports.complete(path, text, reply)
     for name in PYTHON_MODULES:gmatch("%S+") do
       file = is_unbound(file, name, "^%.") and add(file, "import " .. name) or file
     end
-    for _, name in ipairs(project.keys(PYTHON_NAMES)) do
-      file = is_unbound(file, name, "^[.(]") and add(file, ("from %s import %s"):format(PYTHON_NAMES[name], name))
-        or file
+    for _, module in ipairs(project.keys(PYTHON_NAMES)) do
+      for name in PYTHON_NAMES[module]:gmatch("%S+") do
+        file = is_unbound(file, name, "^[.(]") and add(file, ("from %s import %s"):format(module, name)) or file
+      end
+    end
+  elseif file.grammar == "javascript" then
+    local form = imports.is_module(file) and 'import %s from "node:%s";' or 'const %s = require("node:%s");'
+    for name in NODE_MODULES:gmatch("%S+") do
+      file = is_unbound(file, name, "^%.") and add(file, form:format(name, name)) or file
     end
   elseif file.grammar == "go" then
     for name in GO_PACKAGES:gmatch("%S+") do
@@ -139,11 +165,12 @@ function imports.undefined(path, text)
   return result and result.stdout:match("Undefined name `(.-)`") or nil
 end
 
----Lists a new function where a JavaScript file lists what it exports.
----@param text string
+---Exports a function of a JavaScript file, in the way that the file exports the others.
+---@param file guided.File
 ---@param name string
 ---@return string
-function imports.export(text, name)
+function imports.export(file, name)
+  local text, whole = "\n" .. file.text, words.whole(name)
   local function extend(opening, list)
     if list:find(words.whole(name)) then
       return nil
@@ -155,9 +182,24 @@ function imports.export(text, name)
       .. (items == "{" and " " or "," .. (margin or " "))
       .. name
       .. (margin and "," or "")
-      .. closing
+      .. (items == "{" and " }" or closing)
   end
-  return (text:gsub("(\nmodule%.exports = )(%b{})", extend, 1):gsub("(\nexport )(%b{})%f[;\n]", extend, 1))
+  if
+    not (file.grammar or ""):find("script")
+    or text:find("\nexport [%a ]*" .. whole)
+    or text:find("exports%." .. whole)
+  then
+    return file.text
+  elseif text:find("\nmodule%.exports = {") or text:find("\nexport {") then
+    text = text:gsub("(\nmodule%.exports = )(%b{})", extend, 1):gsub("(\nexport )(%b{})%f[;\n]", extend, 1)
+  elseif imports.is_module(file) then
+    text = text:gsub("\n(%a[%a ]* " .. whole .. ")", "\nexport %1", 1)
+  elseif text:find("exports%.") then
+    text = ("%s%sexports.%s = %s;\n"):format(text, text:find("module%.exports%.") and "module." or "", name, name)
+  elseif not text:find("module%.exports") then
+    text = ("%s\nmodule.exports = { %s };\n"):format(text, name)
+  end
+  return text:sub(2)
 end
 
 return imports

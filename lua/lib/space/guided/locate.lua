@@ -99,7 +99,10 @@ end
 ---@param path string
 ---@return number
 function locate.prior(asked, path)
-  local is_aside = source.is_test(path) and not words.find(asked.prose, "tests?") or source.is_prose(path)
+  local is_aside = source.is_test(path) and not words.find(asked.prose, "tests?")
+    or source.is_prose(path)
+    or path == "package.json"
+      and not words.find(asked.prose, "packages?|version|scripts?|npm|node|depend%a*|name|licen[sc]e|file")
   return (is_aside and 0.4 or 1) * (words.index(asked.recent, path) and 1.5 or 1)
 end
 
@@ -132,12 +135,15 @@ function locate.regions(asked, files)
     end
   end
   locate.score(asked.terms, regions)
+  local place = source.places(asked.text)[1] or {}
   for _, region in ipairs(regions) do
     local name = region.definition and region.definition.name
     local named = name and (words.index(asked.names, name) and 20 or asked.prose:find(words.whole(name)) and 1) or 0
     for _, quoted in ipairs(asked.quoted) do
       named = named + (region.fields[1][1]:find(quoted, 1, true) and #quoted > 3 and 5 or 0)
     end
+    local is_traced = place.path == region.file.path and region.first <= place.line and place.line <= region.last
+    named = named + (is_traced and 20 or 0)
     -- A change is more often to a function than to the lines around it.
     local weight = region.file.grammar and not name and not is_question and 0.7 or 1
     region.score = (region.score * weight + named) * locate.prior(asked, region.file.path)

@@ -1,98 +1,127 @@
--- Many a failing test comes from one wrong operator. Trying each costs less than one answer from a model.
+-- Versions of a region with one likely slip undone. Trying them all costs less than one answer from a model.
 
+local locate = require("space.guided.locate")
+local slips = require("space.guided.slips")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
-local testing = require("space.testing")
+local words = require("space.guided.words")
 
 local mutants = {}
 
-local MAX_MUTANTS = 40
-local MAX_PROJECT_FILES = 2000
-local SECONDS = 30
+local MAX_MUTANTS = 80
+local SHARING = "shared?|shares|other|previous|earlier|another|leak%a*|carr%a+ over|between|second|next"
 
--- stylua: ignore
-mutants.LIKELY = {
-  { " < ", " <= " }, { " <= ", " < " }, { " > ", " >= " }, { " >= ", " > " }, { " [+-] 1%f[^%w.]", "" },
-  { " %+(=?) ", " -%1 " }, { " %-(=?) ", " +%1 " }, { " // ", " / " }, { "floor%(", "ceil(" },
-  { " and ", " or " }, { " or ", " and " }, { " && ", " || " }, { " || ", " && " },
-  { "%f[%w_]min%(", "max(" }, { "%f[%w_]max%(", "min(" }, { "%f[%w_]any%(", "all(" }, { "%f[%w_]all%(", "any(" },
-  { "=True", "=False" }, { "=False", "=True" }, { "^(%s%s%s%s+[%w_]+) = ", "%1 += " },
-}
--- These pass a weak test by chance more often, so they come after the model's drafts.
--- stylua: ignore
-mutants.UNLIKELY = {
-  { " <(=?) ", " >%1 " }, { " >(=?) ", " <%1 " }, { " ==(=?) ", " !=%1 " }, { " !=(=?) ", " ==%1 " },
-  { " %+ ", " * " }, { " %* ", " / ", " + " }, { " / ", " * ", " // " }, { " not ", " " }, { "%(!", "(" },
-  { "%f[%w.]0%f[^%w.]", "1" }, { "%f[%w.]1%f[^%w.]", "0", "2" },
-  { "%f[%w.]10+%f[^%w.]", "%00" }, { "%f[%w.](10+)0%f[^%w.]", "%1" }, { "(range%(.*)%):", "%1 + 1):" },
-}
+---@class guided.Mutant: guided.Version
+---@field region guided.Region
+---@field score? number
 
--- Reads the files to copy, an empty name, and then pairs of a path and a text.
--- Prints the number of the first pair that passes.
-local SCRIPT = [[
-copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT || exit
-while IFS= read -rd '' path && [ "$path" ]; do printf '%s\0' "$path"; done |
-  tar --null -cf - -T - | tar -xf - -C "$copy"
-root=$PWD; [ -d node_modules ] && ln -s "$root/node_modules" "$copy"
-cd "$copy" && ulimit -t 10 || exit
-while IFS= read -rd '' path && IFS= read -rd '' text; do
-  count=$((count + 1)); printf %s "$text" >"$path"
-  "$@" </dev/null >/dev/null 2>&1 && echo "$count" && break
-  cp "$root/$path" "$path"
-done]]
+---The line with each match of a slip replaced, one at a time.
+---@param line string
+---@param slip guided.Slip
+---@return string[]
+local function variants(line, slip)
+  local found, first, last = {}, line:find(slip[1])
+  while first and last do
+    for index = 2, #slip do
+      words.include(found, line:sub(1, first - 1) .. line:sub(first):gsub(slip[1], slip[index], 1))
+    end
+    first, last = (slip[1]:find("^^") and "" or line):find(slip[1], last + 1)
+  end
+  return found
+end
 
 ---@param region guided.Region
----@param rules string[][] each a pattern and its replacements
----@param found { file: guided.File, text: string }[]
-local function collect(region, rules, found)
+---@param slip guided.Slip
+---@param found guided.Mutant[]
+local function collect(region, slip, found)
   local file = region.file
-  for number = region.first + (region.last > region.first and 1 or 0), region.last do
+  for number = region.first, region.last do
     local line = file.lines[number]
-    for _, rule in ipairs((source.is_comment(line) or line:find('"""')) and {} or rules) do
-      local first, last = line:find(rule[1])
-      while first and #found < MAX_MUTANTS do
-        for index = 2, #rule do
-          local changed = line:sub(1, first - 1) .. line:sub(first):gsub(rule[1], rule[index], 1)
-          local text = splice.lines(file, number, number, changed .. "\n")
-          local is_comment = rule[index] == " // " and file.grammar ~= "python"
-          found[#found + 1] = not is_comment and source.parses(file.path, text) and { file = file, text = text } or nil
-        end
-        first, last = (rule[1]:find("^^") and "" or line):find(rule[1], last + 1)
+    local is_code = not (source.is_comment(line) or line:find('"""'))
+    for _, changed in ipairs(is_code and #found < MAX_MUTANTS and variants(line, slip) or {}) do
+      local text = splice.lines(file, number, number, changed .. "\n")
+      -- Outside Python, the one makes a comment, and the other only spoils the layout.
+      local is_foreign = file.grammar ~= "python"
+        and (changed:find(" // ") and not line:find(" // ") or changed:gsub("%s", "") == line:gsub("%s", ""))
+      if changed ~= line and not is_foreign and source.parses(file.path, text) then
+        found[#found + 1] = { path = file.path, text = text, region = region, fields = { { line, 1 } } }
       end
     end
   end
 end
 
----Tries small changes in a copy of the project, where commands may run without a question.
----@param regions guided.Region[]
----@param rules string[][]
----@param paths string[] the project's files
----@return { file: guided.File, text: string }? # the first with which all the tests pass
-function mutants.search(regions, rules, paths)
-  local command, found = testing.detect()[1], {}
+---A Python function whose default list or dictionary is made anew for each call.
+---@param region guided.Region
+---@return string? # the file
+local function unshared(region)
+  local file, at = region.file, region.definition and region.definition.line or 0
+  local before, name, empty, after = (file.grammar == "python" and file.lines[at] or ""):match(
+    "^(.-([%w_]+) ?= ?)([[{][%]}])(.*:)$"
+  )
+  local margin, docstring =
+    (file.lines[at + 1] or ""):match("^%s*"), source.slice(file, at + 1, region.last):match('^%s*""".-"""\n') or ""
+  local guard = before and ("%sif %s is None:\n%s    %s = %s\n"):format(margin, name, margin, name, empty)
+  return guard
+    and splice.lines(
+      file,
+      at,
+      at + select(2, docstring:gsub("\n", "")),
+      before .. "None" .. after .. "\n" .. docstring .. guard
+    )
+end
+
+---@param regions guided.Region[] best first
+---@param kinds guided.Slip[]
+---@return guided.Mutant[]
+function mutants.of(regions, kinds)
+  local found = {}
   for _, region in ipairs(regions) do
-    collect(region, region.definition and rules or {}, found)
+    local mended = kinds == slips.LIKELY and unshared(region)
+    found[#found + 1] = mended and { path = region.file.path, text = mended, region = region } or nil
+    for _, slip in ipairs((region.file.grammar or region.definition or region.file.path:find("sh$")) and kinds or {}) do
+      collect(region, slip, found)
+    end
   end
-  if not (command and found[1]) or (command.cwd or "") ~= "" or #paths > MAX_PROJECT_FILES then
-    return nil
+  return found
+end
+
+---A shell script with quotes around the variables that its commands leave bare.
+---@param file guided.File
+---@return string
+local function quoted(file)
+  return (
+    file.text:gsub("[^\n]+", function(line)
+      local is_list = line:find("^%s*for ") or line:find("((", 1, true) or source.is_comment(line)
+      line = line:gsub("^(%s*for %S+ in )%$%(ls ([^\n)]*[*][^)]*)%)", "%1%2"):gsub("^(%s*for %S+ in )%$[@*]", '%1"$@"')
+      return line:gsub("()(%${?[%w_@]+}?)", function(at, variable)
+        local before = line:sub(1, at - 1):gsub(".*%$%(%f[^(]([^)]*)$", "%1"):gsub('%b""', ""):gsub("%b''", "")
+        local is_safe = before:find("[\"']")
+          or before:find("^%s*[%w_]+=%S*$")
+          or is_list and not line:find("*", 1, true)
+        return not is_safe and '"' .. variable .. '"' or nil
+      end)
+    end)
+  )
+end
+
+---The slips whose signs a report has, on the lines that share the most with it.
+---@param asked guided.Request
+---@param region guided.Region
+---@return guided.Mutant[]
+function mutants.reported(asked, region)
+  local found, file = {}, region.file
+  if file.path:find("%.b?a?sh$") and words.find(asked.prose, "spaces?|quot%a+") and quoted(file) ~= file.text then
+    return { { path = file.path, text = quoted(file), region = region } }
   end
-  local input = {}
-  for _, path in ipairs(paths) do
-    input[#input + 1] = not (space.fs.info(path) or { secret = true }).secret and "./" .. path or nil
+  local mended = words.find(asked.prose, SHARING) and unshared(region)
+  found[1] = mended and { path = file.path, text = mended, region = region, fields = {} } or nil
+  for _, slip in ipairs(region.definition and slips.LIKELY or {}) do
+    if slip.sign and words.find(asked.prose, slip.sign) then
+      collect(region, slip, found)
+    end
   end
-  input[#input + 1] = ""
-  for _, mutant in ipairs(found) do
-    table.move({ mutant.file.path, mutant.text }, 1, 2, #input + 1, input)
-  end
-  space.status("Trying small changes in a copy")
-  local result = space.process.run({ "bash", "-c", SCRIPT, "bash", table.unpack(command.argv) }, {
-    stdin = table.concat(input, "\0") .. "\0",
-    env = command.env,
-    timeout = SECONDS,
-    read_only = true,
-    ask = false,
-  })
-  return result and found[tonumber(result.stdout)]
+  locate.score(asked.terms, found --[[@as guided.Candidate[] ]])
+  return locate.best_first(found)
 end
 
 return mutants

@@ -7,11 +7,17 @@ local request = {}
 
 request.ORDERS = "fix|change|update|edit|correct|repair|modify|replace|remove|delete|refactor|rewrite|handle|convert"
   .. "|add|make|implement|put|insert|append|set|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable"
-  .. "|use|double|halve|drop|create|write|rename|move|commit|get|upgrade"
+  .. "|use|double|halve|drop|create|write|rename|move|commit|get|upgrade|scale|give|extend"
+
+request.FAULTS =
+  "bugs?|wrong|broken|breaks|crash%a*|fails?|should|shouldn't|supposed|instead|throws|typo|doesn't|isn't|never"
 
 local ASKING = "what|whats|which|where|why|how|who|when does|when is|is|are|does|do i|do we|did|can i"
   .. "|explain|describe|summari[sz]e|tell me|review|show me|find|list|i'm wondering|i wonder|i can't remember|remind me"
 local NEGATIONS = "[Dd]on'?t|[Dd]o not|[Ww]ithout|but keep|but not|[Ll]eave|[Nn]o need"
+local SPARING = "stays?|leave|leaving|but keep|keeping|keep the %a+ ones|keep my|as they are|as it is|as is|alone|unchanged|untouched"
+  .. "|don'?t touch|don'?t change|do not touch|do not change|but not|except|fine|not ready|isn't ready|still working|^not"
+  .. "|not done|not finished|not yet|unfinished|exclud%a+|skip"
 local MAX_BYTES_READ = 4000
 local MAX_FILES = 20000
 local EXTENSIONS = words.set([[
@@ -137,6 +143,49 @@ function request.wanted(asked)
   return text
 end
 
+---Splits at the marks that a space follows, outside quotations.
+---@param text string
+---@param marks string a Lua character class
+---@return string[]
+function request.clauses(text, marks)
+  local found, start = {}, 1
+  local masked = text
+    :gsub('%b""', function(quoted)
+      return ("_"):rep(#quoted)
+    end)
+    :gsub("e%.g%.", "____")
+    :gsub("\n", "\1") .. "\1"
+  for at in masked:gsub("(" .. marks .. ")([%s\1])", "\1%2"):gmatch("()\1") do
+    local clause = output.trim(text:sub(start, at - 1))
+    found[#found + 1], start = clause ~= "" and clause or nil, at + 1
+  end
+  return found
+end
+
+---Whether a clause says what to leave as it is.
+---@param clause string
+---@return boolean
+function request.spares(clause)
+  return words.find(clause, SPARING) ~= nil
+end
+
+---@param text string
+---@return string
+function request.without_spared(text)
+  local kept = {}
+  for _, clause in
+    ipairs(
+      request.clauses(
+        text:gsub(" but ", ", but "):gsub(" and leave ", ", leave "):gsub(" %(([^)]*)%)", ", %1, "),
+        "[.,;!?]"
+      )
+    )
+  do
+    kept[#kept + 1] = not request.spares(clause) and clause or nil
+  end
+  return kept[1] and table.concat(kept, ", ") or text
+end
+
 ---@param asked guided.Request
 ---@return boolean
 function request.is_question(asked)
@@ -145,7 +194,17 @@ function request.is_question(asked)
   if words.find(text, "what i want|what i need|what i'd like|and fix|then fix|and change|and correct") then
     return false
   end
-  local asks = words.opens(text:gsub(" and ", " "):gsub(", which ", " "), ASKING) or text:find("%?") and not is_polite
+  local asks = words.opens(text:gsub(" and ", " "):gsub(", which ", " "), ASKING)
+    or text:find("%?") and not is_polite and not text:find("%?%?")
+  asks = asks
+    and (
+      text:find("%?")
+      or words.opens(text:gsub(",.*", ""):gsub(" and ", " "), ASKING)
+      or not words.find(text, "should|needs? to|must|want")
+    )
+  -- "I'd like to delete it. Does anything use it?" gives a reason, and no order.
+  local last = text:match("([^.!?]*)%?%s*$") or ""
+  text = words.opens(last, ASKING) and text:gsub("I'?d? %a+ to [^.!?]*[.!]", "") or text
   return asks and not words.opens(text:gsub(" and ", " "), request.ORDERS) or false
 end
 

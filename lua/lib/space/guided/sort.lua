@@ -12,9 +12,10 @@ local has, opens = words.find, words.opens
 
 local MAKING = "create|write|make|build|start|scaffold|generate|set up|needs?|want|add|give|implement|missing"
   .. "|put|like|should have|should export"
-local FAULTS = "bug|wrong|broken|crash%a*|fails?|should|shouldn't|supposed|instead|throws|typo|doesn't|isn't|never"
+local FAULTS = request.FAULTS
 local FIGURES = "how many|how much|how often|count|total|sum|average|mean|median|most|least|max%a*|min%a*|top"
-  .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique"
+  .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique|added up|different|tally|work out|summed"
+local RESULTS = words.set("csv json jsonl log tsv txt")
 local TALKING = "say|greet|introduce yourself|tell me an?|reply|respond|answer|repeat after"
 local CODE = "function|method|script|program|class|helper|module"
 local WHOLES = "script|program|app|application|page|project|game|website|package|library|tool|server"
@@ -36,28 +37,44 @@ end
 ---@param text string
 ---@return string?
 local function tests(asked, text)
-  local is_named = has(text, "tests?|pytest|suite|specs?|ci|test_[%w_]+") or source.is_test(asked.files[1] or "")
-  if not is_named or asked.missing[1] or opens(text, "add|write|commit") and not has(text, "so|failing") then
-    return nil
-  elseif request.is_question(asked) then
-    return has(text, "pass|passing|failing|green") and "command" or nil
+  local is_named = has(text, "tests?|pytest|unittest|suite|specs?|ci|test_[%w_]+")
+    or asked.text:find("%f[%w]check%.%a+")
+  for _, path in ipairs(asked.files) do
+    is_named = is_named or source.is_test(path)
   end
-  return has(text, "fail%a*|pass|passe[sd]|passing|red|green|broken?|fix") and "repair" or nil
+  local is_failing =
+    has(text, "fail%a*|pass|passe[sd]|passing|red|green|broken?|fix|sort it|wrong|errors?|crash%a*|dies")
+  if not is_named or opens(text, "add|write|commit|create|rename|set") and not has(text, "so|fail%a*|pass%a*") then
+    return nil
+  elseif request.is_question(asked) and not has(text, "fix|look|why") then
+    return has(text, "pass|passing|failing|green") and "command" or nil
+  elseif asked.missing[1] and source.is_test(asked.missing[#asked.missing]) and has(text, MAKING) then
+    return nil
+  end
+  return (is_failing or has(text, "implement|get|satisf%a+|happy")) and "repair" or nil
 end
 
 ---@param asked guided.Request
 ---@param text string
 ---@return string?
 local function git(asked, text)
-  local is_for_git = has(text, "git") or asked.text:find(".gitignore", 1, true)
-  if opens(text, "ignore") and not has(text, "case|" .. CODE) or is_for_git and has(text, "ignor%a+") then
+  local is_for_git = has(text, "git") or asked.text:find("gitignore", 1, true)
+  if has(text, "untrack|stop tracking|from git|from version control") then
+    return "git"
+  elseif
+    opens(text, "ignore") and not has(text, "case|" .. CODE)
+    or is_for_git and has(text, "g?i?t?ignor%a+")
+    or asked.text:find("%f[%w]to t?h?e? ?%.?gitignore")
+  then
     return not request.is_question(asked) and "append" or nil
   end
-  local is_order = opens(text, "commit|stage|unstage|stash|amend|check out|git|untrack|stop tracking")
+  local is_order = opens(text, "commit|stage|unstage|stash|amend|check out|check in|git|use git")
   local is_hinted = has(text, "commits?|committed|branch|branches|stash|git|uncommitted|staged|unstaged")
     or opens(text, "tag|discard|throw away")
     or asked.files[1] and opens(text, "revert|restore|undo")
-  local is_about_code = has(text, CODE .. "|variable|bug|since|should") or opens(text, "fix|set")
+  local is_about_code = has(text, CODE .. "|variable|bug|since")
+    or has(text, "should") and not has(text, "branch")
+    or opens(text, "fix|set")
   local is_git = is_order
     or has_a(text, "branch|tag") and has(text, "branch|git|v?%d+%.%d+")
     or is_hinted and not is_about_code
@@ -68,7 +85,17 @@ end
 ---@param text string
 ---@return string?
 local function figures(asked, text)
-  if opens(text, request.ORDERS) and not opens(text, "add up|get|write the|put the|use file") then
+  local is_export = asked.missing[1]
+    and RESULTS[asked.missing[1]:match("[^.]*$")]
+    and not has(text, CODE .. "|rename|move|config%a*|settings")
+  if
+    is_export
+    and (asked.files[1] or has(text, FIGURES))
+    and not text:find("^[Cc]opy FILE to FILE%.?$")
+    and locate.data_file(asked)
+  then
+    return "compute"
+  elseif opens(text, request.ORDERS) and not opens(text, "add up|get|give|write the|put the|use file") then
     return nil
   elseif has(text, CODE) and not (source.is_data(asked.files[1] or "") and request.is_question(asked)) then
     return nil
@@ -81,7 +108,8 @@ local function figures(asked, text)
   if not path and is_arithmetic and not has(text, FAULTS) then
     return "compute"
   end
-  local wants_figure = has(text, FIGURES) and not has(text, FAULTS) or is_question and source.is_data(path or "")
+  local wants_figure = has(text, FIGURES) and not has(text, FAULTS)
+    or source.is_data(path or "") and (is_question or not has(text, FAULTS .. "|" .. request.ORDERS))
   return wants_figure and locate.data_file(asked) and "compute" or nil
 end
 
@@ -98,15 +126,34 @@ local function moving(asked, text)
   -- File names read as FILE.
   local bare = text:gsub(" the ", " "):gsub(" old ", " "):gsub(" file FILE", " FILE")
   local is_file_first = opens(bare, "move file|rename file|copy file|duplicate file|delete file|remove file")
-  if asked.files[1] and is_file_first and not bare:find("FILE from FILE") then
+  local is_same_kind = asked.files[1]
+    and asked.missing[1]
+    and asked.files[1]:match("[^.]*$") == asked.missing[1]:match("[^.]*$")
+  local is_move = is_same_kind
+    and has(text, "rename%a?|become|called|named|call it|mv|name")
+    and not has(text, "create|write|new|add")
+  if
+    is_move
+    or is_same_kind and text:find("FILE ?%-> ?FILE")
+    or asked.files[1] and is_file_first and not bare:find("FILE from FILE")
+  then
     return "files"
   end
-  local is_pair = asked.quoted[2] and text:find("QUOTE%s+%a+%s+QUOTE")
-    or asked.names[2] and has(text, "everywhere|every|all")
-  local is_renaming = has(text:gsub("rename%(", ""), "renam%a+|change the name|be called|be named")
-    or text:find("^[%w_]+ ?%-> ?[%w_]+")
+  local is_everywhere = has(text, "everywhere|every|all|throughout|wherever|across")
+  local is_pair = asked.quoted[2] and text:find("QUOTE%s+%a+%s+QUOTE") or asked.names[2] and is_everywhere
+  local is_renaming = has(text:gsub("rename%(", ""), "rename|change the name|be called|be named")
+    or text:find("[%a_][%w_]* ?[-=]> ?[%a_]") and not text:find("[()]") and (asked.names[1] or is_everywhere)
     or has(text, "call it") and not has_a(text, CODE)
-  return not asked.missing[1] and (is_renaming or is_pair and opens(text, "replace|change|swap")) and "rename" or nil
+    or is_pair and opens(text, "replace|change|swap")
+    or (
+        is_everywhere
+        or has(
+          text,
+          "names?|named|called|call|renam%a+|%a*spel%a+|typo|is now|become|should be|uses|usages?|references|callers"
+        )
+      )
+      and require("space.guided.jobs.rename").is_evident(asked)
+  return not asked.missing[1] and is_renaming and "rename" or nil
 end
 
 ---@param asked guided.Request
@@ -118,6 +165,11 @@ local function making(asked, text)
     or asked.files[1] and has(text, "link to|crash%a*|fails")
   if asked.missing[1] and not is_mentioned then
     return (has(text, MAKING) or not asked.files[1] and not has(text, FAULTS)) and "create" or nil
+  end
+  local signature = text:match("([%a_][%w_]*)%([%a_][%w_, =]*%)") or text:match("([%a_][%w_]*)%(%)")
+  local is_unknown = signature and not space.fs.search(signature, { literal = true, limit = 1 }).matches[1]
+  if is_unknown and not has(text, "call|use|using|instead|crash%a*|bug") and asked.paths[1] then
+    return "add"
   elseif not has(text, MAKING) then
     return nil
   elseif has_a(text, "function|method|helper") or has(text, "add function|add method|new function|new method") then
@@ -174,7 +226,7 @@ end
 ---@return string
 function sort.by_subject(asked)
   local best = locate.regions(asked, locate.files(asked))[1]
-  if best and best.score > 0 then
+  if best and (best.score > 0 or asked.text:find("%d") and has(asked.prose, "like|want|should|needs?")) then
     return "change"
   end
   local prompt = "Message: %s\n\nDoes it ask for a new file, for a shell command, or for a reply in words?"

@@ -28,13 +28,13 @@ local PROSE = words.set("md rst txt")
 ---@field score? number
 ---@field fields? table what it is scored by
 ---@field attempts? integer how often the model has rewritten it
----@field blanks? integer how many of its expressions were left out
+---@field resumed? integer how many of those took up from one of its lines
 
 ---@param path string
 ---@return boolean
 function source.is_test(path)
   local lower = "/" .. path:lower()
-  return (lower:find("[/_.]tests?[/_.]") or lower:find("[/_.]spec[/.]")) ~= nil
+  return (lower:find("[/_.]tests?[/_.]") or lower:find("/check[_.]") or lower:find("[/_.]spec[/.]")) ~= nil
 end
 
 ---@param path string
@@ -55,6 +55,23 @@ function source.is_function(definition)
   return definition.kind == "function" or definition.kind == "method"
 end
 
+---The functions of a language that has braces and no grammar here, such as C or the shell.
+---@param lines string[]
+---@return space.Definition[]
+local function braced(lines)
+  local found, open, margin = {}, nil, ""
+  for number, line in ipairs(lines) do
+    local name = line:match("^[%w_%s*&<>,:%[%]]-([%a_][%w_]*) ?%b()[%w%s,:]*{%s*$")
+      or line:match("^function ([%w_]+) {")
+    if not open and name and not words.find(line, "if|for|while|switch|catch|foreach") then
+      open, margin = { name = name, kind = "function", line = number, first_line = number }, line:match("^%s*")
+    elseif open and line:find("^" .. margin .. "}") then
+      open.last_line, found[#found + 1], open = number, open, nil
+    end
+  end
+  return found
+end
+
 ---@param path string
 ---@param text string
 ---@return guided.File
@@ -62,8 +79,9 @@ function source.parse(path, text)
   local language = languages.of(path) or {}
   local grammar = not language.data and language.grammar or nil
   text = endings.plain(text)
-  local outline = grammar and space.code.outline(text, grammar) or {}
-  return { path = path, text = text, lines = endings.split(text), grammar = grammar, outline = outline }
+  local lines = endings.split(text)
+  local outline = grammar and space.code.outline(text, grammar) or language.name and braced(lines) or {}
+  return { path = path, text = text, lines = lines, grammar = grammar, outline = outline }
 end
 
 ---@param path string
@@ -113,6 +131,26 @@ function source.enclosing(file, line)
       return definition
     end
   end
+end
+
+---The project's lines that a stack trace names, the innermost first.
+---@param trace string
+---@return { path: string, line: integer }[]
+function source.places(trace)
+  local found = {}
+  for path, between, line in trace:gmatch('([%w_./-]+%.%a+)([:", ]+l?i?n?e? ?)(%d+)') do
+    while path ~= "" and not (pcall(space.fs.info, path) and project.exists(path)) do
+      path = path:match("/(.*)") or ""
+    end
+    if path ~= "" and (between == ":" or between:find("line")) then
+      table.insert(
+        found,
+        between:find("line") and 1 or #found + 1,
+        { path = space.fs.info(path).path, line = tonumber(line) }
+      )
+    end
+  end
+  return found
 end
 
 ---@param line string

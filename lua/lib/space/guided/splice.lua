@@ -74,6 +74,7 @@ function splice.is_past(file, name)
         or last:find("^console%.")
         or last:find("^if __name")
         or last:find("^%S+ [Ee]xample")
+        or last:find("^module%.exports")
       seen, past = code, definition ~= nil and definition.last_line < #reply.lines and is_usage ~= nil
     end
     return past

@@ -18,25 +18,45 @@ local COMMON = words.set([[
   not now of on one ones or our please right should so some than thanks that the their them then there these they think
   this to too up us ve want was we what when where which who why will with would you your fix
 ]])
-local SHORT = { db = "database", dir = "directory", folder = "directory", msg = "message", colour = "color" }
+local SHORT = {
+  db = "database",
+  dir = "directory",
+  folder = "directory",
+  msg = "message",
+  colour = "color",
+  mem = "memory",
+  maximum = "max",
+  minimum = "min",
+}
 -- Words that people and programs use for one another.
 local SYNONYMS = {
-  "delete remove erase wipe clear purge drop",
+  "delete remove erase wipe clear purge drop unlink rmtree",
   "save write store persist dump flush",
   "load read restore fetch open",
   "check validate verify valid",
   "max limit cap most",
   "accept allow permit support",
   "format type kind extension",
+  "disk path filesystem",
   "image photo picture",
   "retry retries attempt tries",
+  "fail failure bad wrong invalid",
+  "login password signin",
+  "indent tab indentation",
   "fast speed",
   "calculate compute",
   "price cost fee charge",
   "send notify mail",
   "search find lookup",
-  "expire ttl lifetime timeout",
-  "wait delay sleep interval",
+  "expire ttl lifetime timeout last duration long age",
+  "wait delay sleep pause",
+  "interval every often frequency period",
+  "keep retain retention hold",
+  "thread worker concurrency parallel",
+  "replica instance copies",
+  "production prod live",
+  "development dev",
+  "verbose verbosity level",
 }
 local LEADS = "so|now|also|just|please|in file|[cw]%a+ you|can we|let's|i'd like to|i %a+ y?o?u? ?to|please"
 
@@ -126,6 +146,22 @@ function words.match(term, stems, known)
   return best
 end
 
+---The share of a name's stems that some terms have.
+---@param stems string[]
+---@param terms string[]
+---@return number
+function words.coverage(stems, terms)
+  local covered = 0
+  for _, own in ipairs(stems) do
+    local best = 0
+    for _, term in ipairs(terms) do
+      best = math.max(best, closeness(term, own))
+    end
+    covered = covered + best / #stems
+  end
+  return covered
+end
+
 ---Where the first of some whole words or phrases is, whatever the case.
 ---@param text string
 ---@param choices string Lua patterns with `|` between them
@@ -134,7 +170,8 @@ end
 function words.find(text, choices)
   local lower, first, last = text:lower(), nil, nil
   for choice in choices:gmatch("[^|]+") do
-    local from, to = lower:find("%f[%w_]" .. choice .. "%f[^%w_]")
+    local from, to =
+      lower:find((choice:find("^^") and "" or "%f[%w_]") .. choice .. (choice:find("$$") and "" or "%f[^%w_]"))
     if from and from < (first or math.huge) then
       first, last = from, to
     end

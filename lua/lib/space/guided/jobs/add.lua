@@ -2,7 +2,7 @@
 
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
-local examples = require("space.guided.examples")
+local checks = require("space.guided.checks")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local source = require("space.guided.source")
@@ -12,8 +12,10 @@ local words = require("space.guided.words")
 
 local add = {}
 
-local ATTEMPTS = 5
+local ATTEMPTS, ATTEMPTS_ON_A_GUESS = 6, 3
 local MAX_EXAMPLE_LINES = 14
+local MAX_CLASS_LINES = 20
+local SCRIPTED = words.set("python javascript")
 local COMMENTS = { python = "#", lua = "--" }
 local CONSTRUCTORS = words.set("__init__ constructor new")
 
@@ -55,7 +57,7 @@ local function place(asked, files)
     end
   end
   for _, region in ipairs(locate.regions(asked, files)) do
-    if region.file.grammar then
+    if region.file.grammar or region.file.outline[1] then
       return region.file,
         is_method and region.definition and source.definition(region.file, region.definition.parent or "") or nil
     end
@@ -89,10 +91,16 @@ end
 ---@param asked guided.Request
 ---@param file guided.File
 ---@param class? space.Definition
+---@param attempt integer
 ---@return string shown
 ---@return space.Definition? last
-local function surroundings(asked, file, class)
+local function surroundings(asked, file, class, attempt)
   local chosen, last, top, samples = {}, nil, math.huge, 0
+  -- A short class is shown whole: its other methods show what its fields mean.
+  -- Another function is shown less often, since the model then tends to copy it or to call it.
+  local wanted = class and (class.last_line - class.first_line < MAX_CLASS_LINES and math.huge or 1)
+    or (attempt % 3 == 0 or not file.grammar or not SCRIPTED[file.grammar]) and 1
+    or 0
   for _, region in ipairs(locate.regions(asked, { file })) do
     local definition = region.definition
     if
@@ -100,7 +108,11 @@ local function surroundings(asked, file, class)
       and (class and definition.parent == class.name or not class and (not definition.parent or file.grammar == "lua"))
     then
       local is_short = region.last - region.first < MAX_EXAMPLE_LINES
-      if CONSTRUCTORS[definition.name] or words.index(asked.names, definition.name) or is_short and samples == 0 then
+      if
+        CONSTRUCTORS[definition.name]
+        or words.index(asked.names, definition.name)
+        or is_short and samples < wanted
+      then
         chosen[#chosen + 1], samples =
           { region = region, score = -region.first }, samples + (CONSTRUCTORS[definition.name] and 0 or 1)
       end
@@ -113,6 +125,12 @@ local function surroundings(asked, file, class)
       .slice(file, class.first_line, math.min(top - 1, class.last_line, class.line + MAX_EXAMPLE_LINES))
       :gsub("\n+$", "\n") or nil,
   }
+  for _, record in ipairs(class and {} or file.outline) do
+    local is_short = record.last_line - record.first_line < MAX_EXAMPLE_LINES
+    local is_meant = (record.kind == "class" or record.kind == "type")
+      and words.index(asked.terms, words.stems(record.name)[1])
+    parts[#parts + 1] = is_short and is_meant and source.slice(file, record.first_line, record.last_line) or nil
+  end
   for _, entry in ipairs(locate.best_first(chosen)) do
     parts[#parts + 1] = source.slice(file, entry.region.first, entry.region.last)
   end
@@ -123,6 +141,23 @@ local function surroundings(asked, file, class)
       or ("%s\n%s %s"):format(shown, COMMENTS[file.grammar] or "//", field.example)
   end
   return source.constants(file, shown .. asked.text) .. shown, last
+end
+
+---The function's first words, so that the model doesn't start by copying what it was shown.
+---@param asked guided.Request
+---@param file guided.File
+---@param name string
+---@param class? space.Definition
+---@return string?
+local function opening(asked, file, name, class)
+  local parameters = asked.text:match(words.whole(name) .. "%(([%a_][%w_, ]*)[)=]")
+  if file.grammar == "python" then
+    local own = class and not (parameters or ""):find("^self") and (parameters and "self, " or "self") or ""
+    return "def " .. name .. ((own ~= "" or parameters) and "(" .. own .. (parameters or "") or "")
+  elseif (file.grammar or ""):find("script") and not words.find(asked.prose, "async|getter|static") then
+    return (class and "" or "function ") .. name .. (parameters and "(" .. parameters or "")
+  end
+  return file.path:find("sh$") and name or nil
 end
 
 ---@param file guided.File
@@ -152,7 +187,9 @@ local function insert(file, code, name, class, last)
   text = owner and text:gsub("^local ", ""):gsub("^function [%w_.:]+", "function " .. owner .. new.name) or text
   local gap = after == 0 and "" or file.grammar == "python" and not class and "\n\n" or "\n"
   text = splice.lines(file, after + 1, after, gap .. (class and "" or splice.helpers(reply, file, text)) .. text)
-  text = imports.complete(file.path, class and text or imports.export(text, new.name), code)
+  local is_shared = not class and (file.text:find("export") or file.text == "")
+  text =
+    imports.complete(file.path, is_shared and imports.export(source.parse(file.path, text), new.name) or text, code)
   local fault = splice.fault(file, text)
   return not fault and text or nil, fault or new.name
 end
@@ -162,21 +199,45 @@ end
 ---@param attempt integer
 ---@return string? text the file's
 ---@return string outcome the new function's name, or the fault
+---@return string? lead how the question started
 function add.draft(asked, files, attempt)
   local file, class = place(asked, files)
   if not file then
     return nil, "no file has code"
   end
-  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class)
+  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class, attempt)
   local what = (class and "method" or "function") .. (name and " " .. name or "")
   space.status("Writing the " .. what)
+  local lead = (shown:find("%S") and ask.block(file.path, shown:gsub("^\n", "")) .. "\n\n" or "")
+    .. asked.text
+    .. "\n\n"
   local code = ask.code(asked, {
-    prompt = ("%s\n\n%s\n\nWrite only the new %s."):format(ask.block(file.path, shown), asked.text, what),
+    prompt = ("%sWrite only the new %s."):format(lead, what),
     attempt = attempt,
+    path = file.path,
+    opening = name and opening(asked, file, name, class),
     max_tokens = 500,
     enough = name and splice.is_past(file, name),
   })
-  return insert(file, code or "", name, class, last)
+  local text, outcome = insert(file, code or "", name, class, last)
+  return text, outcome, lead
+end
+
+---Writes the file, unless that breaks tests.
+---@param path string
+---@param text string
+---@param before? guided.Tests
+---@param checked string what else is known of it
+---@return string? verdict
+local function keep(path, text, before, checked)
+  change.try({ [path] = text })
+  local after = before and trial.test(path)
+  if before and not (after and after.passed >= before.passed) then
+    change.restore()
+    return nil
+  end
+  change.keep()
+  return before and after and after.passed > before.passed and after.ok and "The tests pass." or checked
 end
 
 ---@param asked guided.Request
@@ -187,23 +248,40 @@ function add.run(asked)
   if not file then
     return (asked.files[1] and require("space.guided.jobs.edit") or require("space.guided.jobs.create").run)(asked)
   end
-  local before, fault = trial.test(file.path), nil
+  local before, check, fault = trial.test(file.path), nil, nil
+  ---@type { text: string, name: string }?
+  local doubtful
   for attempt = 1, ATTEMPTS do
-    local text, outcome = add.draft(asked, files, attempt)
-    if text then
-      change.try({ [file.path] = text })
-      local after = before and trial.test(file.path)
-      fault = before and not (after and after.passed >= before.passed) and "it broke tests"
-        or examples.fail(asked.text, file.path, true) and "it got your example wrong"
-      if not fault then
-        change.keep()
-        local verdict = after and after.ok and "The tests pass." or "No test checked it."
-        return ("Added %s to %s. %s"):format(outcome, file.path, verdict)
+    local text, outcome, lead = add.draft(asked, files, attempt)
+    fault = outcome
+    if text and lead then
+      if check == nil then
+        check = checks.given(asked, file.path, outcome)
+          or checks.guess(asked, source.parse(file.path, text), outcome, lead, 1)
+          or false
+      end
+      local status = check and checks.run(check, file.path, text)
+      check = status and not (check and check.guessed and status == checks.BROKEN) and check or false
+      if check and status ~= 0 then
+        fault = check.guessed and "it crashed" or "it got your example wrong"
+        doubtful = doubtful or check.guessed and status == checks.WRONG and { text = text, name = outcome } or nil
+      else
+        local verdict = keep(file.path, text, before, checks.verdict(check or nil, true))
+        if verdict then
+          return ("Added %s to %s. %s"):format(outcome, file.path, verdict)
+        end
+        fault = "it broke tests"
       end
     end
-    fault = text and fault or outcome
+    if check and check.guessed and attempt >= ATTEMPTS_ON_A_GUESS then
+      -- The check is as likely to be wrong as so many drafts.
+      local verdict = doubtful and keep(file.path, doubtful.text, before, checks.verdict(check, false))
+      if doubtful and verdict then
+        return ("Added %s to %s. %s"):format(doubtful.name, file.path, verdict)
+      end
+      check = false
+    end
   end
-  change.restore()
   return nil, ("The model wrote no usable function for %s: %s. The file is as it was."):format(file.path, fault)
 end
 

@@ -1,11 +1,10 @@
 -- Answers a question from the few lines that bear on it, or directly where none do.
 
 local ask = require("space.guided.ask")
-local change = require("space.guided.change")
 local history = require("space.guided.history")
 local locate = require("space.guided.locate")
 local output = require("space.output")
-local settings = require("space.guided.settings")
+local settings = require("space.guided.settings.find")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
@@ -13,7 +12,6 @@ local MAX_SHOWN_BYTES = 1300
 local MAX_REGIONS = 4
 local MAX_SETTINGS = 2
 local MAX_FILES_SHOWN = 25
-local USES = "wh%a+ %a* ?calls?|wh%a+ %a* ?uses?|where is %S+ used|where is %S+ called|callers"
 
 ---@param asked guided.Request
 ---@return string shown
@@ -32,9 +30,14 @@ local function evidence(asked)
     end
   end
   -- A value is often set far from the code that uses it.
-  for index, setting in ipairs(settings.rank(asked, files)) do
+  for index, setting in ipairs(settings.rank(asked, files, asked.prose)) do
     local line = setting.file.lines[setting.line]
-    if index <= MAX_SETTINGS and setting.covered >= 0.5 and not shown:find(line, 1, true) then
+    if
+      index <= MAX_SETTINGS
+      and setting.covered >= 0.5
+      and setting.file.path ~= "package.json"
+      and not shown:find(line, 1, true)
+    then
       shown = ("%s%s:\n%s\n\n"):format(shown, setting.file.path, ask.block(setting.file.path, output.trim(line)))
       places[#places + 1] = ("%s:%d"):format(setting.file.path, setting.line)
     end
@@ -54,27 +57,6 @@ local function overview(asked)
   end
 end
 
----@param name string
----@return string? # nil unless the project defines the name and uses it
-local function callers(name)
-  local symbols, found = require("space.symbols"), {}
-  for _, hit in ipairs(symbols.definitions(name).hits[1] and symbols.references(name).hits or {}) do
-    local file = #found < MAX_FILES_SHOWN and source.open(hit.path)
-    local own, caller = file and source.definition(file, name), file and source.enclosing(file, hit.line)
-    if
-      file
-      and not (own and own.line == hit.line)
-      and (caller or not words.find(hit.text, "import|require|exports?|use"))
-    then
-      words.include(
-        found,
-        caller and ("%s in %s"):format(caller.name, hit.path) or ("%s:%d"):format(hit.path, hit.line)
-      )
-    end
-  end
-  return found[1] and ("%s is used by %s."):format(name, table.concat(found, ", "))
-end
-
 ---A small model names a constant where its value was wanted.
 ---@param answer string
 ---@param shown string
@@ -87,6 +69,14 @@ local function values(answer, shown)
       words.include(found, ("\n`%s` is `%s`."):format(name, value))
     end
   end
+  local written = answer:match("%${?[%a_][%w_./${}-]*[%w_}]")
+  local expanded = written
+  for _ = 1, written and 3 or 0 do
+    expanded = expanded:gsub("%${?([%w_]+)}?", function(name)
+      return shown:match("\n" .. name .. '="?([^\n"(]+)"?\n')
+    end)
+  end
+  found[#found + 1] = expanded ~= written and ("\n`%s` is `%s`."):format(written, expanded) or nil
   return table.concat(found)
 end
 
@@ -94,13 +84,9 @@ end
 ---@param is_chat? boolean
 ---@return string?
 return function(asked, is_chat)
-  local name = not asked.names[2] and asked.names[1]
-  if name and words.find(asked.prose, "where is %S+ defined|where is %S+ declared") then
-    return change.call("find_definition", { symbol = name })
-  end
-  local users = name and words.find(asked.prose, USES) and not words.find(asked.prose, "does") and callers(name)
-  if users then
-    return users
+  local settled = not is_chat and require("space.guided.facts").answer(asked)
+  if settled then
+    return settled
   end
   local shown, places = overview(asked), {}
   if not (shown or is_chat or ask.attached(asked) ~= "" and not asked.files[1]) then
@@ -116,5 +102,10 @@ return function(asked, is_chat)
     (shown or "") .. asked.text .. order,
     (not places[1] or history.refers_back(asked)) and history.last_exchange() or nil
   )
-  return values(answer, shown or "")
+  local path = (places[1] or ""):match("^(.*):")
+  -- The file is what the search found; the model often leaves it out.
+  local is_unplaced = path
+    and words.find(asked.prose, "which file|what file|where")
+    and not answer:find(path:match("[^/]*$"), 1, true)
+  return values(answer, shown or "") .. (is_unplaced and ("\nSee %s."):format(places[1]) or "")
 end

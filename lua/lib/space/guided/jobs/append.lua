@@ -4,8 +4,10 @@ local change = require("space.guided.change")
 local project = require("space.project")
 local words = require("space.guided.words")
 
+local append = {}
+
 local FILLER =
-  words.set("the a an all any my our and git file files folder folders directory directories line too also")
+  words.set("the a an all any my our and git file files folder folders directory directories line too also gitignore")
 
 ---@param asked guided.Request
 ---@param path string
@@ -18,7 +20,8 @@ local function entries(asked, path)
   for _, pattern in ipairs({ "^%S*[./*_]%S*%w%S*$", "^%w%S*[/*]$", "^[%w=<>.-]+$" }) do
     local is_wanted = not found[1] or not pattern:find("=")
     for word in part:gmatch("%S+") do
-      if is_wanted and word:find(pattern) and word ~= "." and not FILLER[word] then
+      local is_folder = part:find(words.escape(word) .. " folder") or part:find(words.escape(word) .. " director")
+      if (is_wanted and word:find(pattern) or is_folder) and word ~= "." and not FILLER[word] then
         local is_extension = path:find("ignore$") and word:find("^%.%w+$") and part:find(word .. " files", 1, true)
         words.include(found, is_extension and "*" .. word or word)
       end
@@ -27,21 +30,30 @@ local function entries(asked, path)
   return found
 end
 
----@param asked guided.Request
----@return string?, string?
-return function(asked)
-  local path = ".gitignore"
-  for _, named in ipairs(words.find(asked.prose, "ignor%a+") and {} or asked.files) do
-    path = (named:find("ignore$") or named:find("%.txt$")) and named or path
-  end
-  local lines, text = asked.quoted[1] and asked.quoted or entries(asked, path), project.read(path) or ""
-  if not lines[1] or #lines > 4 then
-    return require("space.guided.jobs.edit")(asked)
-  end
-  text = text:gsub("([^\n])$", "%1\n")
+---@param path string
+---@param lines string[] those that it has already are left out
+---@return string
+function append.lines(path, lines)
+  local text = (project.read(path) or ""):gsub("([^\n])$", "%1\n")
   for _, line in ipairs(lines) do
     text = text .. (("\n" .. text):find("\n" .. words.escape(line) .. "\r?\n") and "" or line .. "\n")
   end
   change.write({ [path] = text })
   return ("%s now lists %s."):format(path, table.concat(lines, ", "))
 end
+
+---@param asked guided.Request
+---@return string?, string?
+function append.run(asked)
+  local path = ".gitignore"
+  for _, named in ipairs(words.find(asked.prose, "g?i?t?ignor%a+") and {} or asked.files) do
+    path = (named:find("ignore$") or named:find("%.txt$")) and named or path
+  end
+  local lines = asked.quoted[1] and asked.quoted or entries(asked, path)
+  if not lines[1] or #lines > 4 then
+    return require("space.guided.jobs.edit")(asked)
+  end
+  return append.lines(path, lines)
+end
+
+return append

@@ -3,123 +3,159 @@
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
 local edit = require("space.guided.jobs.edit")
+local entries = require("space.guided.settings.entries")
 local locate = require("space.guided.locate")
 local request = require("space.guided.request")
-local settings = require("space.guided.settings")
+local settings = require("space.guided.settings.find")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
+local units = require("space.guided.units")
+local value = require("space.guided.settings.value")
 local words = require("space.guided.words")
 
-local OFF = "off|disabled?|deactivate|false|stop|hide|no more|no longer|don't want"
-local ON = "turn%a* [%a ]-on|switch%a* [%a ]-on|be on|to on|enabled?|activate|true"
-local SETTING =
-  "set|change|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|update|upgrade|pin|point"
+local SETTING = "set|change|bump|raise|lower|increase|decrease|reduce|switch|turn|enable|disable|update|upgrade|pin"
+  .. "|point|double|halve|triple|scale|extend|shorten|cut"
+local LISTING = "add|append|include|remove|delete|drop|take"
+local WISH = "should|must|want|needs?|like|prefer|allow|let|make|use|give|have|instead|from now|up to|down to|be|please"
+  .. "|move|keep|run|put|now"
 local LOGIC = "function|method|returns?|returning|crash%a*|bug|typo|exception|%a+error|throws?|argument|parameter"
-local UNITS = {
-  { ms = 1, millisecond = 1, sec = 1e3, second = 1e3, minute = 6e4, hour = 36e5, day = 864e5, week = 6048e5 },
-  { byte = 1, kb = 2 ^ 10, mb = 2 ^ 20, gb = 2 ^ 30 },
-}
-local NUMBERS = { "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten" }
 -- A number beside one of these describes a fault, and is no new value.
-local COMPLAINT = "exactly|still|even|gets|got|gives|shows|says|was|were"
-local WISH = "should|must|want|needs?|like|prefer|allow|let|make|use|give|instead|from now|up to|down to|be|please"
+local COMPLAINT = "exactly|still|even|gets|got|gives|shows|says|was|were|when|comes? out|fails?|but|being"
 local MAX_CHOICES = 4
 
----@param asked guided.Request
----@return string? # the one word or quotation that the request gives as the new value
-local function stated(asked)
-  local rest = asked.text:match("^.*%f[%w]to%s+(.+)")
-    or asked.text:match("%f[%w]should%s+(.+)")
-    or words.opens(asked.prose, "point") and asked.text:match("%f[%w]at%s+(.+)")
-    or asked.text:match("%w%s*=%s*(.+)")
-  rest = rest or words.opens(asked.prose, "make") and not asked.quoted[1] and asked.text:match("(%S+)$")
-  if not rest then
-    return asked.quoted[#asked.quoted]
-  end
-  rest = rest:gsub("^be ", ""):gsub("^use ", ""):gsub("^say ", "")
-  local word, following = rest:match("^(%S-)[,;.!?]*%f[%s%z]%s*(%a*)")
-  local is_alone = word
-    and (following == "" or rest:find("^%S+[,;.!?]%s") or words.find(following, "in|for|instead|please|so|not"))
-  return rest:match('^"(.-)"')
-    or rest:match("^'(.-)'")
-    or rest:match("^`(.-)`")
-    or is_alone and word
-    or rest:match("^(%u%w* %u[%w ]*)%.?$")
-end
-
----The request's one new number, and the word after it.
 ---@param text string
----@param old string
----@return string?
----@return string unit
-local function stated_number(text, old)
-  local found, units = {}, {}
-  text = (" " .. text .. " "):gsub("(%d),(%d%d%d)", "%1%2"):gsub("instead of", "from"):gsub("(%d)%.(%D)", "%1 %2")
-  for number, word in ipairs(NUMBERS) do
-    text = text:gsub(" " .. word .. " ", " " .. number + 1 .. " ")
-  end
-  for before, number in text:gmatch("(%a*)[%s=$]+v?(%d[%d.]*)%f[^%d.]") do
-    units[number] = (text:match("%f[%d]" .. words.escape(number) .. " ?(%a+)") or ""):lower():gsub("(..)s$", "%1")
-    if before == "to" or before == "be" or before == "it" then
-      return number, units[number]
-    elseif number ~= old and not words.find(before, "from|not|by|is|currently|only") then
-      words.include(found, number)
+---@return boolean
+local function has_value(text)
+  return value.amount(text) ~= nil
+    or words.find(text, "to %S+|on|off|enable|disable|double|halve|" .. LISTING) ~= nil
+    or text:find("=") ~= nil
+end
+
+---"Set a to 1 and b to 2" is two changes. The words around them may say where.
+---@param asked guided.Request
+---@return string[]
+local function wishes(asked)
+  local orders, others = {}, {}
+  for _, sentence in ipairs(request.clauses(asked.text, "[.;!?]")) do
+    local parts, is_order = {}, words.opens(sentence, SETTING .. "|" .. LISTING) or words.find(sentence, WISH)
+    for _, part in ipairs(request.clauses(sentence:gsub(" and ", ", "), ",")) do
+      local is_wish = part:find("=") or words.find(part, SETTING .. "|" .. LISTING .. "|" .. WISH)
+      local is_own = is_wish and (has_value(part) or value.word(part) or words.opens(part, "have|use|make"))
+        or parts[1]
+          and (value.amount(part) or words.find(part, "to %S+$"))
+          and not words.find(part, "it|its|is|now|currently|not")
+      parts[#parts + 1] = is_own and not request.spares(part) and part or nil
+    end
+    if parts[2] then
+      table.move(parts, 1, #parts, #orders + 1, orders)
+    elseif not request.spares(sentence) or parts[1] then
+      local is_valued = has_value(sentence) or value.word(sentence)
+      table.insert(is_order and is_valued and orders or is_valued and others or {}, request.without_spared(sentence))
     end
   end
-  return not found[2] and found[1] or nil, units[found[1]] or ""
+  local plain = {}
+  for _, order in ipairs(orders) do
+    plain[#plain + 1] = words.find(order, SETTING .. "|" .. LISTING) and order or nil
+  end
+  return orders[2] and plain[1] and #plain < #orders and not value.amount(orders[#orders]) and plain
+    or orders[1] and orders
+    or { others[#others] or asked.text }
+end
+
+---@param setting guided.Setting
+---@return boolean
+local function is_logic(setting)
+  return source.enclosing(setting.file, setting.line) ~= nil and not setting.before:find("{")
+end
+
+---In code, what looks like a new value may be part of a bug report.
+---@param asked guided.Request
+---@param wish string
+---@param setting guided.Setting
+---@return boolean
+local function is_meant(asked, wish, setting)
+  local new = value.new(wish, setting)
+  if words.opens(wish, SETTING) or wish:find(words.whole(setting.key) .. " ?= ?%S") and not is_logic(setting) then
+    return setting.covered > 0 or new ~= nil and setting.score > 0
+  elseif not new or new == setting.value or is_logic(setting) or source.is_prose(setting.file.path) then
+    return false
+  end
+  for sentence in (setting.file.grammar and asked.prose or ""):gmatch("[^,;!?]+") do
+    if
+      sentence:find("%d")
+      and words.find(sentence, COMPLAINT)
+      and not words.opens(wish, "make it|i'?d? %a* ?like|i want")
+    then
+      return false
+    end
+  end
+  local is_text = not (setting.value:find("%d") or settings.switch(setting.value))
+  return setting.score > 1 and (setting.covered >= 0.5 or not is_text)
 end
 
 ---@param asked guided.Request
----@param setting guided.Setting
----@return string?
-local function new_number(asked, setting)
-  local old = setting.value:match("%d[%d_.]*")
-  local number, unit = stated_number(asked.text, old)
-  local factor = words.find(asked.prose, "double") and 2 or words.find(asked.prose, "halve") and 0.5
-  if factor and tonumber(old) and not number then
-    number = ("%.14g"):format(tonumber(old) * factor)
+---@param files guided.File[]
+---@param wish string
+---@return guided.Setting[] # best first, counting whether the wish has a value that suits each
+local function ranked_for(asked, files, wish)
+  local focus = (request.spares(wish) and request.without_spared(wish) or wish):gsub('%f[%w]to ".-"', "")
+  local ranked, amount = settings.rank(asked, files, focus, request.without_spared(asked.prose)), value.amount(wish)
+  local said = amount and units.of(amount.unit)
+  for _, setting in ipairs(words.opens(wish, LISTING) and {} or ranked) do
+    local new, own =
+      setting.score > 0 and (value.new(wish, setting) or not (amount or value.word(wish)) and value.new(
+        asked.text,
+        setting
+      )),
+      units.named(setting.key)
+    local is_unitless = amount
+      and amount.is_joined
+      and not (said or setting.value:find("%d%a") or own or amount.unit:find("^[sx%%]$"))
+    local rise = (tonumber((new or ""):match("^%d+")) or 0) - (tonumber(setting.value:match("^%d+")) or 0)
+    local is_backwards = (new or ""):gsub("%d", "") == setting.value:gsub("%d", "")
+      and words.find(wish, rise < 0 and "raise|increase|up to" or "lower|reduce|decrease|down to")
+    local suits = new and not (is_unitless or is_backwards) and not (is_logic(setting) and setting.covered < 1)
+    local old = value.pair(wish)
+    setting.score = setting.score
+        * (not suits and 0.3 or new == setting.value and 0.8 or 1)
+        * (said and own and (own.kind == said.kind and 1.5 or 0.3) or 1)
+      + (old and suits ~= false and setting.value:find(words.whole(old)) and 3 or 0)
   end
-  local described = (setting.key:gsub("(%l)(%u)", "%1 %2") .. " " .. setting.fields[3][1]):lower()
-  for _, scale in ipairs(tonumber(number or "") and not setting.value:find("*", 1, true) and UNITS or {}) do
-    local own
-    for word in described:gmatch("%a+") do
-      own = own or scale[word] or scale[word:gsub("s$", "")]
-    end
-    -- A time with no unit is taken to be in seconds, or in milliseconds where it is thousands.
-    own = own or scale.second and (old:find("000$") and 1 or tonumber(old) and tonumber(old) >= 30 and 1e3)
-    if own and scale[unit] and own ~= scale[unit] then
-      number = ("%.14g"):format(tonumber(number) * scale[unit] / own)
-    end
-  end
-  return number and (setting.value:gsub(words.escape(old), number, 1))
+  return locate.best_first(ranked)
 end
 
----The new value, where the request's own words give it.
 ---@param asked guided.Request
----@param setting guided.Setting
----@return string?
-local function new_value(asked, setting)
-  local yes, no = settings.switch(setting.value)
-  if yes then
-    local is_off = words.find(asked.prose, OFF)
-    if not (is_off or words.find(asked.prose, ON)) then
-      return nil
-    elseif words.find(table.concat(words.stems(setting.key), " "), "no|disabl|hid|skip") then
-      return setting.value == yes and no or yes
+---@param wish string
+---@param ranked guided.Setting[]
+---@return guided.Setting[]
+local function decide(asked, wish, ranked)
+  local labels, close, same, old = {}, {}, {}, value.pair(wish)
+  for _, setting in ipairs(ranked) do
+    local label = ("%s (%s)"):format(setting.label, setting.file.path)
+    local is_twin = setting.key == ranked[1].key and setting.score > ranked[1].score * 0.8
+    same[#same + 1] = (
+      is_twin or setting.value == old and setting.file == ranked[1].file and words.find(wish, "both|everywhere")
+    )
+        and setting
+      or nil
+    if setting.score > ranked[1].score * 0.93 then
+      labels[#labels + 1], close[label] =
+        #labels < MAX_CHOICES and not close[label] and label or nil, close[label] or setting
     end
-    return is_off and no or yes
   end
-  local quote, word = setting.value:match("^[\"']") or "", stated(asked)
-  local bare = setting.value:gsub("[\"']", "")
-  local is_address = word and word:find("^%d+%.%d+%.%d+%.%d+")
-  if not is_address and (bare:find("^[~^v-]?%d[%d_.]*[%a%%-]*$") or bare:find("^%d[%d%s*_]+$")) then
-    return new_number(asked, setting)
-  elseif tonumber(word or "") and bare:find(":%d[%d.]*[%w-]*$") then
-    return (setting.value:gsub("(.*:)%d[%d.]*", "%1" .. word))
-  elseif word and not tonumber(word) and not words.find(word, "on|off") then
-    word = bare:find("^%u+$") and word:find("^%l+$") and word:upper() or word
-    return quote .. (quote == "" and word or word:gsub(quote, "\\%0")) .. quote
+  if not (ranked[1] and is_meant(asked, wish, ranked[1])) then
+    return {}
+  elseif
+    same[2]
+    and words.find(wish, "both|all|everywhere|every %a%a+|each")
+    and not words.find(wish, "all the time|each time|every time")
+  then
+    return same
+  elseif not labels[2] or ranked[1].score > ranked[2].score and same[2] then
+    return { ranked[1] }
   end
+  local prompt = "Settings:\n%s\n\nRequest: %s\n\nWhich setting must change?"
+  return { close[ask.choice(prompt:format(table.concat(labels, "\n"), asked.text), labels)] or ranked[1] }
 end
 
 ---@param asked guided.Request
@@ -141,92 +177,63 @@ local function model_value(asked, setting)
   end
 end
 
----@param setting guided.Setting
----@return boolean
-local function is_logic(setting)
-  return source.enclosing(setting.file, setting.line) ~= nil and not setting.before:find("{")
-end
-
----Without a verb such as "set", it takes a setting outside the functions, and a new value in the request.
 ---@param asked guided.Request
----@param setting guided.Setting
----@return boolean
-local function is_meant(asked, setting)
-  local value = new_value(asked, setting)
-  if words.opens(asked.prose, SETTING) then
-    return setting.covered > 0 or value ~= nil
-  elseif not value or value == setting.value or is_logic(setting) then
+---@param wish string
+---@param files guided.File[] each is replaced by its new version
+---@param done string[] gains what was changed
+---@return boolean # whether the wish was about a setting
+local function grant(asked, wish, files, done)
+  local ranked = ranked_for(asked, files, wish)
+  local function put(path, text, summary)
+    for index, file in ipairs(files) do
+      if
+        file.path == path and (text == file.text or source.parses(path, text) or not source.parses(path, file.text))
+      then
+        files[index], done[#done + 1] = source.parse(path, text), summary
+        return true
+      end
+    end
     return false
   end
-  for sentence in asked.prose:gmatch("[^,;!?]+") do
-    if sentence:find("%d") and words.find(sentence, COMPLAINT) then
+  if words.opens(wish, LISTING) or words.opens(wish, "allow") and ranked[1] and ranked[1].is_list then
+    local setting, text, summary = entries.change(wish, asked.text, ranked)
+    return setting ~= nil
+      and text ~= nil
+      and text ~= setting.file.text
+      and not is_logic(setting)
+      and put(setting.file.path, text, summary)
+  end
+  local chosen = decide(asked, wish, ranked)
+  for _, setting in ipairs(chosen) do
+    local path = setting.file.path
+    local new = value.new(wish, setting) or value.new(asked.text, setting) or model_value(asked, setting)
+    local file = setting.file
+    for _, latest in ipairs(files) do
+      file = latest.path == path and latest or file
+    end
+    local form = new == setting.value and "%s in %s is %s already." or "Changed %s in %s from %s to %s."
+    local text = new and splice.lines(file, setting.line, setting.line, setting.before .. new .. setting.after .. "\n")
+    if not (text and put(path, text, form:format(setting.label, path, setting.value, new))) then
       return false
     end
   end
-  if not words.find(asked.prose, WISH) and asked.prose:find(("%S+ "):rep(7)) then
-    return false
-  end
-  local is_text = not (setting.value:find("%d") or settings.switch(setting.value))
-  return not source.is_prose(setting.file.path) and setting.score > 2 and (setting.covered == 1 or not is_text)
-end
-
----@param asked guided.Request
----@param files guided.File[]
----@return guided.Setting?
----@return string? value
-local function decide(asked, files)
-  local ranked = settings.rank(asked, files, function(setting)
-    return new_value(asked, setting) ~= nil and not (is_logic(setting) and setting.covered < 1)
-  end)
-  local labels, close = {}, {}
-  for _, setting in ipairs(ranked) do
-    local label = ("%s (%s)"):format(setting.label, setting.file.path)
-    if #labels < MAX_CHOICES and setting.score > ranked[1].score * 0.85 and not close[label] then
-      labels[#labels + 1], close[label] = label, setting
-    end
-  end
-  local best = close[labels[1] or ""]
-  if not (best and is_meant(asked, best)) then
-    return nil
-  end
-  local prompt = "Settings:\n%s\n\nRequest: %s\n\nWhich setting must change?"
-  best = labels[2] and close[ask.choice(prompt:format(table.concat(labels, "\n"), asked.text), labels)] or best
-  return best, new_value(asked, best) or model_value(asked, best)
-end
-
----"Set a to 1 and b to 2" is two changes.
----@param asked guided.Request
----@return guided.Request[]
-local function clauses(asked)
-  local parts = {}
-  for part in (asked.text:gsub(",? and ", "\0"):gsub("[,;] ", "\0") .. "\0"):gmatch("(.-)%z") do
-    local has_value = words.find(part, "to %S+|turn|enable|disable") and (parts[1] or words.opens(part, SETTING))
-    parts[#parts + 1] = has_value and request.read(words.opens(part, SETTING) and part or "set " .. part, asked.job)
-      or nil
-  end
-  return parts[2] and parts or { asked }
+  return chosen[1] ~= nil
 end
 
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
-  if words.find(asked.prose, LOGIC) or words.opens(asked.prose, "add|remove|delete|insert|append") then
-    return edit(asked)
+  local files, done = locate.files(asked), {}
+  for _, wish in ipairs(wishes(asked)) do
+    local is_code = words.find(words.opens(wish, SETTING) and wish or asked.prose, LOGIC)
+      and (not asked.files[1] or (files[1] or {}).grammar)
+    if is_code or not grant(asked, wish, files, done) then
+      return edit(asked)
+    end
   end
-  local files, texts, done = locate.files(asked), {}, {}
-  for index, part in ipairs(clauses(asked)) do
-    local setting, value = decide(part, files)
-    if not (setting and value) then
-      return edit(asked)
-    end
-    local path = setting.file.path
-    local file = source.parse(path, texts[path] or setting.file.text)
-    texts[path] = splice.lines(file, setting.line, setting.line, setting.before .. value .. setting.after .. "\n")
-    if value ~= setting.value and splice.fault(file, texts[path]) then
-      return edit(asked)
-    end
-    local form = value == setting.value and "%s in %s is %s already." or "Changed %s in %s from %s to %s."
-    done[index] = form:format(setting.key, path, setting.value, value)
+  local texts = {}
+  for _, file in ipairs(files) do
+    texts[file.path] = file.text
   end
   change.write(texts)
   return table.concat(done, "\n")

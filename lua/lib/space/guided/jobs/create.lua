@@ -2,9 +2,13 @@
 
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
+local checks = require("space.guided.checks")
+local examples = require("space.guided.examples")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
+local manifest = require("space.guided.manifest")
 local output = require("space.output")
+local project = require("space.project")
 local source = require("space.guided.source")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
@@ -21,7 +25,8 @@ local INPUTS = {
     stdin = 'require("fs").readFileSync(0, "utf8")',
   },
 }
-local ATTEMPTS = 4
+local OPENINGS = { json = "{", html = "<!DOCTYPE html>", sh = "#!/bin/bash", md = "#", py = "", js = "", css = "" }
+local ATTEMPTS = 5
 local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
 
@@ -29,13 +34,22 @@ local MAX_SHOWN_BYTES = 1200
 ---@param asked guided.Request
 ---@return string[]
 function create.paths(asked)
-  if asked.missing[1] then
+  if asked.missing[1] or asked.text:find("python3? %-m ") then
     local folder = asked.prose:match("folder called ([%w_-]+)")
       or asked.prose:match("directory called ([%w_-]+)")
       or asked.prose:match(" ([%w_-]+)/[%s,]")
     local paths = {}
     for index, path in ipairs(asked.missing) do
-      paths[index] = folder and not path:find("/") and folder .. "/" .. path or path
+      local package = path == "__init__.py"
+        and (asked.text:match("from ([%w_]+) import") or asked.prose:match("called ([%w_]+)"))
+      paths[index] = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
+    end
+    local package = asked.text:match("python3? %-m ([%w_]+)")
+    if
+      package
+      and not (project.exists(package) or words.find(package, "unittest|pytest") or table.concat(paths):find(package))
+    then
+      table.insert(paths, 1, package .. "/__main__.py")
     end
     return paths
   end
@@ -68,7 +82,8 @@ local function show(asked, neighbours)
     local text = source.is_data(file.path) and source.slice(file, 1, 3)
       or region and source.slice(file, region.first, region.last)
       or file.text
-    shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, MAX_SHOWN_BYTES)))
+    local own = ("%s:\n%s\n\n"):format(file.path, ask.block(file.path, output.head(text, MAX_SHOWN_BYTES)))
+    shown = shown .. (file.path:find("package%.json$") and "" or own)
   end
   return shown
 end
@@ -91,7 +106,10 @@ end
 local function hint(asked, path)
   local input = not source.is_test(path) and INPUTS[path:match("[^.]*$")]
   local is_called = not words.find(asked.prose, "functions?|methods?|class")
-    and words.find(asked.prose, "arguments?|args")
+    and words.find(asked.prose, "arguments?|args|given the path|given a %a* ?file")
+  for _, example in ipairs(examples.commands(asked.text, true)) do
+    is_called = is_called or example.given:find(words.escape(path) .. " %S")
+  end
   if input and (is_called or words.find(asked.prose, "command.line")) then
     local converted = words.find(asked.prose, "numbers") and not words.find(asked.prose, "file") and input.numbers
     return ("\nThe command line arguments are in %s%s."):format(input.arguments, converted or "")
@@ -123,6 +141,25 @@ local function omissions(asked, path, paths, text)
   return count
 end
 
+---How the file starts, so that the model writes this one and not another that the request names.
+---@param asked guided.Request
+---@param path string
+---@return string?
+local function opening_for(asked, path)
+  local extension = path:match("[^.]*$")
+  if extension == "py" and hint(asked, path) ~= "" then
+    return "import sys"
+  elseif
+    extension == "js"
+    and words.find(asked.prose, "commonjs|exports?")
+    and not words.find(asked.prose, "esm|es modules?")
+  then
+    local name = not source.is_test(path) and asked.text:match("([%a_][%w_]*)%(")
+    return name and "function " .. name
+  end
+  return OPENINGS[extension]
+end
+
 ---@param asked guided.Request
 ---@param path string
 ---@param prompt string
@@ -131,7 +168,10 @@ end
 ---@return string? # the file's text, if it parses
 local function draft(asked, path, prompt, neighbours, attempt)
   space.status("Writing " .. path)
-  local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200 })
+  local opening = opening_for(asked, path)
+  local code =
+    ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200, path = path, opening = opening })
+  code = code and path:find("package%.json$") and manifest(asked, code) or code
   if not (code and source.parses(path, code)) or code:find("^%s*<") and not MARKUP[path:match("[^.]*$")] then
     return nil
   end
@@ -139,7 +179,34 @@ local function draft(asked, path, prompt, neighbours, attempt)
   for _, neighbour in ipairs(neighbours) do
     code = imports.borrow(path, code, neighbour)
   end
+  -- A function that is asked for by name is exported by name.
+  local file = source.parse(
+    path,
+    code:gsub(
+      "\nmodule%.exports = ([%w_]+);?\n",
+      words.find(asked.prose, "default") and "%0" or "\nmodule.exports = { %1 };\n"
+    )
+  )
+  for _, definition in ipairs(words.find(asked.prose, "export%a*|module|library") and file.outline or {}) do
+    if not definition.parent and definition.kind ~= "variable" and asked.text:find(words.whole(definition.name)) then
+      file = source.parse(path, imports.export(file, definition.name))
+    end
+  end
+  code = file.text
   return code
+end
+
+---The request's examples, if they are about this file.
+---@param asked guided.Request
+---@param path string
+---@param code string
+---@return guided.Check?
+local function check_for(asked, path, code)
+  local check = not source.is_test(path) and checks.given(asked, path, path)
+  local called = check and check.text:match("^assert[%w.]*[ (]([%w_]+)%(")
+  local is_own = called and source.definition(source.parse(path, code), called)
+    or check and check.text:find(path, 1, true)
+  return is_own and check or nil
 end
 
 ---@param asked guided.Request
@@ -147,26 +214,28 @@ end
 ---@param paths string[] all that the job makes
 ---@return string?, string?
 function create.file(asked, path, paths)
+  local ignored = path == ".gitignore" and asked.text:match("gitignore%a* [fw][oi][rt]h? ([%w_.*/-]*[%w_*/])")
+  if ignored then
+    return require("space.guided.jobs.append").lines(path, { ignored })
+  end
   local neighbours = locate.files(asked, table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) }))
   local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths) .. hint(asked, path), path)
-  local best, fewest = nil, math.huge
+  local best, fewest, check, holds = nil, math.huge, nil, nil
   for attempt = 1, ATTEMPTS do
     local code = draft(asked, path, prompt, neighbours, attempt)
-    if code then
-      local count = omissions(asked, path, paths, code) + (imports.undefined(path, code) and 2 or 0)
-      best, fewest = count < fewest and code or best, math.min(count, fewest)
+    local own = code and check_for(asked, path, code)
+    local status = own and code and checks.run(own, path, code)
+    local count = code
+      and omissions(asked, path, paths, code) + (imports.undefined(path, code) and 2 or 0) + (status or 0) * 2
+    if count and count < fewest then
+      best, fewest, check, holds = code, count, status and own, status == 0
     end
-    if fewest == 0 or best and attempt > 1 then
+    if fewest == 0 or best and attempt > 1 and (holds or not check) then
       break
     end
   end
   if not best then
     return nil, ("The model wrote nothing usable for %s, so it was not made."):format(path)
-  end
-  -- A function that is asked for by name is exported by name.
-  local exported = not (neighbours[1] or {}).grammar and best:match("\nmodule%.exports = ([%w_]+);?\n")
-  if exported and asked.prose:find(words.whole(exported)) and not words.find(asked.prose, "default") then
-    best = best:gsub("(\nmodule%.exports = )[%w_]+", "%1{ " .. exported .. " }")
   end
   change.call("write_file", { path = path, content = best })
   local tests = source.is_test(path) and trial.test(path)
@@ -180,7 +249,9 @@ function create.file(asked, path, paths)
   if tests and not tests.ok then
     return nil, ("Created %s, but tests fail.%s"):format(path, tests.report)
   end
-  return ("Created %s. %s"):format(path, tests and "The tests pass." or "It was not run.")
+  local verdict = tests and "The tests pass." or check and checks.verdict(check, holds) or "It was not run."
+  local summary = ("Created %s. %s"):format(path, verdict)
+  return not (check and not holds) and summary or nil, summary
 end
 
 ---@param asked guided.Request

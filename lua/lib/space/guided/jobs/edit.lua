@@ -1,79 +1,30 @@
 -- Changes existing code or text, a region at a time.
 
 local change = require("space.guided.change")
-local examples = require("space.guided.examples")
+local checks = require("space.guided.checks")
+local drafts = require("space.guided.drafts")
 local locate = require("space.guided.locate")
-local redraft = require("space.guided.redraft")
-local request = require("space.guided.request")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
--- Which of the likeliest regions each attempt goes to.
-local SCHEDULE = { 1, 1, 2, 1, 2, 1 }
 local MAX_TESTED = 3
 local NO_DRAFT = "The model wrote no usable change for %s: %s. Nothing was changed. Say where, and what it should do."
-
----@class guided.Draft
----@field region guided.Region
----@field text string
----@field tests? guided.Tests
----@field misses? boolean it fails an example in the request
----@field score? number
-
----@param asked guided.Request
----@param text string
----@return string? # a name or a quotation that the request wants and the text lacks
-local function omitted(asked, text)
-  local wanted = { asked.quoted[#asked.quoted], table.unpack(asked.names) }
-  for index = 1, words.find(asked.prose, "remove|delete|drop|replace|instead|like|example") and 0 or #asked.names + 1 do
-    if wanted[index] and not text:find(wanted[index], 1, true) then
-      return wanted[index]
-    end
-  end
-end
-
----@param asked guided.Request
----@param regions guided.Region[] best first
----@return fun(): guided.Draft?, string? # the next draft that passes the checks, or the last fault
-local function drafts(asked, regions)
-  local is_order = words.opens(asked.prose, request.ORDERS) and not words.find(asked.prose, "fix|bug|wrong")
-  local ways, count = is_order and { "change", "fix" } or { "fix", "blank", "change" }, 0
-  return function()
-    local text, fault
-    while count < #SCHEDULE do
-      count = count + 1
-      local region = regions[SCHEDULE[count]]
-      region = region and region.score >= regions[1].score * 0.6 and region or regions[1]
-      text, fault = redraft.region(asked, region, ways, asked.text)
-      local lacking = text and is_order and count < #SCHEDULE / 2 and omitted(asked, text)
-      fault = lacking and "it lacked " .. lacking or fault
-      if text and not lacking then
-        return { region = region, text = text }
-      end
-    end
-    return nil, fault
-  end
-end
 
 ---@param draft guided.Draft
 ---@param before? guided.Tests
 ---@return string?, string?
 local function report(draft, before)
-  local region, tests = draft.region, draft.tests
-  local summary = ("Changed %s%s. "):format(
-    region.definition and region.definition.name .. " in " or "",
-    region.file.path
-  )
+  local name, tests, check = draft.region and draft.region.definition, draft.tests, draft.check
+  local summary = ("Changed %s%s. "):format(name and name.name .. " in " or "", draft.path)
   if before and (not tests or tests.passed < before.passed) then
     return nil,
       summary .. "Tests that passed now fail: update them, or undo the change." .. (tests and tests.report or "")
-  elseif draft.misses then
-    return nil, summary .. "It still gets your example wrong; undo takes the change back."
-  end
-  if not tests then
-    return summary .. "No test checked it."
+  elseif check and draft.misses and not check.guessed then
+    return nil, summary .. checks.verdict(check, false)
+  elseif not tests then
+    return summary .. checks.verdict(check, not draft.misses)
   end
   return summary .. (tests.ok and "The tests pass." or "Some tests still fail.")
 end
@@ -87,22 +38,19 @@ local function edit(asked, regions)
   if not best then
     return nil, NO_DRAFT:format(regions[1].file.path, fault)
   end
-  local before, draft = best.region.file.grammar and trial.test(best.region.file.path) or nil, best
+  local before, draft = regions[1].file.grammar and trial.test(best.path) or nil, best
   for count = 1, MAX_TESTED do
-    local path = draft.region.file.path
-    change.try({ [path] = draft.text })
-    draft.tests, draft.misses = before and trial.test(path), examples.fail(asked.text, path)
+    change.try({ [draft.path] = draft.text })
+    draft.tests = before and trial.test(draft.path)
     draft.score = (draft.tests and draft.tests.passed or 0) - (draft.misses and 0.5 or 0)
     best = draft.score > best.score and draft or best
-    local another = (draft.misses or before and not (draft.tests and draft.tests.ok))
-      and count < MAX_TESTED
-      and next_draft()
+    local another = before and not (draft.tests and draft.tests.ok) and count < MAX_TESTED and next_draft()
     if not another then
       break
     end
     draft = another
   end
-  change.try({ [best.region.file.path] = best.text })
+  change.try({ [best.path] = best.text })
   change.keep()
   return report(best, before)
 end

@@ -1,5 +1,6 @@
 -- Git chores. The request's verbs pick the commands, in their order, and its words fill them.
 
+local append = require("space.guided.jobs.append")
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
 local locate = require("space.guided.locate")
@@ -56,23 +57,28 @@ end
 ---@return string[] paths
 ---@return boolean named
 local function meant(asked)
-  local cut = words.find(asked.text, "but not|except|leave|don'?t|do not|without|keep|not the") or #asked.text + 1
-  local named, others = {}, {}
+  local text = asked.text:gsub('%b""', ""):gsub("%s'.-'", ""):gsub("[Mm]e?s+a?ge?:.*", "")
+  local wanted, named, others =
+    request.without_spared((text:gsub(" except ", ", except "):gsub(" without ", ", except "))), {}, {}
   for _, file in ipairs(space.git.status().files) do
-    local at
-    for _, path in ipairs(asked.files) do
-      local is_it = path == file.path or file.path:find("/$") and path:sub(1, #file.path) == file.path
-      at = at
-        or is_it
-          and (asked.text:find(path:match("[^/]*$"), 1, true) or words.find(
-            asked.text,
-            words.escape(path:lower():match("([^/.]*)[^/]*$"))
-          ) or 0)
-      if is_it and at < cut then
-        words.include(named, path)
-      end
+    local name = file.path:match("([^/]*)/?$"):lower()
+    local function is_in(part)
+      local stem = words.escape(name:match("^%.?[^.]*"))
+      local folder = file.path:match("^([^/]+)/")
+      return words.find(part, words.escape(name))
+        or words.terms(stem)[1] and words.find(part:gsub("%S+%.%a+", ""), stem .. "s?")
+        or folder
+          and (part:find(folder .. "/%f[%s%z,.]") or words.find(part, words.escape(folder:lower()) .. " folder"))
     end
-    others[#others + 1] = not at and file.path or nil
+    for _, path in ipairs(file.path:find("/$") and asked.files or {}) do
+      named[#named + 1] = path:sub(1, #file.path) == file.path and wanted:find(path:match("[^/]*$"), 1, true) and path
+        or nil
+    end
+    named[#named + 1] = is_in(wanted) and file.path or nil
+    others[#others + 1] = (is_in(wanted) or not is_in(text)) and file.path or nil
+  end
+  if words.find(wanted, "everything|all|including|incl|too|as well") and not words.find(wanted, "only|just") then
+    return others, false
   end
   return named[1] and named or others, named[1] ~= nil
 end
@@ -85,8 +91,12 @@ local function message(asked)
       return asked.quoted[index]
     end
   end
-  local given = asked.text:match("message:? +(.-)%.?$") or asked.text:match("saying:? +(.-)%.?$")
-  if given and not words.find(asked.prose, "good|suitable|sensible|descriptive|short|fitting") then
+  local given = asked.text:match("[Mm]essage:? +(.-)%.?$")
+    or asked.text:match("msg:? +(.-)%.?$")
+    or asked.text:match("saying:? +(.-)%.?$")
+  if
+    given and not words.find(asked.prose, "good|suitable|sensible|descriptive|short|fitting|pick|choose|any|whatever")
+  then
     return given
   end
   local prompt = ask.block("a.diff", output.head(space.git.diff({ staged = true }), 1200))
@@ -111,7 +121,7 @@ local function commit(asked)
   end
   if
     not staged
-    or select(2, meant(asked))
+    or select(2, meant(asked)) and not words.find(asked.prose, "delete|remove|rm|move|mv|rename|untrack|tracking")
     or words.find(asked.prose, "all|everything") and not words.find(asked.prose, "staged")
   then
     stage(asked)
@@ -123,7 +133,7 @@ end
 ---@return string
 local function branch(asked)
   local name, wanted = reference(asked, "branch"), request.wanted(asked)
-  if words.find(wanted, "rename") then
+  if words.find(wanted, "rename|be named|be called") and not words.find(wanted, "new|create") then
     return git("branch", "-m", (asked.text:match(".* to [`'\"]?([%w_./-]*[%w_])") or name))
   elseif words.find(wanted, "delete|remove") then
     return git("branch", "-d", name)
@@ -161,9 +171,22 @@ local CHORES = {
     end,
   },
   {
-    words = "stop tracking|untrack",
+    words = "stop tracking|untrack|from git|from version control",
     run = function(asked)
-      return git("rm", "--cached", "--", table.unpack(asked.files))
+      local paths = {}
+      for word in asked.text:gmatch("[%w_./-]*[%w_/]") do
+        local is_there = word ~= ".gitignore" and select(2, pcall(space.fs.info, word))
+        paths[#paths + 1] = type(is_there) == "table"
+            and (word:find("[./]") or is_there.kind == "folder")
+            and not words.index(paths, word)
+            and word
+          or nil
+      end
+      if not paths[1] then
+        error("Name the file that git should stop tracking.", 0)
+      end
+      local answer = git("rm", "-r", "--cached", "--", table.unpack(paths))
+      return answer .. (asked.text:find("ignor") and " " .. append.lines(".gitignore", paths) or "")
     end,
   },
   {
@@ -174,7 +197,7 @@ local CHORES = {
       if not (named or words.find(asked.prose, "all|everything")) then
         error("Name the files whose changes should go, or say all of them.", 0)
       end
-      return git("restore", "--", table.unpack(named and paths or { "." }))
+      return git("restore", "--", table.unpack(paths))
     end,
   },
   {
@@ -197,9 +220,26 @@ local CHORES = {
       return git("merge", "--no-edit", reference(asked, "branch"))
     end,
   },
+  {
+    words = "move file|mv file|rename file",
+    run = function(asked)
+      return git(
+        "mv",
+        "--",
+        asked.files[1] or error("Name the file to move.", 0),
+        asked.missing[1] or asked.text:match(" to (%S+[^%s.,])")
+      )
+    end,
+  },
+  {
+    words = "delete file|remove file|rm file",
+    run = function(asked)
+      return git("rm", "--", asked.files[1] or error("Name the file to delete.", 0))
+    end,
+  },
   { words = "branch|switch to|check ?out", run = branch },
   { words = "stage|git add", run = stage },
-  { words = "commit|check in", run = commit },
+  { words = "commit|check in|get [%a ]-committed|check %a+ in", run = commit },
   {
     words = "tag",
     run = function(asked)
@@ -214,8 +254,8 @@ local CHORES = {
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
-  local wanted, due = request.wanted(asked), {}
-  if request.is_question(asked) or words.find(wanted, "show|list|git status|git log|git diff") then
+  local wanted, due = request.wanted(asked):gsub("I'll [^.,;]*", ""):gsub("[Mm]e?s+a?ge?:.*", ""), {}
+  if request.is_question(asked) or words.opens(wanted, "show|list|git status|git log|git diff") then
     local tool = words.find(wanted, "diff") and "git_diff"
       or words.find(wanted, "commits?|log|history") and "git_log"
       or "git_status"

@@ -3,11 +3,16 @@
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
 local locate = require("space.guided.locate")
+local request = require("space.guided.request")
 local symbols = require("space.symbols")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
+local rename = {}
+
 local MAX_MATCHES = 20000
+local KINDS = "field|key|column|struct|class|method|function|variable|constant|type"
+local ACRONYMS = words.set("API CLI CSS CSV HTML JSON README SQL URL YAML")
 local FILLER =
   words.set("the a an be it to in of all and as is from function method class variable constant file rename name")
 
@@ -57,12 +62,68 @@ local function likelihood(asked, text, name)
     - (is_place and 5 or 0)
 end
 
+---Where the request has one identifier that the project uses and one that it doesn't, the grammar doesn't matter.
+---@param asked guided.Request
+---@return string? old
+---@return string? new
+local function evident(asked)
+  local used, unused = {}, {}
+  local text = request
+    .without_spared(asked.text)
+    :gsub("[%w_/-]+%.%a+%f[^%w_(]", function(name)
+      return (name:find("/") or name:find("%.%l%l?%l?%l?$")) and " " or nil
+    end)
+    :gsub("[%w_]+'s ", " ")
+  for at, word in text:gmatch("()([%a_][%w_-]*%w)") do
+    local before = text:sub(1, at - 1)
+    local is_marked = word:find("[_-]") or word:find("%l%u") or word:find("^%u%u%u") or before:find("`$")
+    local is_capital = word:find("^%u") and before:find("[%w>] $")
+    local is_given = not FILLER[word]
+        and words.terms(word)[1]
+        and (select(2, words.find(before:sub(-10), "to|as|make it|call it|called|named|the name")) or 0) == #before:sub(
+          -10
+        ) - 1
+      or before:find("[-=]> ?$")
+    local is_typed = words.find(text:sub(at + #word, at + #word + 10), KINDS) == 2
+      or (select(2, words.find(before:sub(-10), KINDS)) or 0) == #before:sub(-10) - 1
+    local is_held = (is_marked or words.terms(word)[1] and (is_capital or is_given or is_typed)) and holders(word)[1]
+    if
+      is_held
+      and not ACRONYMS[word]
+      and (is_marked or is_typed and not words.find(word, KINDS .. "|has|is") or symbols.definitions(word).hits[1])
+    then
+      words.include(used, word)
+    elseif not is_held and is_marked and not ACRONYMS[word] or is_given and (is_capital or not unused[1]) then
+      table.insert(unused, is_given and 1 or #unused + 1, word)
+    end
+  end
+  return not used[2] and used[1] or nil, unused[1]
+end
+
+---@param asked guided.Request
+---@return boolean
+function rename.is_evident(asked)
+  local old, new = evident(asked)
+  return old ~= nil
+    and new ~= nil
+    and not asked.text:find("%(%S")
+    and not words.opens(asked.prose, "add|write|create")
+    and (
+        words.find(asked.prose, "renam%a+|names?|named|call it|called|%a*spel%a+")
+        or asked.text:find("[-=]>")
+        or new:find("[_%u-]")
+      )
+      ~= nil
+end
+
 ---@param asked guided.Request
 ---@return string? old
 ---@return string? new
 local function names(asked)
   if asked.quoted[2] then
     return asked.quoted[1], asked.quoted[2]
+  elseif rename.is_evident(asked) then
+    return evident(asked)
   end
   local text = asked.text:gsub("%->", " to "):gsub("[%w_]+'s ", "")
   local start = words.find(text, "rename|replace|change|swap") or 1
@@ -95,7 +156,7 @@ end
 ---@param is_text boolean
 ---@return string
 local function renamed(file, old, new, is_text)
-  if is_text or old:find("_") or old:find("%l%u") then
+  if is_text or old:find("_") or old:find("%l%u") or old:find("^%u%u%u+$") then
     return (file.text:gsub(words.whole(old), (new:gsub("%%", "%%%%"))))
   elseif not file.grammar then
     local pattern = source.is_prose(file.path) and old:find("^%l+$") and words.whole(old) .. "%f[(`]"
@@ -117,17 +178,19 @@ end
 
 ---@param asked guided.Request
 ---@return string?, string?
-return function(asked)
+function rename.run(asked)
   local old, new = names(asked)
   if not (old and new) or old == new then
     return nil, "Could not tell the two names. Say it as: rename OLD to NEW."
   end
-  local is_text = words.find(asked.prose, "replace|change|swap") ~= nil and not words.find(asked.prose, "name")
+  local is_text = words.find(asked.prose, "replace|change|swap") ~= nil
+      and not words.find(asked.prose, "name|constant|function|variable|class|method")
+    or words.find(asked.prose, "field|key|column") ~= nil
     or not (old .. new):find("^[%w_]+$")
   local is_local = asked.files[1]
     and (
       words.find(asked.prose, "only in|just in|file only")
-      or is_text and not words.find(asked.prose, "everywhere|across|project")
+      or is_text and not words.find(asked.prose, "everywhere|across|project|rename")
     )
   local texts = {}
   for _, path in ipairs(is_local and asked.files or holders(old)) do
@@ -148,3 +211,5 @@ return function(asked)
   change.write(texts)
   return ("Changed %s to %s in %s."):format(old, new, table.concat(change.paths(texts), ", "))
 end
+
+return rename

@@ -2,25 +2,22 @@
 
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
-local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local mutants = require("space.guided.mutants")
 local output = require("space.output")
 local redraft = require("space.guided.redraft")
 local request = require("space.guided.request")
+local scratch = require("space.guided.scratch")
+local slips = require("space.guided.slips")
 local source = require("space.guided.source")
 local trial = require("space.guided.trial")
+local wiring = require("space.guided.wiring")
 local words = require("space.guided.words")
 
 -- Which suspect each attempt goes to, or which small changes it tries in all of them.
-local SCHEDULE = { mutants.LIKELY, 1, 2, 1, mutants.UNLIKELY, 3, 1, 2, 1, 1 }
-local UNDEFINED = {
-  "name '([%w_]+)' is not defined",
-  "cannot import name '([%w_]+)'",
-  "has no attribute '([%w_]+)'",
-  "([%w_]+) is not a function",
-}
+local SCHEDULE = { slips.LIKELY, 1, slips.UNLIKELY, 1, 2, 1, 2, 1, 3, 1, 1, 2, 1 }
 local MAX_SUSPECTS = 4
+local MAX_OTHER_CASES = 2
 local MAX_ROUNDS = 5
 local MAX_TEST_LINES = 12
 
@@ -47,7 +44,30 @@ local function test_source(failure, paths)
       return source.indent(source.slice(file, match.line, last), "")
     end
   end
-  return ""
+  local place = source.places(failure.place or "")[1]
+  local file = place and source.is_test(place.path) and source.open(place.path)
+  if not (place and file) then
+    return ""
+  end
+  local first = (source.enclosing(file, place.line) or {}).line or place.line
+  return source.indent(source.slice(file, place.line - first < MAX_TEST_LINES and first or place.line, place.line), "")
+end
+
+---The tests' other assertions about a function. Without them, the model trades one case for another.
+---@param region guided.Region
+---@param test string
+---@return string
+local function other_cases(region, test)
+  local name, lines = region.definition and region.definition.name, {}
+  for _, match in ipairs(name and space.fs.search(name .. "(", { literal = true, limit = 200 }).matches or {}) do
+    local line = output.trim(match.text)
+    local is_case = source.is_test(match.path)
+      and line:find("assert")
+      and line:find("[)%w];?$")
+      and not test:find(line, 1, true)
+    lines[#lines + 1] = is_case and #lines < MAX_OTHER_CASES and line or nil
+  end
+  return lines[1] and "\nThis must still pass:\n" .. table.concat(lines, "\n") or ""
 end
 
 ---The functions that the test reaches, the nearest and those in the traceback first.
@@ -63,8 +83,11 @@ local function suspects(asked, test, tests)
   for _, region in ipairs(locate.regions(clues, locate.files(clues))) do
     local is_test = source.is_test(region.file.path) or region.definition and region.definition.parent == "tests"
     regions[#regions + 1] = not is_test
-        and not source.is_prose(region.file.path)
-        and (region.file.grammar or region.score > 0)
+        and not (source.is_prose(region.file.path) or region.file.path == "Makefile")
+        and (region.file.grammar or region.definition or region.file.path:find("sh$") or region.score > 0 or words.index(
+          asked.files,
+          region.file.path
+        ))
         and region
       or nil
   end
@@ -91,30 +114,20 @@ local function suspects(asked, test, tests)
   return likely
 end
 
----A draft that has not seen the test can't be made to fit it alone, so a comment is tried first.
----@param region guided.Region
----@return guided.Way[]
-local function ways(region)
-  local has_comment = source.top(region) < region.first
-    or source.slice(region.file, region.first, region.last):find('"""')
-  return has_comment and { "comment", "test", "blank" } or { "test", "blank" }
-end
-
----The name of a function that the test calls and nothing defines.
+---Has the model write a function that the test calls and nothing defines.
+---@param asked guided.Request
+---@param name string
 ---@param test string
----@param log string
----@return string?
-local function undefined(test, log)
-  for _, pattern in ipairs(UNDEFINED) do
-    local name = log:match(pattern)
-    if
-      name
-      and (test == "" or test:find(name .. "(", 1, true))
-      and not require("space.symbols").definitions(name).hits[1]
-    then
-      return name
-    end
-  end
+---@param region guided.Region near where it belongs
+---@param attempt integer
+---@return string? text
+local function supply(asked, name, test, region, attempt)
+  local uses = require("space.symbols").references(name).hits
+  local form = "Add the function %s() to %s, so that this passes:\n%s"
+  local wish = form:format(name, region.file.path, test ~= "" and test or uses[#uses] and uses[#uses].text or "")
+  local wanted, parent = request.read(wish, asked.job), region.definition and region.definition.parent
+  wanted.prose = parent and "method " .. parent or "function"
+  return (require("space.guided.jobs.add").draft(wanted, { region.file }, attempt))
 end
 
 ---@param asked guided.Request
@@ -124,56 +137,62 @@ end
 local function improve(asked, tests)
   local failure = tests.failures[1] or { name = "", lines = {} }
   local test = test_source(failure, asked.paths)
-  local regions, tried = suspects(asked, test, tests), {}
-  local function judge(file, text)
-    if not text or text == file.text or tried[text] then
+  local regions, tried, command = suspects(asked, test, tests), {}, trial.command()
+  local function judge(path, text)
+    if not text or tried[text] then
       return nil
     end
     tried[text] = true
-    change.try({ [file.path] = text })
+    change.try({ [path] = text })
     local after = trial.test()
-    return after and (after.ok or after.passed > tests.passed) and after or nil
-  end
-  local evidence = ("This test fails:\n%s\n%s"):format(
-    ask.block((failure.place or ""):gsub(":%d+$", ""), test),
-    output.head(table.concat(failure.lines, "\n"), 300)
-  )
-  local missing = undefined(test, tests.log)
-  for number, step in ipairs(regions[1] and SCHEDULE or {}) do
-    local region = regions[step] or regions[1]
-    local file = region.file
-    local after = judge(file, imports.complete(file.path, file.text))
-    if not after and missing then
-      local uses = require("space.symbols").references(missing).hits
-      local wish = ("Add the function %s() to %s, so that this passes:\n%s"):format(
-        missing,
-        file.path,
-        test ~= "" and test or uses[#uses] and uses[#uses].text or ""
-      )
-      local wanted = request.read(wish, asked.job)
-      wanted.prose = region.definition and region.definition.parent and "method " .. region.definition.parent
-        or "function"
-      after = judge(file, require("space.guided.jobs.add").draft(wanted, { file }, number))
-    elseif not after and type(step) == "table" then
-      local mutant = mutants.search(regions, step, asked.paths) or {}
-      file, after = mutant.file, judge(mutant.file, mutant.text)
-    elseif not after then
-      after = judge(file, (redraft.region(asked, region, ways(region), evidence)))
-    end
-    if after then
+    if after and (after.ok or after.passed > tests.passed) then
       change.keep()
-      return after, file.path
+      return after
     end
     change.restore()
+  end
+  local unknown = wiring.unknown(tests.log)
+  for _, version in ipairs(unknown and wiring.mend(unknown) or {}) do
+    local after = judge(version.path, version.text)
+    if after then
+      return after, version.path
+    end
+  end
+  local is_missing = unknown
+    and (test:find(unknown .. "(", 1, true) or not tests.log:find("%w%." .. unknown .. " is not"))
+    and not require("space.symbols").definitions(unknown).hits[1]
+  local evidence = ("This test fails:\n%s%s"):format(
+    test ~= "" and ask.block((failure.place or ""):gsub(":%d+$", ""), test) .. "\n" or "",
+    output.head(table.concat(failure.lines, "\n"):gsub("\ncode: .*", ""):gsub("\n[?-] .*\n%? .*", ""), 200)
+  )
+  for number, step in ipairs(regions[1] and SCHEDULE or {}) do
+    local region = regions[step] or regions[1]
+    local path, text = region.file.path, nil
+    if is_missing and number > 1 then
+      text = supply(asked, unknown --[[@as string]], test, region, number - 1)
+    elseif type(step) == "table" then
+      local found = mutants.of(regions, step)
+      local mutant = command and found[(scratch.try(command, found) or {}).passed] or {}
+      path, text = mutant.path, mutant.text
+    else
+      text = redraft.region(asked, region, { "fix", "anew", "resume", "resume" }, evidence .. other_cases(region, test))
+    end
+    local after = judge(path, text)
+    if after then
+      return after, path
+    end
   end
 end
 
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
+  trial.prepare(asked)
   local tests, changed = trial.test(), {}
   if not tests then
     return require("space.guided.jobs.edit")(asked)
+  elseif tests.ok and not words.find(asked.prose, "fail%a*|pass%a*|red|green") then
+    return require("space.guided.jobs.change")(asked)
   end
   for _ = 1, MAX_ROUNDS do
     local better, path

@@ -1,5 +1,9 @@
 //! The guided workflow, in which the host steers.
 
+mod checks;
+mod figures;
+mod settings;
+
 use rstest::rstest;
 
 use crate::support::*;
@@ -62,7 +66,7 @@ fn a_rename_is_one_change_that_spares_strings_and_can_be_undone() {
 fn only_the_function_is_shown_and_only_it_is_replaced() {
     let world = project(&[("shapes.py", SHAPES)]);
     let replies = [code("def area(w, h:\n    return"), code(&format!("{GOOD_AREA}\n\ndef edge(w, h):\n    pass"))];
-    guided(&world, "area should return the product", &[&replies[0], &replies[1]], &["--yes"]).ok();
+    guided(&world, "area should return the product", &[&replies[0], &replies[1]], &["--allow-edit"]).ok();
     assert_eq!(world.read("shapes.py").unwrap(), SHAPES.replace("w + h + 2", "w * h"));
     assert!(!text_of(&world.model.requests()[0]).contains("def edge"));
 }
@@ -109,14 +113,6 @@ fn one_wrong_operator_is_found_without_the_model() {
 }
 
 #[test]
-fn a_figure_comes_from_running_the_query() {
-    let world = project(&[("sales.csv", "region,amount\nwest,4\neast,50\nwest,13\n")]);
-    let queries = ["SELECT SUM(amount) FROM data", "SELECT SUM(amount) FROM data WHERE region = 'West'"];
-    let answer = guided(&world, "What is the total for west in sales.csv?", &queries, &["--yes"]).ok();
-    assert_eq!(answer.trim(), "17");
-}
-
-#[test]
 fn git_chores_run_in_order_and_leave_out_what_is_ruled_out() {
     let world = project(&[("a.py", "a = 1\n"), ("b.py", "b = 1\n")]);
     world.write("a.py", "a = 2\n");
@@ -158,4 +154,35 @@ fn a_question_gets_the_relevant_lines_and_the_projects_instructions() {
     guided(&world, "How is the edge worked out?", &["Deux fois."], &[]).exits(0).says("Deux fois.").says("shapes.py:5");
     let request = text_of(&world.model.requests()[0]);
     assert!(request.contains("French") && request.contains("def edge") && !request.contains("def area"), "{request}");
+}
+
+#[rstest]
+#[case("Commit only the notes change as \"Notes\". I'm not done with a.py", "Notes\n\nnotes.md\n")]
+#[case("delete old.txt and commit that, msg: Drop the list", "Drop the list\n\nold.txt\n")]
+fn a_commit_holds_only_what_was_asked_for(#[case] prompt: &str, #[case] commit: &str) {
+    let world = project(&[("a.py", "a = 1\n"), ("notes.md", "One\n"), ("old.txt", "Old\n")]);
+    world.write("a.py", "a = 2\n");
+    world.write("notes.md", "Two\n");
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    assert_eq!(world.git(&["show", "--name-only", "--format=%s"]), commit);
+}
+
+#[test]
+fn a_name_with_dashes_is_renamed_whole() {
+    let world = project(&[("a.css", ".btn-blue { color: blue; }\n")]);
+    guided(&world, "The class btn-blue isn't blue. Rename it to btn-main", &[], &["--yes"]).ok();
+    assert_eq!(world.read("a.css").unwrap(), ".btn-main { color: blue; }\n");
+}
+
+#[rstest]
+#[case::chatml("<|im_start|>assistant\n", "(): return 1\n```")]
+#[case::other("[INST]", "```python\ndef one(): return 1\n```")]
+fn the_reply_is_started_for_the_model_where_its_template_is_known(#[case] template: &str, #[case] reply: &str) {
+    let world = project(&[("numbers.py", "ZERO = 0\n")]);
+    world.model.state().show["template"] = template.into();
+    guided(&world, "Add a function one() to numbers.py", &[reply], &["--allow-edit"]).ok();
+    assert_eq!(world.read("numbers.py").unwrap(), "ZERO = 0\n\n\ndef one(): return 1\n");
+    let request = &world.model.requests()[0];
+    let is_open = request["prompt"].as_str().is_some_and(|prompt| prompt.ends_with("assistant\n```python\ndef one"));
+    assert_eq!((is_open, request["truncate"].as_bool()), (template != "[INST]", Some(false)));
 }

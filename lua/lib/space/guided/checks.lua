@@ -1,0 +1,165 @@
+-- Something to run that tells a right draft from a wrong one: the request's examples, or else an assertion by the
+-- model, which is better at saying what should happen than at making it happen.
+
+local ask = require("space.guided.ask")
+local examples = require("space.guided.examples")
+local project = require("space.project")
+local scratch = require("space.guided.scratch")
+local source = require("space.guided.source")
+local words = require("space.guided.words")
+
+local checks = {}
+
+-- How an assertion exits, apart from with 0.
+checks.WRONG, checks.BROKEN, checks.CRASHED = 1, 2, 3
+
+local PYTHON = [[
+import ast, importlib, math, os, sys, traceback
+path, code = sys.argv[1:]
+del sys.argv[1:]
+sys.path += [os.path.dirname(path), "src"]
+def same(a, b):
+    return a == b or isinstance(a, float) and isinstance(b, (int, float)) and math.isclose(a, b)
+try:
+    scope = vars(importlib.import_module(path[:-3].replace("/", ".")))
+    for step in ast.parse(code).body:
+        test = getattr(step, "test", None)
+        if isinstance(step, ast.Assert) and isinstance(test, ast.Compare) and type(test.ops[0]) is ast.Eq:
+            got, wanted = (eval(ast.unparse(side), scope) for side in (test.left, test.comparators[0]))
+            assert same(got, wanted), f"it gives {got!r}"
+        else:
+            exec(ast.unparse(step), scope)
+except BaseException as error:
+    print(error if isinstance(error, AssertionError) else repr(error))
+    inside = any(frame.name != "<module>" and path in frame.filename for frame in traceback.extract_tb(error.__traceback__))
+    sys.exit(3 if inside else 1 if isinstance(error, AssertionError) else 2)]]
+-- The line that it adds to its copy of the file reaches what the file doesn't export.
+local NODE = [[
+const [path, code] = process.argv.splice(1), util = require("util")
+const wrong = (got) => { throw Object.assign(new Error("it gives " + util.inspect(got)), { wrong: true }) }
+const same = (a, b) => util.isDeepStrictEqual(a, b) || typeof a == "number" && Math.abs(a - b) < 1e-9 || wrong(a)
+globalThis.assert = console.assert = Object.assign((ok) => ok || wrong(ok), require("assert"),
+  { equal: same, strictEqual: same, deepEqual: same, deepStrictEqual: same })
+require("fs").appendFileSync(path, "\n;globalThis.inside = (code) => eval(code)\n")
+import(require("url").pathToFileURL(path)).then(() => inside(`(async () => {${code}\n})()`)).then(
+  () => process.exit(0),
+  (error) => {
+    console.log(String(error?.message ?? error))
+    const frame = String(error?.stack).split("\n").find((line) => line.includes(path)) ?? "eval"
+    process.exit(error?.wrong || error?.code == "ERR_ASSERTION" ? 1 : frame.includes("eval") ? 2 : 3)
+  })]]
+-- Takes pairs of a command and a line that it must print.
+local COMMANDS = [[
+while [ $# != 0 ]; do
+  printed=$(bash -c "$1") || exit 3
+  [ -z "$2" ] || grep -qxF -- "$2" <<<"$printed" || { echo "it prints $printed"; exit 1; }
+  shift 2
+done]]
+local QUESTIONS = {
+  python = "Write one assert that calls %s and checks the result that is wanted. Reply with only that.",
+  javascript = "Write one assert.deepEqual that calls %s and checks the result that is wanted. Reply with only that.",
+}
+
+local OPENINGS = {
+  python = { plain = "assert %s", method = "%s = %s" },
+  javascript = { plain = "assert.deepEqual(%s", method = "const %s = new %s" },
+}
+
+---@class guided.Check: guided.Command
+---@field text string
+---@field guessed? boolean the model wrote it, so it may be wrong
+
+---@param path string
+---@param code string
+---@return guided.Check?
+function checks.assertion(path, code)
+  local argv = path:find("%.py$") and { project.python(), "-c", PYTHON, path, code }
+    or path:find("%.[cm]?js$") and { "node", "-e", NODE, "--", path, code }
+  return argv and { argv = argv, text = code } or nil
+end
+
+---What the request itself says must hold.
+---@param asked guided.Request
+---@param path string
+---@param new_name? string of the function or the program that is being made
+---@return guided.Check?
+function checks.given(asked, path, new_name)
+  local lines, argv = {}, { "bash", "-c", COMMANDS, "bash" }
+  for index, example in ipairs(examples.calls(asked.text, new_name)) do
+    local wanted = (example.wanted or ""):gsub("^true$", "True"):gsub("^false$", "False")
+    lines[index] = path:find("%.py$") and ("assert %s == %s"):format(example.given, wanted)
+      or ("assert.deepEqual(%s, %s)"):format(example.given, example.wanted)
+  end
+  if lines[1] then
+    return checks.assertion(path, table.concat(lines, "\n"))
+  end
+  for index, example in ipairs(examples.commands(asked.text, new_name ~= nil)) do
+    lines[index] = ("`%s`%s"):format(example.given, example.wanted and " prints " .. example.wanted or " runs")
+    table.move({ example.given, example.wanted or "" }, 1, 2, #argv + 1, argv)
+  end
+  return lines[1] and { argv = argv, text = table.concat(lines, "\n") }
+end
+
+---@param check guided.Check
+---@param path string
+---@param text string
+---@return integer? status nil where it can't be run
+---@return string log
+function checks.run(check, path, text)
+  local outcome = scratch.try(check, { { path = path, text = text } })
+  return outcome and outcome.status, outcome and outcome.log or ""
+end
+
+---@param asked guided.Request
+---@param file guided.File
+---@param name string of a function
+---@param lead string the code and the request, as the drafts' prompts start, so that the server has them cached
+---@param attempt integer
+---@return guided.Check?
+function checks.guess(asked, file, name, lead, attempt)
+  local question, empty = QUESTIONS[file.grammar], checks.assertion(file.path, "")
+  if not (question and empty and checks.run(empty, file.path, file.text) == 0) then
+    return nil
+  end
+  space.status("Working out a check")
+  local class = (source.definition(file, name) or {}).parent
+  local awaited = file.text:find("async function " .. words.whole(name)) and "await " or ""
+  local reply = ask.code(asked, {
+    prompt = lead .. question:format(name),
+    attempt = attempt,
+    max_tokens = 120,
+    path = file.path,
+    opening = class and OPENINGS[file.grammar].method:format(class:lower(), class)
+      or OPENINGS[file.grammar].plain:format(awaited .. name),
+    enough = function(code)
+      return code:find("assert[^\n]*[^[{(,\n]\n$") ~= nil
+        or code:find("^%s*def ") ~= nil
+        or code:find("^function ") ~= nil
+    end,
+  })
+  local code = ("\n" .. (reply or "")):gsub("\nimport [^\n]* from [^\n]*", ""):gsub("\n[^\n]*= require%([^\n]*", "")
+  local is_usable = code:find("assert")
+    and code:find(words.whole(name) .. "%(")
+    and not words.find(code, "def|function|class")
+  local check = is_usable and checks.assertion(file.path, (code:gsub("^%s+", ""):gsub("%s+$", "")))
+  if check then
+    check.guessed = true
+  end
+  return check or nil
+end
+
+---@param check? guided.Check
+---@param holds? boolean
+---@return string # for the user
+function checks.verdict(check, holds)
+  if not check then
+    return "No test checked it."
+  elseif not check.guessed then
+    return holds and "It gets your example right." or "It still gets your example wrong; undo takes the change back."
+  end
+  local form = holds and "No test checked it, but it passes the model's own `%s`."
+    or "It may be wrong: no test checked it, and it fails the model's own `%s`."
+  return form:format(check.text:match("[^\n]*$"))
+end
+
+return checks

@@ -1,0 +1,76 @@
+//! A draft is run before it is believed.
+
+use rstest::rstest;
+
+use super::{code, guided, project};
+
+const FEE: &str = "CAP = 240\n\n\ndef fee(nights):\n    return max(nights * 18, CAP) + 0\n";
+const HALF: &str = "function half(n) {\n  return n;\n}\n";
+
+#[test]
+fn the_models_assertion_picks_the_fix_that_it_could_not_write() {
+    let world = project(&[("fees.py", FEE)]);
+    let replies = [code("assert fee(1) == 18"), code(FEE)];
+    let run =
+        guided(&world, "the fee for one night is wrong: it is billed as 240", &[&replies[0], &replies[1]], &["--yes"]);
+    run.exits(0).says("passes the model's own `assert fee(1) == 18`");
+    assert_eq!(world.read("fees.py").unwrap(), FEE.replace("max", "min"));
+}
+
+#[test]
+fn a_draft_that_gets_the_example_wrong_never_reaches_the_project() {
+    let world = project(&[("half.js", HALF)]);
+    let replies = [code(&HALF.replace("n;", "n * 7;")), code(&HALF.replace("n;", "n / 2;"))];
+    let run = guided(&world, "half(8) should return 4", &[&replies[0], &replies[1]], &["--yes", "--json"]).exits(0);
+    assert_eq!(run.events("tool_call").len(), 1);
+    assert_eq!(world.read("half.js").unwrap(), HALF.replace("n;", "n / 2;"));
+}
+
+#[test]
+fn a_new_program_is_run_as_the_request_shows() {
+    let world = project(&[("README.md", "Notes\n")]);
+    let prompt = "Write twice.py, so that `python3 twice.py 4` prints 8";
+    let replies = [code("import sys\nprint(sys.argv[1] * 2)"), code("import sys\nprint(int(sys.argv[1]) * 2)")];
+    guided(&world, prompt, &[&replies[0], &replies[1]], &["--yes"]).exits(0).says("gets your example right");
+    assert!(world.read("twice.py").unwrap().contains("int("));
+
+    let world = project(&[("README.md", "Notes\n")]);
+    guided(&world, prompt, &[&replies[0]], &["--yes"]).exits(1).says("gets your example wrong");
+}
+
+#[rstest]
+#[case(
+    "a.py",
+    "def later(day):\n    return day + timedelta(1)\n",
+    "NameError: name 'timedelta' is not defined. Fix it",
+    "from datetime import timedelta"
+)]
+#[case("a.sh", "for f in \"$1\"/*; do\n  cp $f \"$2\"\ndone\n", "a.sh breaks on names with spaces", "cp \"$f\" \"$2\"")]
+#[case(
+    "a.py",
+    "def find(term, titles):\n    return [t for t in titles if term in t]\n",
+    "find should ignore case",
+    "term.lower() in t.lower()]"
+)]
+fn a_common_slip_is_mended_without_the_model(
+    #[case] path: &str,
+    #[case] text: &str,
+    #[case] prompt: &str,
+    #[case] mended: &str,
+) {
+    let world = project(&[(path, text)]);
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    assert!(world.read(path).unwrap().contains(mended), "{:?}", world.read(path));
+    assert_eq!(world.model.requests().len(), 0);
+}
+
+#[test]
+fn tests_that_are_a_plain_script_are_run_as_the_request_says() {
+    let check = "require('assert').equal(require('./a').up('a'), 'A');\n";
+    let world = project(&[
+        ("a.js", "function up(s) {\n  return s.toUpperCase();\n}\n\nmodule.exports = {};\n"),
+        ("check.js", check),
+    ]);
+    guided(&world, "node check.js fails, make it pass", &[], &["--yes"]).exits(0).says("The tests pass");
+    assert!(world.read("a.js").unwrap().ends_with("module.exports = { up };\n"));
+}

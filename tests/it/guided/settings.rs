@@ -1,0 +1,62 @@
+//! Settings change without the model, whatever the file's form.
+
+use rstest::rstest;
+
+use super::{guided, project};
+
+const SERVICES: &str = "services:\n  - name: web\n    memory: 512m\n    retries: 3\n  - name: mail\n    memory: 512m\n";
+const LIMITS: &str = "const IDLE_MS = 30 * 60 * 1000;\nconst MAX_UPLOAD_BYTES = 5 * 1024 * 1024;\n";
+const EDITOR: &str = "{\n  \"hosts\": [\n    \"https://a.example\"\n  ],\n  \"tabWidth\": 2\n}\n";
+
+#[rstest]
+#[case("a.yaml", SERVICES, "set the memory of mail to 2g", "mail\n    memory: 512m", "mail\n    memory: 2g")]
+#[case(
+    "a.yaml",
+    SERVICES,
+    "Give web 1 GB of memory. mail stays as it is.",
+    "web\n    memory: 512m",
+    "web\n    memory: 1g"
+)]
+#[case("a.yaml", SERVICES, "raise the retries by two", "retries: 3", "retries: 5")]
+#[case("a.js", LIMITS, "change the idle time to an hour and a half", "30 * 60", "90 * 60")]
+#[case("a.js", LIMITS, "uploads should be allowed up to 1 GB", "5 * 1024", "1024 * 1024")]
+#[case(
+    "a.json",
+    EDITOR,
+    "add https://b.example to the hosts",
+    "a.example\"",
+    "a.example\",\n    \"https://b.example\""
+)]
+#[case(
+    "a.ini",
+    "[video]\nvsync = false\nfullscreen = false\n",
+    "make it start fullscreen",
+    "screen = false",
+    "screen = true"
+)]
+#[case("Makefile", "CFLAGS = -Wall -O1\n", "Makefile: use -O3 instead of -O1", "-O1", "-O3")]
+#[case("a.toml", "[a]\nwidth = 8\n[b]\nwidth = 8\n", "set the width to 9 in both", "8", "9")]
+#[case("a.env", "A_ON=true\nPORT=1\n", "set the port to 80 and add TIME_ZONE=UTC", "PORT=1\n", "PORT=80\n")]
+fn only_the_value_changes(
+    #[case] path: &str,
+    #[case] text: &str,
+    #[case] prompt: &str,
+    #[case] old: &str,
+    #[case] new: &str,
+) {
+    let world = project(&[(path, text)]);
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    let changed = world.read(path).unwrap();
+    assert_eq!(changed.contains("TIME_ZONE=UTC\n"), prompt.contains("TIME_ZONE"));
+    assert_eq!(changed.replace("TIME_ZONE=UTC\n", ""), text.replace(old, new));
+    assert_eq!(world.model.requests().len(), 0);
+}
+
+#[test]
+fn a_number_in_a_bug_report_is_no_new_value() {
+    let code =
+        "const DEFAULT_VOLUME = 80;\n\nfunction channel(options) {\n  return options.volume || DEFAULT_VOLUME;\n}\n";
+    let world = project(&[("mixer.js", code)]);
+    guided(&world, "When a channel has volume 0 it comes out at 80. Zero should stay zero.", &[], &["--yes"]).ok();
+    assert_eq!(world.read("mixer.js").unwrap(), code.replace("||", "??"));
+}
