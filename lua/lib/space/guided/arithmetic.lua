@@ -31,19 +31,21 @@ local function evaluate(expression, definitions, depth)
   local text = expression:gsub("(%d)_(%d)", "%1%2"):gsub("%f[%w_][%a_][%w_.]*", function(name)
     local unit, own = name:find("^time%.") and units.of(name:sub(6)), definitions[name:match("[^.]*$")]
     local number = unit and unit.size or is_known and own and evaluate(own, definitions, (depth or 0) + 1)
-    is_known = is_known and number
+    is_known = is_known and type(number) == "number"
     return number and ("(%.17g)"):format(number)
   end)
-  local at, sum = 1, nil
+  local at = 1
+  ---@type fun(): number
+  local sum
   local function take(pattern)
     local token, after = text:match("^%s*(" .. pattern .. ")()", at)
     at = after or at
     return token
   end
   local function factor()
-    local number = take("%(") and { sum(), take("%)") }
-    number = number and number[2] and number[1] or not number and tonumber(take("%-?[%d.]+") or "")
-    is_known = is_known and number
+    local is_group = take("%(")
+    local number = is_group and sum() or tonumber(take("%-?[%d.]+") or "")
+    is_known = is_known and number ~= nil and (not is_group or take("%)") ~= nil)
     return (number or 0) ^ (take("%*%*") and factor() or 1)
   end
   local function product()

@@ -31,7 +31,8 @@ try:
             exec(ast.unparse(step), scope)
 except BaseException as error:
     print(error if isinstance(error, AssertionError) else repr(error))
-    inside = any(frame.name != "<module>" and path in frame.filename for frame in traceback.extract_tb(error.__traceback__))
+    frames = traceback.extract_tb(error.__traceback__)
+    inside = any(frame.name != "<module>" and path in frame.filename for frame in frames)
     sys.exit(3 if inside else 1 if isinstance(error, AssertionError) else 2)]]
 -- The line that it adds to its copy of the file reaches what the file doesn't export.
 local NODE = [[

@@ -128,7 +128,8 @@ return function(asked, regions)
       elseif type(step) == "table" then
         offer(check and (check.guessed or step == slips.UNLIKELY) and chosen(mutants.of(regions, step), check))
       else
-        local region, text, way = regions[step] or regions[1], nil, nil
+        local region = regions[step] or regions[1]
+        local text, way
         text, fault, way = redraft.region(asked, region, ways, asked.text)
         local lacking = text and is_order and count < 3 and omitted(asked, text)
         local draft = text and not lacking and { path = region.file.path, text = text, region = region }

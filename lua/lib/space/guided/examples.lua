@@ -55,7 +55,7 @@ function examples.calls(request, new_name)
   end
   local takes_one = new_name and not found[1] and text:find(words.whole(new_name) .. "%([%w_]+%)")
   for at in (takes_one and text or ""):gmatch("[%s(]()") do
-    local given = literal_at(text, at)
+    local given = literal_at(text, math.tointeger(at))
     local wanted = given and literal_after(text:sub(at + #given), BECOMES)
     found[#found + 1] = wanted and { given = ("%s(%s)"):format(new_name, given), wanted = wanted } or nil
   end
@@ -90,7 +90,8 @@ end
 ---@return guided.Example[]
 function examples.commands(request, is_new)
   local found = {}
-  for at in (" " .. request):gmatch("()[%s`(]%a") do
+  for place in (" " .. request):gmatch("()[%s`(]%a") do
+    local at = math.tointeger(place) or 1
     local text = request:sub(at)
     local line = PROGRAMS[text:match("^%w+")]
       and (request:sub(at - 1, at - 1) == "`" and text:match("^(%w+ [^`\n]+)`") or bare_command(text))

@@ -2,8 +2,10 @@
 
 local checks = require("space.guided.checks")
 local evaluate = require("space.guided.arithmetic")
+local examples = require("space.guided.examples")
 local locate = require("space.guided.locate")
 local output = require("space.output")
+local scratch = require("space.guided.scratch")
 local source = require("space.guided.source")
 local symbols = require("space.symbols")
 local units = require("space.guided.units")
@@ -155,7 +157,18 @@ local function result_of_call(asked)
   local form = file and file.grammar == "python" and "assert %s == ..." or "assert.equal(await %s, assert)"
   local check = file and checks.assertion(file.path, form:format(name .. arguments))
   local value = file and check and select(2, checks.run(check, file.path, file.text)):match("it gives (.*%S)")
-  return value and ("`%s` returns `%s`."):format(name .. arguments, value)
+  return value and ("`%s` returns `%s`."):format(name .. arguments, value) or nil
+end
+
+---Runs a command, in a copy, where the question is what it prints.
+---@param asked guided.Request
+---@return string?
+local function output_of_command(asked)
+  local line = words.find(asked.prose, "prints?|outputs?") and (examples.commands(asked.text)[1] or {}).given
+  local file = line and asked.files[1] and source.open(asked.files[1])
+  local outcome = file and scratch.try({ argv = { "bash", "-c", line } }, { { path = file.path, text = file.text } })
+  return outcome and outcome.passed and ("The output of `%s` ends with:\n%s"):format(line, output.trim(outcome.log))
+    or nil
 end
 
 ---@param name string
@@ -204,6 +217,7 @@ function facts.answer(asked)
     or name and words.find(text, USES) and not words.find(text, "does") and callers(name)
     or module and importers(module)
     or result_of_call(asked)
+    or output_of_command(asked)
     or words.find(text, NUMERIC) and not words.find(text, "which function|which file|where|why|variable") and figure(
       asked
     )

@@ -7,8 +7,8 @@ local words = require("space.guided.words")
 local imports = {}
 
 local PYTHON_MODULES = [[
-  argparse base64 collections copy csv datetime functools glob hashlib itertools json logging math os pathlib random re shutil
-  statistics string subprocess sys time unittest
+  argparse base64 collections copy csv datetime functools glob hashlib itertools json logging math os pathlib
+  random re shutil statistics string subprocess sys time unittest
 ]]
 local PYTHON_NAMES = {
   collections = "Counter OrderedDict defaultdict deque namedtuple",
@@ -92,7 +92,9 @@ function imports.complete(path, text, reply)
     for name in
       (is_import(line) and line:gsub("^from %S+", ""):gsub("=.*", ""):gsub(" from .*", "") or ""):gmatch("[%w_]+")
     do
-      needed = needed or is_unbound(file, name, "^[.(:[]") or name:find("^[%u_]+$") and is_unbound(file, name, "^")
+      needed = needed
+        or is_unbound(file, name, "^[.(:[]")
+        or name:find("^[%u_]+$") ~= nil and is_unbound(file, name, "^")
     end
     file = needed and add(file, line) or file
   end

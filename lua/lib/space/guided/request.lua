@@ -15,8 +15,9 @@ request.FAULTS =
 local ASKING = "what|whats|which|where|why|how|who|when does|when is|is|are|does|do i|do we|did|can i"
   .. "|explain|describe|summari[sz]e|tell me|review|show me|find|list|i'm wondering|i wonder|i can't remember|remind me"
 local NEGATIONS = "[Dd]on'?t|[Dd]o not|[Ww]ithout|but keep|but not|[Ll]eave|[Nn]o need"
-local SPARING = "stays?|leave|leaving|but keep|keeping|keep the %a+ ones|keep my|as they are|as it is|as is|alone|unchanged|untouched"
-  .. "|don'?t touch|don'?t change|do not touch|do not change|but not|except|fine|not ready|isn't ready|still working|^not"
+local SPARING = "stays?|leave|leaving|but keep|keeping|keep the %a+ ones|keep my|as they are"
+  .. "|as it is|as is|alone|unchanged|untouched|still working|^not"
+  .. "|don'?t touch|don'?t change|do not touch|do not change|but not|except|fine|not ready|isn't ready"
   .. "|not done|not finished|not yet|unfinished|exclud%a+|skip"
 local MAX_BYTES_READ = 4000
 local MAX_FILES = 20000
@@ -194,9 +195,12 @@ function request.is_question(asked)
   if words.find(text, "what i want|what i need|what i'd like|and fix|then fix|and change|and correct") then
     return false
   end
+  ---@type any
   local asks = words.opens(text:gsub(" and ", " "):gsub(", which ", " "), ASKING)
     or text:find("%?") and not is_polite and not text:find("%?%?")
-  asks = asks
+  local is_inverted =
+    words.find(text, "how %a+ %a* ?%a* ?does|how %a+ %a* ?%a* ?do|how many|wh[ai][tc]h? %a+ does|wh[ai][tc]h? %a+ do")
+  asks = (asks or is_inverted and not words.find(text, request.FAULTS))
     and (
       text:find("%?")
       or words.opens(text:gsub(",.*", ""):gsub(" and ", " "), ASKING)

@@ -68,8 +68,8 @@ function scratch.try(command, versions)
     ask = false,
   })
   local status = ran and result and tonumber(result.stdout:match("(%d+)\n$"))
-  return status
-    and { passed = status == 0 and select(2, result.stdout:gsub("\n", "")) or nil, status = status, log = result.stderr }
+  local passed = status == 0 and select(2, result.stdout:gsub("\n", "")) or nil
+  return status and { passed = passed, status = status, log = result.stderr } or nil
 end
 
 return scratch

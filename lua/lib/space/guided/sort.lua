@@ -14,7 +14,8 @@ local MAKING = "create|write|make|build|start|scaffold|generate|set up|needs?|wa
   .. "|put|like|should have|should export"
 local FAULTS = request.FAULTS
 local FIGURES = "how many|how much|how often|count|total|sum|average|mean|median|most|least|max%a*|min%a*|top"
-  .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique|added up|different|tally|work out|summed"
+  .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique"
+  .. "|added up|different|tally|work out|summed"
 local RESULTS = words.set("csv json jsonl log tsv txt")
 local TALKING = "say|greet|introduce yourself|tell me an?|reply|respond|answer|repeat after"
 local CODE = "function|method|script|program|class|helper|module"
@@ -37,8 +38,7 @@ end
 ---@param text string
 ---@return string?
 local function tests(asked, text)
-  local is_named = has(text, "tests?|pytest|unittest|suite|specs?|ci|test_[%w_]+")
-    or asked.text:find("%f[%w]check%.%a+")
+  local is_named = has(text, "tests?|pytest|unittest|suite|specs?|ci|test_[%w_]+") ~= nil
   for _, path in ipairs(asked.files) do
     is_named = is_named or source.is_test(path)
   end
@@ -139,7 +139,8 @@ local function moving(asked, text)
   then
     return "files"
   end
-  local is_everywhere = has(text, "everywhere|every|all|throughout|wherever|across")
+  local is_everywhere =
+    has(text, "everywhere|every file|every place|every use|all files|all the %a+|all uses|throughout|wherever|across")
   local is_pair = asked.quoted[2] and text:find("QUOTE%s+%a+%s+QUOTE") or asked.names[2] and is_everywhere
   local is_renaming = has(text:gsub("rename%(", ""), "rename|change the name|be called|be named")
     or text:find("[%a_][%w_]* ?[-=]> ?[%a_]") and not text:find("[()]") and (asked.names[1] or is_everywhere)

@@ -11,9 +11,11 @@ local NOT = "not|non|never|except|excluding|exclude|other than|apart from|ignor%
 -- What stands before a number, or after it.
 -- stylua: ignore
 local BOUNDS = {
-  { ">=", "at least|>=|since|from|between|no less than", "or more|or higher|or above|or over|or later|or longer|and up|and above" },
+  { ">=", "at least|>=|since|from|between|no less than",
+    "or more|or higher|or above|or over|or later|or longer|and up|and above" },
   { "<=", "at most|<=|up to|until|through|no more than", "or less|or fewer|or lower|or below|or under|or earlier" },
-  { "<", "less than|fewer than|lower than|shorter than|smaller than|cheaper than|younger than|earlier than|under|below|before|<" },
+  { "<", "less than|fewer than|lower than|shorter than|smaller than|cheaper than|younger than|earlier than"
+    .. "|under|below|before|<" },
   { ">", "%a+er than|more than|over|above|after|exceed%a*|>" },
 }
 local ALIASES = {
@@ -148,19 +150,16 @@ local function by_flags(reading)
     local name = words.escape(column.name:lower():gsub("^.*%.", ""):gsub("^is_", ""):gsub("_", " ")):gsub(" ", "[ _]")
     local first, last = reading.text:find("%f[%w]u?n?" .. name .. "%f[%W]")
     local rest = last and reading.text:sub(last + 1, last + 14) or ""
-    if first and column.kind == "flag" then
+    local before = reading.text:sub(1, (first or 1) - 1):match("%a* ?%a* ?$")
+    local is_empty = words.find(before, "missing|empty|blank|no|without") and not rest:find("^ column")
+      or words.find(rest, "^ is missing|^ is empty|^ is blank")
+    if first and last and column.kind == "flag" then
       local is_off = is_negated(reading, first)
         or not reading.text:find("^" .. name, first)
         or words.find(rest, "no|false")
       table.insert(reading.where, column.sql .. (is_off and " IN ('no', 'false', 0)" or " IN ('yes', 'true', 1)"))
       filters.consume(reading, first, last)
-    elseif
-      first
-      and (words.find(reading.text:sub(1, first - 1):match("%a* ?%a* ?$"), "missing|empty|blank|no|without") or rest:find(
-        "^ is [meb][iml][spa]"
-      ))
-      and not rest:find("^ column")
-    then
+    elseif first and last and is_empty then
       table.insert(reading.where, column.sql .. " IS NULL")
       filters.consume(reading, first, last)
     end
@@ -240,8 +239,9 @@ end
 
 ---@param reading guided.Reading
 local function by_numbers(reading)
-  for first, number, after in reading.text:gmatch("()%f[%w.-](%-?%d+%.?%d*)()") do
-    number, after = number:gsub("%.$", ""), number:find("%.$") and after - 1 or after
+  for place, digits in reading.text:gmatch("()%f[%w.-](%-?%d+%.?%d*)") do
+    local first, number = math.tointeger(place) or 1, digits:gsub("%.$", "")
+    local after = first + #number
     local is_class = reading.text:find("^xx", after)
     local operator = bound(reading, first, after - 1)
     local mention = compared(reading, first, is_class and number .. "00" or number, operator)
@@ -277,7 +277,8 @@ local function by_words(reading)
   for index, row in ipairs(reading.data.rows) do
     lines[index] = tostring(row.line):lower()
   end
-  for at, word in reading.text:gmatch("()([%w][%w_./:-]*%w)") do
+  for place, word in reading.text:gmatch("()([%w][%w_./:-]*%w)") do
+    local at = math.tointeger(place) or 1
     local stem, kept = word:find("%A") and word or words.terms(word)[1], {}
     for _, line in ipairs(stem and not named[at] and not words.find(word, ABOUT_THE_FILE) and lines or {}) do
       kept[#kept + 1] = line:find("%f[%w]" .. words.escape(stem)) and line or nil

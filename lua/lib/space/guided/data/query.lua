@@ -141,7 +141,7 @@ local function aggregate(reading, text)
   elseif counted then
     local distinct = has(text, DISTINCT) and (column_after(reading, DISTINCT) or subject(reading))
     local unit = filters.mentions(
-      { text = text:match("^%s*[%w_]*%s*[%w_]*", counted + 1), data = reading.data } --[[@as guided.Reading]],
+      setmetatable({ text = text:match("^%s*[%w_]*%s*[%w_]*", counted + 1) }, { __index = reading }),
       "number"
     )[1]
     local is_amount = amount
@@ -177,11 +177,12 @@ local function best(reading, limit)
         after,
         "expensive|money|overall|" .. MONEY
       ))
+  local is_total = has(text, "most|least|fewest|best|top|" .. SUM .. "|" .. MONEY)
   local how = is_count and "COUNT(*)"
     or amount
       and ("%s(%s)"):format(
         has(text, "average|mean") and "AVG"
-          or not has(text, "single|expensive") and has(text, "most|least|fewest|best|top|" .. SUM .. "|" .. MONEY) and "SUM"
+          or not has(text, "single|expensive") and is_total and "SUM"
           or has(text, LOW) and "MIN"
           or "MAX",
         amount

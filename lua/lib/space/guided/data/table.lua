@@ -163,7 +163,8 @@ return function(path, question)
   if space.fs.info(path).size > MAX_BYTES then
     return nil
   end
-  local text, names, rows = space.fs.read(path), nil, nil
+  local text = space.fs.read(path)
+  local names, rows
   if path:find("%.json$") then
     names, rows = records(text)
   elseif text:find('^{"') then

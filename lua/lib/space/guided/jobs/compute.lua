@@ -8,6 +8,7 @@ local output = require("space.output")
 local result = require("space.guided.data.result")
 local words = require("space.guided.words")
 
+local SCRIPT = "%s%s\n\nWrite a short Python script that %s. Use only the standard library. Reply with only the code."
 local QUERIES, SCRIPTS = 2, 3
 
 ---@param data guided.Table
@@ -78,11 +79,7 @@ end
 local function by_script(asked, path)
   local head = path and space.fs.read_lines(path, { limit = path:find("%.json$") and 14 or 3, bytes = 400 }).text
   local shown = head and ("The file %s starts like this:\n%s\n\n"):format(path, ask.block("", head)) or ""
-  local prompt = ("%s%s\n\nWrite a short Python script that %s. Use only the standard library. Reply with only the code."):format(
-    shown,
-    asked.text,
-    asked.missing[1] and "does this" or "prints the answer"
-  )
+  local prompt = SCRIPT:format(shown, asked.text, asked.missing[1] and "does this" or "prints the answer")
   local problem = "it wrote no code that fits the question"
   for attempt = 1, SCRIPTS do
     local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 350 })

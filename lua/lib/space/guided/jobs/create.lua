@@ -155,7 +155,7 @@ local function opening_for(asked, path)
     and not words.find(asked.prose, "esm|es modules?")
   then
     local name = not source.is_test(path) and asked.text:match("([%a_][%w_]*)%(")
-    return name and "function " .. name
+    return name and "function " .. name or nil
   end
   return OPENINGS[extension]
 end

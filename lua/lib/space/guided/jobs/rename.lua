@@ -104,16 +104,13 @@ end
 ---@return boolean
 function rename.is_evident(asked)
   local old, new = evident(asked)
-  return old ~= nil
-    and new ~= nil
-    and not asked.text:find("%(%S")
-    and not words.opens(asked.prose, "add|write|create")
-    and (
-        words.find(asked.prose, "renam%a+|names?|named|call it|called|%a*spel%a+")
-        or asked.text:find("[-=]>")
-        or new:find("[_%u-]")
-      )
-      ~= nil
+  if not (old and new) or asked.text:find("%(%S") or words.opens(asked.prose, "add|write|create") then
+    return false
+  end
+  local is_about_names = words.find(asked.prose, "renam%a+|names?|named|call it|called|%a*spel%a+")
+    or asked.text:find("[-=]>")
+  local before = asked.text:match("(%a+) [`'\"]?" .. words.whole(new)) or ""
+  return (is_about_names or new:find("[_%u-]") and words.find(before, "to|be|now|with|as|becomes?")) ~= nil
 end
 
 ---@param asked guided.Request

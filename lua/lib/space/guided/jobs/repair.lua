@@ -82,12 +82,10 @@ local function suspects(asked, test, tests)
   local regions = {}
   for _, region in ipairs(locate.regions(clues, locate.files(clues))) do
     local is_test = source.is_test(region.file.path) or region.definition and region.definition.parent == "tests"
+    local is_code = region.file.grammar or region.definition or region.file.path:find("sh$")
     regions[#regions + 1] = not is_test
         and not (source.is_prose(region.file.path) or region.file.path == "Makefile")
-        and (region.file.grammar or region.definition or region.file.path:find("sh$") or region.score > 0 or words.index(
-          asked.files,
-          region.file.path
-        ))
+        and (is_code or region.score > 0 or words.index(asked.files, region.file.path))
         and region
       or nil
   end
@@ -167,7 +165,8 @@ local function improve(asked, tests)
   )
   for number, step in ipairs(regions[1] and SCHEDULE or {}) do
     local region = regions[step] or regions[1]
-    local path, text = region.file.path, nil
+    local path = region.file.path
+    local text
     if is_missing and number > 1 then
       text = supply(asked, unknown --[[@as string]], test, region, number - 1)
     elseif type(step) == "table" then

@@ -6,10 +6,10 @@ local words = require("space.guided.words")
 
 local value = {}
 
-local OFF =
-  "off|disabled?|deactivate|false|stop|hide|no more|no longer|don't want|shouldn't|should not|must not|any longer|any ?more|never|get rid"
-local ON =
-  "turn%a* [%a_ ]-on|switch%a* [%a_ ]-on|be on|to on|on%p*$|on for|on in|on by|on please|enabled?|activate|true|allow|show"
+local OFF = "off|disabled?|deactivate|false|stop|hide|no more|no longer|don't want|shouldn't"
+  .. "|should not|must not|any longer|any ?more|never|get rid"
+local ON = "turn%a* [%a_ ]-on|switch%a* [%a_ ]-on|be on|to on|on%p*$"
+  .. "|on for|on in|on by|on please|enabled?|activate|true|allow|show"
 -- stylua: ignore
 local NUMBERS = {
   zero = 0, one = 1, two = 2, three = 3, four = 4, five = 5, six = 6, seven = 7, eight = 8, nine = 9, ten = 10,
