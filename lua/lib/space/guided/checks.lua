@@ -155,6 +155,8 @@ end
 function checks.verdict(check, holds)
   if not check then
     return "No test checked it."
+  elseif holds and check.text:find("` runs$") then
+    return check.text .. " without an error, but nothing checked what it does."
   elseif not check.guessed then
     return holds and "It gets your example right." or "It still gets your example wrong; undo takes the change back."
   end
