@@ -13,6 +13,7 @@ local words = require("space.guided.words")
 -- A number is the model's draft of one of the likeliest regions.
 local FOR_A_FAULT = { "reported", 1, slips.LIKELY, 1, 2, slips.UNLIKELY, 1, 1, 1 }
 local FOR_AN_ORDER = { 1, 1, 2, 1, 2, 1 }
+local MAX_ON_A_GUESS = 3
 local MAX_SUSPECTS = 4
 local RAISING =
   "should [%a ]-raise|should [%a ]-throw|must raise|must throw|make it raise|make it throw|raise an?|throw an?"
@@ -80,6 +81,21 @@ local function failing_check(asked, region, may_guess)
   end
 end
 
+---Some slip fits almost any assertion, so they are only tried on one whose expected value the request has.
+---@param asked guided.Request
+---@param check guided.Check
+---@return boolean
+local function is_grounded(asked, check)
+  local expected = check.text:match(".*== ?(.*)") or check.text:match(".*%)[%w.]*, (.*)%)") or "true"
+  for literal in expected:gmatch("[%w_.]*%w") do
+    local is_plain = words.find(literal, "true|false|none|null|0")
+    if not (is_plain or asked.text:lower():find(words.whole((literal:lower():gsub("%.0+$", ""))))) then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param versions guided.Version[]
 ---@param check? guided.Check
 ---@return guided.Draft? # the first that passes, or with no check the first
@@ -126,7 +142,11 @@ return function(asked, regions)
         -- Passing the user's own example counts for more than passing the model's.
         offer(check and not check.guessed and chosen(mutants.of(regions, slips.LIKELY), check))
       elseif type(step) == "table" then
-        offer(check and (check.guessed or step == slips.UNLIKELY) and chosen(mutants.of(regions, step), check))
+        local is_due = check
+          and (check.guessed and is_grounded(asked, check) or not check.guessed and step == slips.UNLIKELY)
+        offer(is_due and chosen(mutants.of(regions, step), check))
+      elseif fallback and check and check.guessed and regions[1].attempts and regions[1].attempts >= MAX_ON_A_GUESS then
+        break
       else
         local region = regions[step] or regions[1]
         local text, way

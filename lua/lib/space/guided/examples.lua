@@ -7,8 +7,19 @@ local examples = {}
 local LINKS = { "should %a+ ", "expected:? ", "must %a+ ", "^%s*%-> ", "^%s*=> ", "^%s*== ", "^%s*→ " }
 -- Of something that exists, these may describe the fault.
 local PLAIN_LINKS = { "^%s*%a+s ", "^%s*= ", "^%s*to %a+ " }
-local LITERALS =
-  { '^"[^"]*"', "^'[^']*'", "^%b[]", "^%b{}", "^%-?%d+%.%d+", "^%-?%d+", "^[Tt]rue", "^[Ff]alse", "^None", "^null" }
+local LITERALS = {
+  '^"[^"]*"',
+  "^'[^']*'",
+  "^%b[]",
+  "^%b{}",
+  "^%b()",
+  "^%-?%d+%.%d+",
+  "^%-?%d+",
+  "^[Tt]rue",
+  "^[Ff]alse",
+  "^None",
+  "^null",
+}
 local BECOMES = { "^ becomes ", "^ %-> ", "^ → ", "^ gives ", "^ turns into ", "^ should become ", "^ returns " }
 local PROGRAMS = words.set("python python3 node sh bash make npm pytest")
 

@@ -83,6 +83,9 @@ function redraft.region(asked, region, ways, wish)
       round = way == "resume" and (#kept <= #opening or region.resumed > #lines) and 3 or way == "resume" and 1 or round
       opening = way == "resume" and kept or opening
     end
+  elseif source.constants(file, source.slice(file, region.first, region.last)):find("[{[]\n") then
+    -- The fault may be in a table above the function.
+    opening = nil
   elseif opening and words.find(wish, SIGNATURE) then
     opening = opening:match("^[^(]*")
   end

@@ -6,6 +6,7 @@ local BOUNDARY = "exactly|or more|or less|or over|at least|inclusive|equals?|rig
 local LIMIT = "cap|capp%a+|at most|the most|never|no more|no less|maximum|minimum"
 local ROUNDING = "rounds? up|rounded up|partial%a*|partly|leftover|remainder|last page"
 local EVERY = "every|all the|only [%a ]-first|first [%a ]-only|just [%a ]-first"
+local ONE = "only one|more than one|just one|" .. EVERY
 local LOSS = "overwrit%a+|disappear%a*|wipe[sd]|vanish%a*|lost|append%a*|erase[sd]"
 local CASE = "case|upper%a*|lower%a*|capital%a*"
 
@@ -59,6 +60,14 @@ slips.LIKELY = {
   { " %-([gl])t ", " -%1e " }, { " %-([gl])e ", " -%1t " }, { " > \"", ' >> "' }, { "| sort%f[%W]", "| sort -n" },
   { "(if %([%w_.]+) = ", "%1 === ", sign = "%a+" },
   { "^(%s+)([%w_]+)( = csv%.reader%b())$", "%1%2%3\n%1next(%2, None)", sign = "header|heading" },
+  { " <= ([%w_.]+%.length;)", " < %1", sign = "undefined|nan" }, { "^            return [%w_]+;?$", "", sign = ONE },
+  { "(%([%w_]+), ([%w_]+)([,)])",
+    function(first, second, rest) return "(" .. second .. ", " .. first:sub(2) .. rest end },
+  { "^(%s%s%s%s%s%s%s%s)([%w_]+ %+?= )", "%1self.%2" }, { "^(%s%s%s%s)([%w_]+ %+?= )", "%1this.%2" },
+  { "Object%.assign%(([%w_])", "Object.assign({}, %1" }, { "([^$])/(%a?%.test%()", "%1$/%2" },
+  { "re%.match%(", "re.fullmatch(" },
+  { "%%Y%-%%M", "%%Y-%%m", sign = "%a+" }, { "^(%s+)([\"'`].*;)$", "%1return %2" },
+  { "([%w_.]+) %+ ([%w_.]+)%f[^%w_.([]", "Number(%1) + Number(%2)", sign = "as strings|are strings" },
   { " and ", " or " }, { " or ", " and " }, { " && ", " || " }, { " || ", " && " },
 }
 -- These pass a weak test by chance more often, so they come after the model's drafts.

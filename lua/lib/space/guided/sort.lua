@@ -38,20 +38,20 @@ end
 ---@param text string
 ---@return string?
 local function tests(asked, text)
-  local is_named = has(text, "tests?|pytest|unittest|suite|specs?|ci|test_[%w_]+") ~= nil
+  local is_named = has(text, "tests?|pytest|unittest|suite|specs?|ci is|test_[%w_]+") ~= nil
   for _, path in ipairs(asked.files) do
     is_named = is_named or source.is_test(path)
   end
-  local is_failing =
-    has(text, "fail%a*|pass|passe[sd]|passing|red|green|broken?|fix|sort it|wrong|errors?|crash%a*|dies")
-  if not is_named or opens(text, "add|write|commit|create|rename|set") and not has(text, "so|fail%a*|pass%a*") then
+  local is_other = opens(text, "add|write|commit|create|rename|set|remove|delete|drop|move|update the test|change")
+    or opens(text, "run|execute") and not has(text, "fix|make|get")
+  if not is_named or is_other and not has(text, "so|fail%a*|pass%a*|red|green|expects?") then
     return nil
-  elseif request.is_question(asked) and not has(text, "fix|look|why") then
+  elseif request.is_question(asked) and not has(text, "fix|look|repair|make|get") then
     return has(text, "pass|passing|failing|green") and "command" or nil
   elseif asked.missing[1] and source.is_test(asked.missing[#asked.missing]) and has(text, MAKING) then
     return nil
   end
-  return (is_failing or has(text, "implement|get|satisf%a+|happy")) and "repair" or nil
+  return "repair"
 end
 
 ---@param asked guided.Request
