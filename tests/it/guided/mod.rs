@@ -138,6 +138,15 @@ fn the_users_tool_is_picked_and_filled() {
 }
 
 #[test]
+fn a_tool_gets_the_file_that_was_named_and_not_one_made_up() {
+    let world = project(&[("docs/notes.txt", "Some words\n")]);
+    let tool = lua_tool("return 'Counted ' .. args.path", "parameters = { { name = 'path', type = 'string' } },");
+    world.user_file("tools/word_count.lua", tool);
+    let reply = r#"{"path": "/path/to/notes.txt"}"#;
+    guided(&world, "use word_count on notes.txt", &[reply], &[]).exits(0).says("Counted docs/notes.txt");
+}
+
+#[test]
 fn a_large_request_gets_a_plan_and_a_forced_plan_changes_nothing() {
     let world = project(&[("README.md", "Notes\n")]);
     let prompt = "Create a small app with one.py and two.py";

@@ -58,6 +58,12 @@ function tool.run(asked, summary)
     local prompt = "%s\n\nRequest: %s\n\nGive the arguments for this request, as JSON."
     arguments = ask.fields(prompt:format(table.concat(lines, "\n"), asked.text), summary.parameters)
   end
+  -- The model makes up folders for a file that the request names.
+  for name, value in pairs(asked.files[1] and not asked.files[2] and not asked.missing[1] and arguments or {}) do
+    if type(value) == "string" and (name:lower():find("path") or name:lower():find("file")) then
+      arguments[name] = asked.files[1]
+    end
+  end
   return change.call(summary.name, arguments)
 end
 
