@@ -11,8 +11,12 @@ const HALF: &str = "function half(n) {\n  return n;\n}\n";
 fn the_models_assertion_picks_the_fix_that_it_could_not_write() {
     let world = project(&[("fees.py", FEE)]);
     let replies = [code("assert fee(1) == 18"), code(FEE)];
-    let run =
-        guided(&world, "the fee for one night is wrong: it is billed as 240", &[&replies[0], &replies[1]], &["--yes"]);
+    let run = guided(
+        &world,
+        "the fee for one night should be 18, but it is billed as 240",
+        &[&replies[0], &replies[1]],
+        &["--yes"],
+    );
     run.exits(0).says("passes the model's own `assert fee(1) == 18`");
     assert_eq!(world.read("fees.py").unwrap(), FEE.replace("max", "min"));
 }

@@ -36,7 +36,7 @@ const EDITOR: &str = "{\n  \"hosts\": [\n    \"https://a.example\"\n  ],\n  \"ta
 )]
 #[case("Makefile", "CFLAGS = -Wall -O1\n", "Makefile: use -O3 instead of -O1", "-O1", "-O3")]
 #[case("a.toml", "[a]\nwidth = 8\n[b]\nwidth = 8\n", "set the width to 9 in both", "8", "9")]
-#[case("a.env", "A_ON=true\nPORT=1\n", "set the port to 80 and add TIME_ZONE=UTC", "PORT=1\n", "PORT=80\n")]
+#[case("a.conf", "A_ON=true\nPORT=1\n", "set the port to 80 and add TIME_ZONE=UTC", "PORT=1\n", "PORT=80\n")]
 fn only_the_value_changes(
     #[case] path: &str,
     #[case] text: &str,

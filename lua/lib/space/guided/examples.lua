@@ -111,8 +111,15 @@ function examples.commands(request, is_new)
       local said = rest:gsub("`(.-)`", '"%1"')
       local wanted = literal_after(said, { "should print ", "should output ", "should say ", "^%s*%-> ", "^%s*→ " })
         or is_new and literal_after(said, { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give " })
+      local made = rest:match("^ should create `?([%w_./-]+%.%a+)")
+        or is_new and rest:match("^ creates `?([%w_./-]+%.%a+)")
+      line = made and ("%s && test -e %s"):format(line, made) or line
       found[#found + 1] = { given = line, wanted = wanted and (wanted:gsub("^[\"'](.*).$", "%1")) or nil }
     end
+  end
+  local path, printed = request:match('([%w_/-]+%.[pj][ys]) %a+ ?%a* prints "([^"<{]+)"')
+  if is_new and not found[1] and path and not words.find(request, "arguments?|input|stdin|reads?|name given") then
+    found[1] = { given = (path:find("py$") and "python3 " or "node ") .. path, wanted = printed }
   end
   return found
 end

@@ -22,6 +22,8 @@ local PYTHON_NAMES = {
   statistics = "mean median",
 }
 local NODE_MODULES = "crypto fs os path readline"
+local NODE_OWN =
+  words.set(NODE_MODULES .. " assert buffer child_process events http https net process stream url util zlib")
 local GO_PACKAGES = "bufio bytes errors fmt io math os regexp slices sort strconv strings time unicode"
 
 ---@param line string
@@ -154,6 +156,20 @@ function imports.prune(text)
       return select(2, text:gsub(words.whole(name), "")) == 1 and "" or nil
     end)
   )
+end
+
+---The packages that a JavaScript text loads, other than Node's own.
+---@param path string
+---@param text string
+---@return string[]
+function imports.packages(path, text)
+  local found = {}
+  for name in
+    (path:find("%.[cm]?js$") and text:gsub(" from ", " require(") or ""):gmatch("require%([\"']([%w@_-]+)[\"'/]")
+  do
+    found[#found + 1] = not NODE_OWN[name] and name or nil
+  end
+  return found
 end
 
 ---A name that a Python text uses and nothing defines, where ruff is installed to tell.

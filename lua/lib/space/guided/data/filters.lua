@@ -259,7 +259,7 @@ local function by_numbers(reading)
   local mentions = filters.mentions(reading, "number")
   for index = 2, #mentions do
     local left, right = mentions[index - 1], mentions[index]
-    local operator = bound(reading, right.at, right.last)
+    local operator = bound(reading, right.at, #reading.text)
     if operator:find("[<>]") and left.column ~= right.column then
       table.insert(reading.where, ("%s %s %s"):format(left.column.sql, operator, right.column.sql))
       filters.consume(reading, left.at, right.last)

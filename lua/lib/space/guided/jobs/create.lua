@@ -39,10 +39,14 @@ function create.paths(asked)
       or asked.prose:match("directory called ([%w_-]+)")
       or asked.prose:match(" ([%w_-]+)/[%s,]")
     local paths = {}
-    for index, path in ipairs(asked.missing) do
+    for _, path in ipairs(asked.missing) do
+      -- What the new program will read or write is not for this job to make.
+      local before = paths[1] and asked.text:match("(%a+ %a+) `?" .. words.escape(path)) or ""
+      local is_its_data = words.find(before, "should create|should write|should read|creates|writes|reads|saves")
       local package = path == "__init__.py"
         and (asked.text:match("from ([%w_]+) import") or asked.prose:match("called ([%w_]+)"))
-      paths[index] = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
+      path = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
+      paths[#paths + 1] = not is_its_data and path or nil
     end
     local package = asked.text:match("python3? %-m ([%w_]+)")
     if
@@ -118,7 +122,7 @@ local function hint(asked, path)
     or ""
 end
 
----What the request names and the text lacks.
+---What the request names and the text lacks, and the packages that the text needs and nobody asked for.
 ---@param asked guided.Request
 ---@param path string
 ---@param paths string[]
@@ -134,6 +138,9 @@ local function omissions(asked, path, paths, text)
     for _, quoted in ipairs(path:find("%.html$") and asked.quoted or {}) do
       wanted[#wanted + 1] = quoted
     end
+  end
+  for _, package in ipairs(imports.packages(path, text)) do
+    count = count + (words.find(asked.text, words.escape(package:lower())) and 0 or 3)
   end
   for _, piece in ipairs(wanted) do
     count = count + (text:find(piece, 1, true) and 0 or 1)
@@ -222,7 +229,15 @@ function create.file(asked, path, paths)
   local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths) .. hint(asked, path), path)
   local best, fewest, check, holds = nil, math.huge, nil, nil
   for attempt = 1, ATTEMPTS do
-    local code = draft(asked, path, prompt, neighbours, attempt)
+    -- With the rest of the request in view, the model builds more than one file's part of it.
+    local clause = attempt > 1 and paths[2] and asked.text:match(".*(" .. words.escape(path) .. " %a+ .-)%.?%f[%z]")
+    local code = draft(
+      asked,
+      path,
+      clause and attempt % 2 == 0 and PROMPT:format("", "Write " .. clause .. hint(asked, path), path) or prompt,
+      neighbours,
+      attempt
+    )
     local own = code and check_for(asked, path, code)
     local status = own and code and checks.run(own, path, code)
     local count = code
@@ -230,7 +245,7 @@ function create.file(asked, path, paths)
     if count and count < fewest then
       best, fewest, check, holds = code, count, status and own, status == 0
     end
-    if fewest == 0 or best and attempt > 1 and (holds or not check) then
+    if fewest == 0 or best and attempt > 1 and fewest < 3 and (holds or not check) then
       break
     end
   end
