@@ -50,7 +50,9 @@ return {
   description = "The host steers, in small separate requests. For models under 3B.",
   risk = { "destructive", "shell", "network", "external" },
   timeout = 4 * 3600,
-  warm_up = { { role = "system", content = "You are an expert programmer." }, { role = "user", content = "```" } },
+  warm_up = function(job)
+    return require("space.guided.ask").first_messages(job)
+  end,
   run = function(job)
     local ran, answer, reason = pcall(steer, job)
     if ran then

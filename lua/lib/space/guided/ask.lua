@@ -27,6 +27,13 @@ local function system(job, tone)
   return table.concat(parts, "\n")
 end
 
+---What the longest of the questions start with, for the server to read ahead.
+---@param job space.Job
+---@return space.Message[]
+function ask.first_messages(job)
+  return { { role = "system", content = system(job, job.personality) }, { role = "user", content = "" } }
+end
+
 ---What was attached, apart from the project's files, which are read by region.
 ---@param asked guided.Request
 ---@return string
