@@ -12,7 +12,7 @@ local words = require("space.guided.words")
 
 local add = {}
 
-local ATTEMPTS, ATTEMPTS_ON_A_GUESS = 6, 3
+local ATTEMPTS, ATTEMPTS_ON_A_GUESS, ATTEMPTS_ON_AN_EXAMPLE = 6, 3, 16
 local MAX_EXAMPLE_LINES = 14
 local MAX_CLASS_LINES = 20
 local SCRIPTED = words.set("python javascript")
@@ -99,7 +99,7 @@ local function surroundings(asked, file, class, attempt)
   -- A short class is shown whole: its other methods show what its fields mean.
   -- Another function is shown less often, since the model then tends to copy it or to call it.
   local wanted = class and (class.last_line - class.first_line < MAX_CLASS_LINES and math.huge or 1)
-    or (attempt % 3 == 0 or not file.grammar or not SCRIPTED[file.grammar]) and 1
+    or (attempt == 3 or not file.grammar or not SCRIPTED[file.grammar]) and 1
     or 0
   for _, region in ipairs(locate.regions(asked, { file })) do
     local definition = region.definition
@@ -249,37 +249,38 @@ function add.run(asked)
     return (asked.files[1] and require("space.guided.jobs.edit") or require("space.guided.jobs.create").run)(asked)
   end
   local before, check, fault = trial.test(file.path), nil, nil
-  ---@type { text: string, name: string }?
-  local doubtful
-  for attempt = 1, ATTEMPTS do
+  ---@type { text: string, name: string, holds: boolean }?
+  local first
+  for attempt = 1, ATTEMPTS_ON_AN_EXAMPLE do
     local text, outcome, lead = add.draft(asked, files, attempt)
+    local draft
     fault = outcome
     if text and lead then
-      if check == nil then
-        check = checks.given(asked, file.path, outcome)
-          or checks.guess(asked, source.parse(file.path, text), outcome, lead, 1)
-          or false
-      end
+      check = check
+        or not first
+          and (checks.given(asked, file.path, outcome) or checks.guess(
+            asked,
+            source.parse(file.path, text),
+            outcome,
+            lead,
+            1
+          ))
       local status = check and checks.run(check, file.path, text)
-      check = status and not (check and check.guessed and status == checks.BROKEN) and check or false
-      if check and status ~= 0 then
-        fault = check.guessed and "it crashed" or "it got your example wrong"
-        doubtful = doubtful or check.guessed and status == checks.WRONG and { text = text, name = outcome } or nil
-      else
-        local verdict = keep(file.path, text, before, checks.verdict(check or nil, true))
-        if verdict then
-          return ("Added %s to %s. %s"):format(outcome, file.path, verdict)
-        end
-        fault = "it broke tests"
+      check = status and not (check and check.guessed and status == checks.BROKEN) and check or nil
+      draft = { text = text, name = outcome, holds = status == 0 }
+      first = first or draft
+      -- The model's own assertion is wrong more often than its function, so that only counts where it crashes.
+      if check and (check.guessed and status == checks.CRASHED or not check.guessed and status ~= 0) then
+        draft, fault = check.guessed and attempt >= ATTEMPTS_ON_A_GUESS and first, "it got the example wrong"
       end
     end
-    if check and check.guessed and attempt >= ATTEMPTS_ON_A_GUESS then
-      -- The check is as likely to be wrong as so many drafts.
-      local verdict = doubtful and keep(file.path, doubtful.text, before, checks.verdict(check, false))
-      if doubtful and verdict then
-        return ("Added %s to %s. %s"):format(doubtful.name, file.path, verdict)
-      end
-      check = false
+    local verdict = draft and keep(file.path, draft.text, before, checks.verdict(check, draft.holds))
+    if draft and verdict then
+      return ("Added %s to %s. %s"):format(draft.name, file.path, verdict)
+    end
+    fault = draft and "it broke tests" or fault
+    if attempt >= ATTEMPTS and not (check and not check.guessed) then
+      break
     end
   end
   return nil, ("The model wrote no usable function for %s: %s. The file is as it was."):format(file.path, fault)

@@ -18,14 +18,21 @@ local create = {}
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local MARKUP = words.set("htm html md php svg vue xml")
 local INPUTS = {
-  py = { arguments = "sys.argv[1:]", stdin = "sys.stdin.read()" },
+  py = {
+    arguments = "sys.argv[1:]",
+    stdin = "sys.stdin.read()",
+    file = "import sys\n\nwith open(sys.argv[1]) as file:",
+  },
   js = {
     arguments = "process.argv.slice(2)",
     numbers = ".map(Number)",
     stdin = 'require("fs").readFileSync(0, "utf8")',
+    file = 'const text = require("fs").readFileSync(process.argv[2], "utf8");',
   },
 }
 local OPENINGS = { json = "{", html = "<!DOCTYPE html>", sh = "#!/bin/bash", md = "#", py = "", js = "", css = "" }
+local READS =
+  "path of an? %a* ?file|file ?name|file path|in th[ea]t? file|of th[ea]t? file|text file|file given|given file"
 local ATTEMPTS = 5
 local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
@@ -154,7 +161,10 @@ end
 ---@return string?
 local function opening_for(asked, path)
   local extension = path:match("[^.]*$")
-  if extension == "py" and hint(asked, path) ~= "" then
+  local takes_arguments = hint(asked, path):find("arguments")
+  if takes_arguments and words.find(asked.prose, READS) and not words.find(asked.prose, "esm|es modules?|files") then
+    return INPUTS[extension].file
+  elseif extension == "py" and hint(asked, path) ~= "" then
     return "import sys"
   elseif
     extension == "js"
@@ -226,7 +236,12 @@ function create.file(asked, path, paths)
     return require("space.guided.jobs.append").lines(path, { ignored })
   end
   local neighbours = locate.files(asked, table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) }))
-  local prompt = PROMPT:format(show(asked, neighbours), own_part(asked, path, paths) .. hint(asked, path), path)
+  -- Shown code, the model copies it into a document.
+  local prompt = PROMPT:format(
+    source.is_prose(path) and not asked.files[1] and "" or show(asked, neighbours),
+    own_part(asked, path, paths) .. hint(asked, path),
+    path
+  )
   local best, fewest, check, holds = nil, math.huge, nil, nil
   for attempt = 1, ATTEMPTS do
     -- With the rest of the request in view, the model builds more than one file's part of it.
@@ -251,6 +266,12 @@ function create.file(asked, path, paths)
   end
   if not best then
     return nil, ("The model wrote nothing usable for %s, so it was not made."):format(path)
+  end
+  if path:find("README") then
+    -- What the request spells out is what a reader will look for.
+    local usage = (examples.commands(asked.text, true)[1] or {}).given or asked.text:match("[%a_][%w_]*%([%w_, ]*%)")
+    local name = usage and (usage:match("[%w_/-]+%.%a+") or usage:match("^[%w_]+"))
+    best = name and not best:find(name, 1, true) and ("%s\n## Usage\n\n    %s\n"):format(best, usage) or best
   end
   change.call("write_file", { path = path, content = best })
   local tests = source.is_test(path) and trial.test(path)
