@@ -104,9 +104,8 @@ function ask.code(asked, question)
     enough = function(text)
       local code = question.enough and text:match("```[^\n]*\n(.*\n)")
       early = code and question.enough(code) and code or nil
-      return early ~= nil
-        or text:find("\n```%s*$") ~= nil and fenced(text) ~= nil
-        or fenced(text:match("^.*\n") or "") ~= nil
+      -- Only a whole line tells a closing fence from one that opens a block inside.
+      return early ~= nil or fenced(text:match("^.*\n") or "") ~= nil
     end,
   })
   local code = fenced(reply) or early or not details.cut and (reply:match("```[^\n]*\n(.*)") or reply)
