@@ -39,6 +39,7 @@ local MAX_FILES_DISCOVERED = 2000
 
 ---@class space.TestFramework
 ---@field files string A glob of files that may hold tests.
+---@field parse? fun(lines: string[]): space.TestCounts? For a command that it did not choose.
 ---@field command fun(path: string, filter?: string): space.TestCommand? Nil where the project has no such tests.
 ---@field discover fun(path: string, text: string): { name: string, line: integer }[]
 

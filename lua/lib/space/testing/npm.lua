@@ -92,6 +92,7 @@ end
 ---@type space.TestFramework
 return {
   files = ("{**/*.{test,spec}.EXT,**/{test,tests,__tests__}/**/*.EXT,**/test.js}"):gsub("EXT", EXTENSIONS),
+  parse = parse,
   command = function(path, filter)
     local manifest = project.nearest(project.join(path, "_"), { 'package.json:"test"' })
     local script = manifest and project.section(project.manifest(manifest), "scripts").test
