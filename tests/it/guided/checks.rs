@@ -78,3 +78,40 @@ fn tests_that_are_a_plain_script_are_run_as_the_request_says() {
     guided(&world, "node check.js fails, make it pass", &[], &["--yes"]).exits(0).says("The tests pass");
     assert!(world.read("a.js").unwrap().ends_with("module.exports = { up };\n"));
 }
+
+#[test]
+fn a_reports_numbers_find_the_function_and_check_its_fix() {
+    let units = "def up(n):\n    return n * 4\n\n\ndef down(n):\n    return n * 5\n";
+    let world = project(&[("units.py", units)]);
+    let prompt = "Converting 20 gives 100, but it ought to be 4. Fix units.py";
+    guided(&world, prompt, &[&code(units)], &["--yes"]).exits(0).says("gets your example right");
+    assert_eq!(world.read("units.py").unwrap(), units.replace("n * 5", "n / 5"));
+}
+
+#[test]
+fn a_new_guard_does_not_take_the_place_of_an_old_one() {
+    let cart = "MOST = 9\n\n\ndef add(n):\n    if n > MOST:\n        raise ValueError()\n    return n\n";
+    let world = project(&[("cart.py", cart)]);
+    let reply = code("def add(n):\n    if n < 1:\n        raise ValueError()\n    return n");
+    guided(&world, "Make add reject zero too", &[&reply], &["--yes"]).exits(0).says("It may be wrong");
+    assert_eq!(world.read("cart.py").unwrap(), cart.replace("n > MOST", "n < 1 or n > MOST"));
+}
+
+#[test]
+fn a_function_that_skips_a_clause_is_asked_for_again() {
+    let world = project(&[("units.py", "INCH = 2.54\n")]);
+    let replies = ["def cm(n):\n    return n * 2.54", "def cm(n):\n    return round(n * 2.54, 1)"].map(code);
+    let prompt = "Add a function cm(n) to units.py, and round to 1 place";
+    guided(&world, prompt, &[&replies[0], &replies[1]], &["--allow-edit"]).ok();
+    assert!(world.read("units.py").unwrap().ends_with("return round(n * 2.54, 1)\n"));
+    assert!(crate::support::text_of(&world.model.requests()[1]).contains("forget: round to 1 place"));
+}
+
+#[test]
+fn a_programs_own_data_is_not_made_up() {
+    let world = project(&[("README.md", "Notes\n")]);
+    let prompt = "Write an executable count.sh. Keep the counts in counts.json";
+    guided(&world, prompt, &[&code("#!/bin/bash\necho 1")], &["--yes"]).ok();
+    world.git(&["add", "."]);
+    assert_eq!(world.git(&["diff", "--cached", "--summary"]), " create mode 100755 count.sh\n");
+}

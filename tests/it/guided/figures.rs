@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 
-use super::{guided, project};
+use super::{code, guided, project};
 
 const SALES: &str = "\u{feff}date,region,units,price\r\n2025-01-05,west,4,2.50\r\n2025-02-01,\"east, far\",50,1.00\r\n\
     2025-02-09,west,13,2.00\r\n2025-02-11,north,20,3.00\r\n";
@@ -35,6 +35,16 @@ fn a_plain_question_about_a_table_needs_no_model(#[case] prompt: &str, #[case] a
     "out.json",
     "{\"count\": 2, \"area\": 12}\n"
 )]
+#[case(
+    "From sales.csv make out.csv with the columns region,units for each region",
+    "out.csv",
+    "region,units\n\"east, far\",50\nnorth,20\nwest,17\n"
+)]
+#[case(
+    "Save each region in sales.csv to out.txt, uppercased, sorted, no duplicates",
+    "out.txt",
+    "EAST, FAR\nNORTH\nWEST\n"
+)]
 fn a_result_is_saved_in_the_form_of_its_file(#[case] prompt: &str, #[case] path: &str, #[case] text: &str) {
     let world = project(&[("sales.csv", SALES), ("access.log", ACCESS), ("plots.json", PLOTS)]);
     guided(&world, prompt, &[], &["--yes"]).ok();
@@ -59,4 +69,37 @@ fn the_code_itself_settles_some_questions(#[case] prompt: &str, #[case] answer: 
         project(&[("times.py", times), ("taxi.py", "import times\n\n\ndef fare(km):\n    return 5 + 3 * km\n")]);
     guided(&world, prompt, &[], &["--yes"]).exits(0).says(answer);
     assert_eq!(world.git(&["status", "-s"]), "");
+}
+
+#[test]
+fn files_of_one_form_are_one_table() {
+    let world = project(&[("hours/jan.csv", "name,hours\nana,3\nben,4"), ("hours/feb.csv", "name,hours\nben,5\n")]);
+    assert_eq!(guided(&world, "Add up the hours of ben over the files in hours/", &[], &["--yes"]).ok().trim(), "9");
+}
+
+#[rstest]
+#[case("run.sh", "echo >\"$LOGS/$JOB.log\"\n", "paths.sh", "ROOT=/srv\nLOGS=$ROOT/logs\nJOB=a\n", "/srv/logs/a.log")]
+#[case("run.py", "port = BASE + STEPS[\"dev\"]\n", "base.py", "BASE = 80\nSTEPS = {\"dev\": 5}\n", "port = 85")]
+#[case("run.c", "char frame[WIDE * ROWS];\n", "a.h", "#define WIDE 96\n#define ROWS (40 / 8)\n", "frame[480]")]
+fn the_model_is_shown_values_in_the_place_of_names(
+    #[case] path: &str,
+    #[case] text: &str,
+    #[case] other: &str,
+    #[case] definitions: &str,
+    #[case] shown: &str,
+) {
+    let world = project(&[(path, text), (other, definitions)]);
+    guided(&world, &format!("What does {path} end up with?"), &["That."], &["--yes"]).ok();
+    assert!(crate::support::text_of(&world.model.requests()[0]).contains(shown));
+}
+
+#[rstest]
+#[case("answer = 3 * 14 + 25", "It is 67")]
+#[case("answer = price(3, True)", "returns `67`")]
+#[case("answer = 3 * 99 + 25", "In words.")]
+fn the_host_works_out_the_models_sum_unless_it_made_a_number_up(#[case] reply: &str, #[case] answer: &str) {
+    let world = project(&[("hire.py", "def price(hours, weekend):\n    return hours * 14 + (25 if weekend else 0)\n")]);
+    guided(&world, "What is the price of 3 hours at the weekend?", &[&code(reply), "In words."], &["--yes"])
+        .exits(0)
+        .says(answer);
 }

@@ -3,6 +3,7 @@
 mod checks;
 mod figures;
 mod settings;
+mod slips;
 
 use rstest::rstest;
 
@@ -174,6 +175,48 @@ fn a_commit_holds_only_what_was_asked_for(#[case] prompt: &str, #[case] commit: 
     world.write("notes.md", "Two\n");
     guided(&world, prompt, &[], &["--yes"]).ok();
     assert_eq!(world.git(&["show", "--name-only", "--format=%s"]), commit);
+}
+
+#[rstest]
+#[case("Put a.py back to the last commit, but keep my other edits", " M b.py\n?? c.py\n", "")]
+#[case("I forgot c.py. Add it to the last commit", " M a.py\n M b.py\n", "c.py\n")]
+#[case("Stash everything, including the new file", "", "")]
+fn a_chore_touches_only_what_it_names(#[case] prompt: &str, #[case] status: &str, #[case] added: &str) {
+    let world = project(&[("a.py", "a = 1\n"), ("b.py", "b = 1\n")]);
+    for path in ["a.py", "b.py", "c.py"] {
+        world.write(path, "x = 2\n");
+    }
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    assert_eq!(world.git(&["status", "-s"]), status);
+    assert_eq!(world.git(&["ls-tree", "--name-only", "HEAD"]), format!("a.py\nb.py\n{added}"));
+}
+
+#[test]
+fn only_files_and_folders_are_ignored_and_not_the_words_about_them() {
+    let world = project(&[("a.py", "a = 1\n")]);
+    let prompt = "I keep seeing the dist folder and .log files. Have git ignore both, without deleting them.";
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    assert_eq!(world.read(".gitignore").unwrap(), "dist\n*.log\n");
+}
+
+#[rstest]
+#[case("a.css", ".card {}\n.card-list {}\n", "Rename the class \"card\" to \"tile\"", ".tile {}\n.card-list {}\n")]
+#[case(
+    "a.sh",
+    "log() {\n  echo >a.log\n}\nlog\n",
+    "rename the log function to say",
+    "say() {\n  echo >a.log\n}\nsay\n"
+)]
+#[case("a.go", "type Cfg struct{}\n", "Rename the Cfg type to Settings (just the type).", "type Settings struct{}\n")]
+fn a_rename_spares_what_only_looks_like_the_name(
+    #[case] path: &str,
+    #[case] text: &str,
+    #[case] prompt: &str,
+    #[case] renamed: &str,
+) {
+    let world = project(&[(path, text)]);
+    guided(&world, prompt, &[], &["--yes"]).ok();
+    assert_eq!(world.read(path).unwrap(), renamed);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use super::{guided, project};
 const SERVICES: &str = "services:\n  - name: web\n    memory: 512m\n    retries: 3\n  - name: mail\n    memory: 512m\n";
 const LIMITS: &str = "const IDLE_MS = 30 * 60 * 1000;\nconst MAX_UPLOAD_BYTES = 5 * 1024 * 1024;\n";
 const EDITOR: &str = "{\n  \"hosts\": [\n    \"https://a.example\"\n  ],\n  \"tabWidth\": 2\n}\n";
+const POM: &str = "<project>\n  <version>1.0.0</version>\n  <dependency>\n    <artifactId>gson</artifactId>\n    \
+    <version>2.8.0</version>\n  </dependency>\n</project>\n";
 
 #[rstest]
 #[case("a.yaml", SERVICES, "set the memory of mail to 2g", "mail\n    memory: 512m", "mail\n    memory: 2g")]
@@ -37,6 +39,13 @@ const EDITOR: &str = "{\n  \"hosts\": [\n    \"https://a.example\"\n  ],\n  \"ta
 #[case("Makefile", "CFLAGS = -Wall -O1\n", "Makefile: use -O3 instead of -O1", "-O1", "-O3")]
 #[case("a.toml", "[a]\nwidth = 8\n[b]\nwidth = 8\n", "set the width to 9 in both", "8", "9")]
 #[case("a.conf", "A_ON=true\nPORT=1\n", "set the port to 80 and add TIME_ZONE=UTC", "PORT=1\n", "PORT=80\n")]
+#[case("a.py", "FREE_SHIPPING_FROM = 50\n", "We now give free shipping from 75 instead of 50.", "50", "75")]
+#[case("a.sh", "KEEP_DAYS=\"${KEEP_DAYS:-7}\"\n", "Keep them for 30 days by default", ":-7", ":-30")]
+#[case("crontab", "0 2 * * * /bin/backup\n0 4 * * 0 /bin/trim\n", "Move the backup to 3:30 pm", "0 2", "30 15")]
+#[case("pom.xml", POM, "Update gson to 2.11.0", "2.8.0", "2.11.0")]
+#[case("a.yml", "web:\n  ports:\n    - \"80:80\"\n", "Publish web on port 8090", "\"80:", "\"8090:")]
+#[case("a.ini", "[hall]\nduplex = no\n[shop]\nink = 1\n", "Set duplex = yes for the shop", "1\n", "1\nduplex = yes\n")]
+#[case("staging.env", "LOG_LEVEL=info\n", "Staging needs debug logging", "info", "debug")]
 fn only_the_value_changes(
     #[case] path: &str,
     #[case] text: &str,

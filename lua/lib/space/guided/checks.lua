@@ -42,7 +42,10 @@ const same = (a, b) => util.isDeepStrictEqual(a, b) || typeof a == "number" && M
 globalThis.assert = console.assert = Object.assign((ok) => ok || wrong(ok), require("assert"),
   { equal: same, strictEqual: same, deepEqual: same, deepStrictEqual: same })
 require("fs").appendFileSync(path, "\n;globalThis.inside = (code) => eval(code)\n")
-import(require("url").pathToFileURL(path)).then(() => inside(`(async () => {${code}\n})()`)).then(
+import(require("url").pathToFileURL(path)).then((loaded) => {
+  for (const [name, value] of Object.entries({ ...loaded.default, ...loaded })) globalThis[name] ??= value
+  return inside(`(async () => {${code}\n})()`)
+}).then(
   () => process.exit(0),
   (error) => {
     console.log(String(error?.message ?? error))
@@ -56,6 +59,19 @@ while [ $# != 0 ]; do
   [ -z "$2" ] || grep -qxF -- "$2" <<<"$printed" || { echo "it prints $printed"; exit 1; }
   shift 2
 done]]
+-- Each fails with the results of a list of calls, on one line.
+local RESULTS = {
+  python = [[
+def _result(call):
+    try:
+        return str(eval(call))[:60].replace("\n", " ")
+    except BaseException:
+        return ""
+assert False, "\1" + "\1".join(map(_result, %s))]],
+  javascript = [[
+const _result = (call) => { try { return String(eval(call)).slice(0, 60).replaceAll("\n", " ") } catch { return "" } }
+assert.fail("\x01" + %s.map(_result).join("\x01"))]],
+}
 local QUESTIONS = {
   python = "Write one assert that calls %s and checks the result that is wanted. Reply with only that.",
   javascript = "Write one assert.deepEqual that calls %s and checks the result that is wanted. Reply with only that.",
@@ -111,15 +127,34 @@ function checks.run(check, path, text)
   return outcome and outcome.status, outcome and outcome.log or ""
 end
 
+---@param file guided.File
+---@param calls string[]
+---@return string[] # what each gives, as text; none where the file can't be run
+function checks.results(file, calls)
+  local form, found = calls[1] and RESULTS[file.grammar], {}
+  local check = form and checks.assertion(file.path, form:format(space.json.encode(calls)))
+  for result in (check and select(2, checks.run(check, file.path, file.text)) or ""):gmatch("\1([^\1\n]*)") do
+    found[#found + 1] = result
+  end
+  return found
+end
+
+---@param file guided.File
+---@return boolean # whether it loads, in a copy
+function checks.can_run(file)
+  local empty = checks.assertion(file.path, "")
+  return empty ~= nil and checks.run(empty, file.path, file.text) == 0
+end
+
 ---@param asked guided.Request
 ---@param file guided.File
----@param name string of a function
+---@param subject string a function's name, or a call of it
 ---@param lead string the code and the request, as the drafts' prompts start, so that the server has them cached
 ---@param attempt integer
 ---@return guided.Check?
-function checks.guess(asked, file, name, lead, attempt)
-  local question, empty = QUESTIONS[file.grammar], checks.assertion(file.path, "")
-  if not (question and empty and checks.run(empty, file.path, file.text) == 0) then
+function checks.guess(asked, file, subject, lead, attempt)
+  local question, name = QUESTIONS[file.grammar], subject:match("^[^(]*")
+  if not (question and checks.can_run(file)) then
     return nil
   end
   space.status("Working out a check")
@@ -131,7 +166,7 @@ function checks.guess(asked, file, name, lead, attempt)
     max_tokens = 120,
     path = file.path,
     opening = class and OPENINGS[file.grammar].method:format(class:lower(), class)
-      or OPENINGS[file.grammar].plain:format(awaited .. name),
+      or OPENINGS[file.grammar].plain:format(awaited .. subject),
     enough = function(code)
       return code:find("assert[^\n]*[^[{(,\n]\n$") ~= nil
         or code:find("^%s*def ") ~= nil
@@ -149,18 +184,39 @@ function checks.guess(asked, file, name, lead, attempt)
   return check or nil
 end
 
+---@param literal string
+---@return string?
+local function type_of(literal)
+  return literal:find("^[\"'`]") and "text"
+    or literal:find("^%-?%d") and "number"
+    or literal:find("^[[(]") and "list"
+    or literal:find("^{") and "table"
+    or words.find(literal, "^true|^false") and "switch"
+    or words.find(literal, "^undefined|^none|^nan") and "nothing"
+    or nil
+end
+
+---@param check guided.Check an assertion
+---@param log string of its failure
+---@return boolean # whether the result is not even of the type that it expects
+function checks.is_other_type(check, log)
+  local wanted = type_of(check.text:match(".*== ?(.*)") or check.text:match("deepEqual%([%w_. ]*%b(), (.*)") or "")
+  local got = type_of(log:match("it gives (.*)") or "")
+  return wanted ~= nil and got ~= nil and wanted ~= got
+end
+
 ---@param check? guided.Check
 ---@param holds? boolean
 ---@return string # for the user
 function checks.verdict(check, holds)
   if not check then
-    return "No test checked it."
+    return "It may be wrong: no test checked it."
   elseif holds and check.text:find("` runs$") then
     return check.text .. " without an error, but nothing checked what it does."
   elseif not check.guessed then
     return holds and "It gets your example right." or "It still gets your example wrong; undo takes the change back."
   end
-  local form = holds and "No test checked it, but it passes the model's own `%s`."
+  local form = holds and "It may be wrong: no test checked it, though it passes the model's own `%s`."
     or "It may be wrong: no test checked it, and it fails the model's own `%s`."
   return form:format(check.text:match("[^\n]*$"))
 end

@@ -1,20 +1,25 @@
 -- Comes up with changes for a request, the cheapest and the safest first, and lets a check choose among them.
 
 local checks = require("space.guided.checks")
+local losses = require("space.guided.losses")
 local mutants = require("space.guided.mutants")
 local redraft = require("space.guided.redraft")
+local reproduce = require("space.guided.reproduce")
 local request = require("space.guided.request")
 local scratch = require("space.guided.scratch")
-local slips = require("space.guided.slips")
-local source = require("space.guided.source")
+local suspects = require("space.guided.suspects")
 local wiring = require("space.guided.wiring")
 local words = require("space.guided.words")
 
--- A number is the model's draft of one of the likeliest regions.
-local FOR_A_FAULT = { "reported", 1, slips.LIKELY, 1, 2, slips.UNLIKELY, 1, 1, 1 }
+-- A number is the model's draft of one of the likeliest regions, and a word is a kind of mutants.
+local FOR_A_FAULT = { 1, "likely", 1, 2, "unlikely", "misnamed", 1, 1, 1, 1 }
 local FOR_AN_ORDER = { 1, 1, 2, 1, 2, 1 }
-local MAX_ON_A_GUESS = 3
-local MAX_SUSPECTS = 4
+local WAYS = {
+  order = { "change", "fix" },
+  checked = { "fix", "anew", "guard", "line", "chain", "resume", "line" },
+  unchecked = { "fix", "anew", "line", "change" },
+}
+local MAX_ON_A_GUESS = 8
 local RAISING =
   "should [%a ]-raise|should [%a ]-throw|must raise|must throw|make it raise|make it throw|raise an?|throw an?"
 
@@ -37,46 +42,26 @@ local function omitted(asked, text)
   end
 end
 
----The best regions, and the functions that the very best calls.
----@param regions guided.Region[]
----@param is_order boolean
----@return guided.Region[]
-local function suspects(regions, is_order)
-  -- A report quotes data, but the fault is more often in a function.
-  for index, region in ipairs((is_order or regions[1].definition or not regions[1].file.grammar) and {} or regions) do
-    if region.definition and region.score >= regions[1].score * 0.2 and not source.is_test(region.file.path) then
-      regions = table.move(regions, 1, #regions, 2, { region })
-      table.remove(regions, index + 1)
-      break
-    end
-  end
-  local found, body = {}, source.slice(regions[1].file, regions[1].first + 1, regions[1].last)
-  for _, region in ipairs(regions) do
-    local is_called = region.definition and body:find(words.whole(region.definition.name) .. "%(")
-    local parent = region.definition and region.definition.parent
-    local is_constructor = parent
-      and region.file == regions[1].file
-      and words.find(region.definition.name, "__init__|constructor")
-    local is_likely = is_called or is_constructor or region.score >= regions[1].score * 0.6
-    local is_spared = source.is_test(region.file.path) and found[1]
-    found[#found + 1] = is_likely and not is_spared and #found < MAX_SUSPECTS and region or nil
-  end
-  return found
+---A check is only worth something if the code fails it now.
+---@param check? guided.Check
+---@param file guided.File
+---@return guided.Check?
+local function if_failing(check, file)
+  local status = check and checks.run(check, file.path, file.text)
+  return (status == checks.WRONG or status == checks.CRASHED) and check or nil
 end
 
----A check is only worth something if the code fails it now.
 ---@param asked guided.Request
 ---@param region guided.Region
----@param may_guess boolean
----@return guided.Check?
-local function failing_check(asked, region, may_guess)
-  local file, name = region.file, may_guess and region.definition and region.definition.name
-  for attempt = 0, name and 2 or 0 do
-    local check = attempt == 0 and checks.given(asked, file.path)
-      or attempt > 0 and checks.guess(asked, file, name --[[@as string]], redraft.lead(region, asked.text), attempt)
-    local status = check and checks.run(check, file.path, file.text)
-    if check and (status == checks.WRONG or status == checks.CRASHED) then
-      return check
+---@param call? string one that shows the fault
+---@return guided.Check? # the model's assertion
+local function guessed(asked, region, call)
+  local name = region.definition and not words.find(asked.prose, RAISING) and region.definition.name
+  for attempt = 1, name and 2 or 0 do
+    local guess =
+      checks.guess(asked, region.file, call or name --[[@as string]], redraft.lead(region, asked.text), attempt)
+    if if_failing(guess, region.file) then
+      return guess
     end
   end
 end
@@ -107,53 +92,75 @@ local function chosen(versions, check)
   return version
 end
 
+---What the host can mend alone: a missing name, a pitfall, or the one slip that best fits the report.
 ---@param asked guided.Request
----@param regions guided.Region[] best first
+---@param near guided.Region[]
+---@param reported guided.Mutant[]
+---@param example? guided.Check
+---@return guided.Draft?
+local function evident(asked, near, reported, example)
+  local unknown = wiring.unknown(asked.text)
+  local mended = unknown and wiring.mend(unknown) or {}
+  local is_clear = reported[1] and (example or not reported[2] or reported[1].score > reported[2].score)
+  return mended[1] and (
+      chosen(mended, example) or mended[1] --[[@as guided.Draft]]
+    )
+    or chosen(mutants.sure(near), example)
+    or is_clear and chosen(reported, example)
+    or nil
+end
+
+---@param asked guided.Request
+---@param region guided.Region
+---@param ways string[]
+---@param is_strict boolean a draft must hold what an order names
+---@return guided.Draft? draft
+---@return string? fault
+---@return string? way
+local function by_model(asked, region, ways, is_strict)
+  local text, fault, way = redraft.region(asked, region, ways, asked.text)
+  text = text and (losses.joined(region, text, asked.text) or text)
+  local lacking = text and (is_strict and omitted(asked, text) or way == "anew" and losses.of(region, text, asked.text))
+  if not text or lacking then
+    return nil, lacking and "it lacked " .. lacking or fault
+  end
+  return { path = region.file.path, text = text, region = region }, "it failed a check", way
+end
+
+---@param asked guided.Request
+---@param ranked guided.Region[] best first
 ---@return fun(): guided.Draft?, string? # the next draft, or the last fault
-return function(asked, regions)
-  local is_order = words.opens(asked.prose, request.ORDERS) and not words.find(asked.prose, request.FAULTS .. "|fix")
-  regions = suspects(regions, is_order)
+return function(asked, ranked)
+  local is_order = words.opens(asked.prose, request.ORDERS)
+    and not words.find(asked.prose, request.FAULTS .. "|fix|correct th%a+")
   return coroutine.wrap(function()
     local function offer(draft)
       return draft and coroutine.yield(draft)
     end
-    local unknown = wiring.unknown(asked.text)
-    local mended = unknown and wiring.mend(unknown) or {}
-    offer(mended[1] and (chosen(mended, failing_check(asked, regions[1], false)) or mended[1]))
-    local reported = {}
-    for _, region in ipairs(is_order and {} or regions) do
-      reported = reported[1] and reported or mutants.reported(asked, region)
-    end
-    -- One slip that has the reported signs needs no second opinion from the model.
-    offer(
-      reported[1]
-        and (not reported[2] or reported[1].score > reported[2].score)
-        and chosen(reported, failing_check(asked, regions[1], false))
-    )
-    local check = failing_check(asked, regions[1], not is_order and not words.find(asked.prose, RAISING))
-    local ways = is_order and { "change", "fix" }
-      or check and { "fix", "anew", "resume", "resume" }
-      or { "fix", "change", "anew" }
-    local fault, fallback
+    local shown = not is_order and reproduce(asked, ranked) or {}
+    local regions, near = suspects.of(asked, ranked, is_order, shown.region)
+    local file = regions[1].file
+    local check = if_failing(checks.given(asked, file.path), file) or shown.check
+    local reported = is_order and {} or mutants.reported(asked, regions)
+    reported = (reported[1] or is_order) and reported or mutants.reported(asked, near)
+    offer((not is_order or wiring.unknown(asked.text)) and evident(asked, near, reported, check))
+    -- Passing the user's own example counts for more than passing the model's.
+    offer(check and not is_order and chosen(mutants.likely(regions), check))
+    check = check or not is_order and guessed(asked, regions[1], shown.call) or nil
+    offer(check and check.guessed and chosen(reported, check) or not check and reported[1])
+    local ways = is_order and WAYS.order or check and WAYS.checked or WAYS.unchecked
+    local fallback = check and check.guessed and reported[1] or nil --[[@as guided.Draft?]]
+    local fault
     for count, step in ipairs(is_order and FOR_AN_ORDER or FOR_A_FAULT) do
-      if step == "reported" then
-        fallback = reported[1] --[[@as guided.Draft?]]
-        offer(chosen(reported, check))
-        -- Passing the user's own example counts for more than passing the model's.
-        offer(check and not check.guessed and chosen(mutants.of(regions, slips.LIKELY), check))
-      elseif type(step) == "table" then
+      if type(step) == "string" then
         local is_due = check
-          and (check.guessed and is_grounded(asked, check) or not check.guessed and step == slips.UNLIKELY)
-        offer(is_due and chosen(mutants.of(regions, step), check))
-      elseif fallback and check and check.guessed and regions[1].attempts and regions[1].attempts >= MAX_ON_A_GUESS then
+          and (not check.guessed and step ~= "likely" or check.guessed and (shown.call or is_grounded(asked, check)))
+        offer(is_due and chosen(mutants[step](regions), check))
+      elseif fallback and check and check.guessed and count > MAX_ON_A_GUESS then
         break
       else
-        local region = regions[step] or regions[1]
-        local text, way
-        text, fault, way = redraft.region(asked, region, ways, asked.text)
-        local lacking = text and is_order and count < 3 and omitted(asked, text)
-        local draft = text and not lacking and { path = region.file.path, text = text, region = region }
-        fault = lacking and "it lacked " .. lacking or text and "it failed a check" or fault
+        local draft, way
+        draft, fault, way = by_model(asked, regions[step] or regions[1], ways, is_order and count < 3)
         -- A draft that was written without the old code in view, and fails the user's check, is worth nothing.
         fallback = fallback or (way == "fix" or way == "change" or check and check.guessed) and draft or nil
         offer(draft and chosen({ draft }, check))

@@ -13,6 +13,8 @@ local LITERALS = {
   "^%b[]",
   "^%b{}",
   "^%b()",
+  "^%d+:%d[%d:]*",
+  "^%d+%.%d+%.%d+",
   "^%-?%d+%.%d+",
   "^%-?%d+",
   "^[Tt]rue",
@@ -86,7 +88,10 @@ local function bare_command(text)
     or text:match("^make check%f[%A]")
   while line do
     local rest = text:sub(#line + 1)
-    local argument = rest:match("^ %-%-[%w=-]+") or rest:match("^ [%w_/.-]+%.%a+") or rest:match("^ %d[%d:.-]*%d")
+    local argument = rest:match("^ %-%-[%w=-]+")
+      or rest:match("^ %-%a%f[%s]")
+      or rest:match("^ [%w_/.-]+%.%a+")
+      or rest:match("^ %d[%d:.-]*%d")
     argument = argument or rest:find("^ [%d\"']") and " " .. (literal_at(rest, 2) or "")
     if not argument or argument == " " then
       return line
@@ -110,7 +115,8 @@ function examples.commands(request, is_new)
       local rest = text:sub(#line + 1):gsub("^[`)]", ""):gsub("%f[%w]" .. line:match("^%w+ ") .. ".*", "")
       local said = rest:gsub("`(.-)`", '"%1"')
       local wanted = literal_after(said, { "should print ", "should output ", "should say ", "^%s*%-> ", "^%s*→ " })
-        or is_new and literal_after(said, { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give " })
+        or is_new
+          and literal_after(said, { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give ", "here ", "e%.g%. " })
       local made = rest:match("^ should create `?([%w_./-]+%.%a+)")
         or is_new and rest:match("^ creates `?([%w_./-]+%.%a+)")
       line = made and ("%s && test -e %s"):format(line, made) or line

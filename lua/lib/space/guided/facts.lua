@@ -1,6 +1,8 @@
 -- Answers that the project's own text settles: a value that takes arithmetic, a call's result, who uses a name.
 
+local ask = require("space.guided.ask")
 local checks = require("space.guided.checks")
+local constants = require("space.guided.constants")
 local evaluate = require("space.guided.arithmetic")
 local examples = require("space.guided.examples")
 local locate = require("space.guided.locate")
@@ -14,70 +16,13 @@ local words = require("space.guided.words")
 local facts = {}
 
 local MAX_PLACES = 25
-local NUMERIC =
-  "how many|how much|how long|how big|how large|how often|number|port|value|limit|size|timeout|max%a*|status"
+local MAX_PLAIN_TERMS = 6
+local NUMERIC = "how many|how much|how long|how big|how large|how often|number|port|value|limit|size"
+  .. "|timeout|max%a*|status|exit code|cost|charge|fee|price|total"
+local PLACES = "wh%a+ functions?|wh%a+ methods?|which files?|wh%a+ %a* ?variable|wh%a+ constant|wh%a+ setting"
+  .. "|why|explain|where is|where do we"
 local USES = "wh%a+ %a* ?%a* ?calls?|wh%a+ %a* ?%a* ?uses?|where is %S+ used|where is %S+ called|callers"
 local IMPORTS = "import%a*|requir%a+|uses?|using|used|depends?"
-
----@class guided.Assignment: guided.Candidate
----@field name string
----@field expression string
----@field place string
----@field remarks string where its unit may be said
-
----@param file guided.File
----@param number integer
----@return string[][] # pairs of a name and an expression
-local function pairs_on(file, number)
-  local line, found = file.lines[number]:gsub("%s+[#/]/? .*", ""):gsub("[;,]%s*$", ""), {}
-  for name, expression in (line:match("%b{}") or ""):gmatch('([%a_][%w_]*)"?: ?([^,{}]+)') do
-    found[#found + 1] = { name, expression }
-  end
-  local name, expression = line:gsub(": %w+ =", " ="):match('([%a_][%w_]*)"?%s*[:?]?[=:]%s*([^=].*)$')
-  local returned, owner = line:match("^%s*return (.*)"), source.enclosing(file, number)
-  found[#found + 1] = returned and owner and { owner.name, returned } or name and { name, expression } or nil
-  for flag, sum in line:gmatch("([%a_][%w_-]*) %$+(%b())") do
-    found[#found + 1] = { flag, sum }
-  end
-  return found
-end
-
----@param asked guided.Request
----@param files guided.File[]
----@return guided.Assignment[]
----@return table<string, string> definitions
-local function assignments(asked, files)
-  local found, definitions, ranks = {}, {}, {}
-  for _, file in ipairs(files) do
-    -- A file that the question speaks of overrides the rest, and one of settings overrides a script's defaults.
-    local stem = file.path:match("([^/.]*)[^/]*$")
-    local heading, rank = "", (file.grammar or file.path:find("sh$")) and 0 or 1
-    rank = words.find(stem, "base|defaults?") and rank + 0.5
-      or words.index(asked.terms, words.stems(stem)[1]) and 2
-      or rank
-    for number, line in ipairs(file.lines) do
-      local above = file.lines[number - 1] or ""
-      heading = line:find("^%S.*[]:{]%s*$") and line or line:find("^%S") and not heading:find("^%[") and "" or heading
-      for _, pair in ipairs(#line < 200 and not source.is_comment(line) and pairs_on(file, number) or {}) do
-        local remarks = line .. " " .. (source.is_comment(above) and above or "")
-        local name, held = pair[1], ranks[pair[1]] or -1
-        -- Of two equal claims to a name, neither counts.
-        definitions[name] = rank > held and pair[2]
-          or rank == held and definitions[name] ~= pair[2] and "?"
-          or definitions[name]
-        ranks[name] = math.max(rank, held)
-        found[#found + 1] = {
-          name = pair[1],
-          expression = output.trim(pair[2]),
-          place = file.path .. ":" .. number,
-          remarks = remarks,
-          fields = { { pair[1], 2 }, { remarks, 1 }, { heading, 1.2 }, { file.path, 0.6 } },
-        }
-      end
-    end
-  end
-  return found, definitions
-end
 
 ---What one of a value is, going by its name or by what it is made of.
 ---@param assignment guided.Assignment
@@ -104,15 +49,7 @@ end
 ---@param asked guided.Request
 ---@return string?
 local function figure(asked)
-  local files = locate.files(asked)
-  local named = {}
-  for _, file in ipairs(files) do
-    named[file.path] = true
-  end
-  for _, file in ipairs(asked.files[1] and locate.files(setmetatable({ files = {} }, { __index = asked })) or {}) do
-    files[#files + 1] = not named[file.path] and file or nil
-  end
-  local found, definitions = assignments(asked, files)
+  local found, definitions = constants.read(asked, locate.widely(asked))
   local word = asked.prose:match("[Hh]ow many (%a+)") or asked.prose:match(".*%f[%a]in (%a+)") or ""
   local wanted, known = units.of(word), {}
   for _, assignment in ipairs(found) do
@@ -124,6 +61,7 @@ local function figure(asked)
   locate.score(asked.terms, known)
   for _, assignment in ipairs(known) do
     assignment.score = assignment.score * (0.7 + words.coverage(words.terms(assignment.name), asked.terms))
+      + (words.index(asked.names, assignment.name) and 10 or 0)
   end
   for index, assignment in ipairs(locate.best_first(known)) do
     local number, own =
@@ -135,6 +73,7 @@ local function figure(asked)
     local is_clear = index == 1
       and words.coverage(words.terms(assignment.name), asked.terms) >= 0.6
       and not wanted
+      and #asked.terms <= MAX_PLAIN_TERMS
       and (not known[2] or known[2].score < assignment.score * 0.7)
       and not words.find(asked.prose, "if|when|for|after|with")
     if is_built_on_best and assignment.score > 0 and (is_derived or is_converted or is_clear) then
@@ -143,6 +82,22 @@ local function figure(asked)
       return ("It is %s: `%s` is `%s` in %s."):format(shown, assignment.name, assignment.expression, assignment.place)
     end
   end
+end
+
+---@param file guided.File
+---@param call string
+---@return string?
+local function outcome_of(file, call)
+  local form = file.grammar == "python" and "assert %s == ..." or "assert.equal(await %s, assert)"
+  local check = checks.assertion(file.path, form:format(call))
+  if not check then
+    return nil
+  end
+  local status, log = checks.run(check, file.path, file.text)
+  local value = log:match("it gives (.*%S)")
+  return value and ("`%s` returns `%s`."):format(call, value)
+    or status == checks.CRASHED and ("`%s` fails with `%s`."):format(call, output.trim(log))
+    or nil
 end
 
 ---Runs a call that the question spells out.
@@ -154,10 +109,76 @@ local function result_of_call(asked)
     and (arguments:find("^%(%s*[%d\"'[{-]") or arguments == "()" and words.find(asked.prose, "return|give"))
   local home = is_literal and symbols.definitions(name).hits[1]
   local file = home and source.open(home.path)
-  local form = file and file.grammar == "python" and "assert %s == ..." or "assert.equal(await %s, assert)"
-  local check = file and checks.assertion(file.path, form:format(name .. arguments))
-  local value = file and check and select(2, checks.run(check, file.path, file.text)):match("it gives (.*%S)")
-  return value and ("`%s` returns `%s`."):format(name .. arguments, value) or nil
+  local answer = file and outcome_of(file, name .. arguments)
+  return answer and (arguments ~= "()" or answer:find("` returns `")) and answer or nil
+end
+
+---@param text string
+---@param other string
+---@return boolean # whether each number of the one, apart from 0 and 1, is in the other
+local function has_numbers_of(text, other)
+  for number in text:gmatch("%f[%w_.]%d+%.?%d*%f[^%w_]") do
+    number = number:gsub("%.0*$", "")
+    if not (number:find("^[01]$") or other:gsub("_", ""):find("%f[%d]" .. words.escape(number) .. "%f[%D]")) then
+      return false
+    end
+  end
+  return true
+end
+
+---The model reads code better than it calculates. It writes a sum or a call, and the host works that out.
+---@param asked guided.Request
+---@param shown string the code
+---@return string?
+function facts.worked_out(asked, shown)
+  local is_case = asked.prose:find("%f[%w]%d") or asked.quoted[1]
+  if not (facts.is_about_value(asked) and (is_case or words.find(asked.prose, NUMERIC))) then
+    return nil
+  end
+  local function written(opening)
+    local reply = ask.code(asked, {
+      prompt = ("%s%s\n\nWrite the calculation, with the numbers in the code."):format(shown, asked.text),
+      attempt = 1,
+      max_tokens = 50,
+      path = "a.py",
+      opening = "answer =" .. opening,
+      enough = function()
+        return true
+      end,
+    })
+    return (reply or ""):gsub("%s+#.*", ""):match("^answer = ?([^\n]*)") or ""
+  end
+  local expression = written("")
+  local name = expression:match("^([%a_][%w_]*)%b()$")
+  local home = name and symbols.definitions(name).hits[1]
+  local file = home and source.open(home.path)
+  -- A sum or a call that makes a number up, or a call that leaves one out, is about another case.
+  if file and has_numbers_of(asked.prose, expression) and has_numbers_of(expression, asked.text) then
+    local call = file.grammar == "python" and expression or expression:gsub("True", "true"):gsub("False", "false")
+    local answer = outcome_of(file, call)
+    if answer and answer:find("` returns `") then
+      return answer
+    end
+  end
+  expression = name and written(" (") or expression
+  local number = expression:find("%d.*[*/+-].*%d")
+    and has_numbers_of(expression, shown .. asked.text)
+    and evaluate(expression, {})
+  local unit = asked.prose:match("[Hh]ow many (%a+)")
+  return number and ("It is %s%s: `%s`."):format(units.show(number), unit and " " .. unit or "", expression) or nil
+end
+
+---@param asked guided.Request
+---@return string? # how many functions, methods, classes or tests a file has
+local function count_of(asked)
+  local first, last = words.find(asked.prose, "many %a* ?functions|many %a* ?methods|many %a* ?classes|many tests")
+  local file, names = first and asked.files[1] and source.open(asked.files[1]), {}
+  local kind = asked.prose:sub(first or 1, last):lower()
+  for _, own in ipairs(file and file.outline or {}) do
+    local is_meant = kind:find("tests") and own.name:find("^[Tt]est") and own.kind ~= "class" or kind:find(own.kind)
+    names[#names + 1] = is_meant and not (kind:find("public") and own.name:find("^_")) and own.name or nil
+  end
+  return names[1] and ("There are %d (%s)."):format(#names, (output.first(names, MAX_PLACES):gsub("\n", ", ")))
 end
 
 ---Runs a command, in a copy, where the question is what it prints.
@@ -167,7 +188,10 @@ local function output_of_command(asked)
   local line = words.find(asked.prose, "prints?|outputs?") and (examples.commands(asked.text)[1] or {}).given
   local file = line and asked.files[1] and source.open(asked.files[1])
   local outcome = file and scratch.try({ argv = { "bash", "-c", line } }, { { path = file.path, text = file.text } })
-  return outcome and outcome.passed and ("The output of `%s` ends with:\n%s"):format(line, output.trim(outcome.log))
+  return outcome
+      and outcome.passed
+      and outcome.log:find("%S")
+      and ("The output of `%s` ends with:\n%s"):format(line, output.trim(outcome.log))
     or nil
 end
 
@@ -203,6 +227,12 @@ local function importers(module)
 end
 
 ---@param asked guided.Request
+---@return boolean # whether it asks what the code comes to, and not where or why
+function facts.is_about_value(asked)
+  return not words.find(asked.prose, PLACES)
+end
+
+---@param asked guided.Request
 ---@return string?
 function facts.answer(asked)
   local name, text = not asked.names[2] and asked.names[1], asked.prose
@@ -218,9 +248,8 @@ function facts.answer(asked)
     or module and importers(module)
     or result_of_call(asked)
     or output_of_command(asked)
-    or words.find(text, NUMERIC) and not words.find(text, "which function|which file|where|why|variable") and figure(
-      asked
-    )
+    or count_of(asked)
+    or facts.is_about_value(asked) and words.find(text, NUMERIC) and figure(asked)
     or nil
 end
 

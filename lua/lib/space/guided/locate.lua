@@ -9,6 +9,7 @@ local locate = {}
 local MAX_FILES_READ = 16
 local MAX_TERMS = 24
 local MAX_MATCHES = 5000
+local RECORDS = words.set("json txt xml")
 
 ---Sorts by score, keeping the order of equals.
 ---@param items table[] each with a `score`
@@ -48,7 +49,11 @@ local function likely_paths(asked)
   end
   local paths = {}
   for _, entry in ipairs(locate.best_first(ranked)) do
-    paths[#paths + 1] = #paths < MAX_FILES_READ and not space.fs.info(entry.path).secret and entry.path or nil
+    -- Reading a secret file takes the user's yes, so it is tried only where the request has its name, as `staging.env`.
+    local is_open = not space.fs.info(entry.path).secret
+      or entry.path:find("%.env")
+        and words.coverage(words.stems(entry.path:match("[^/]*$"):gsub("%.env", ""), {}), asked.terms) == 1
+    paths[#paths + 1] = #paths < MAX_FILES_READ and is_open and entry.path or nil
   end
   return paths
 end
@@ -63,6 +68,16 @@ function locate.files(asked, paths)
     files[#files + 1] = source.open(path)
   end
   return files
+end
+
+---@param asked guided.Request
+---@return guided.File[] # those that the request names, and then the likeliest of the rest
+function locate.widely(asked)
+  local paths = { table.unpack(asked.files) }
+  for _, path in ipairs(likely_paths(asked)) do
+    words.include(paths, path)
+  end
+  return locate.files(asked, paths)
 end
 
 ---@class guided.Candidate
@@ -142,6 +157,14 @@ function locate.regions(asked, files)
     for _, quoted in ipairs(asked.quoted) do
       named = named + (region.fields[1][1]:find(quoted, 1, true) and #quoted > 3 and 5 or 0)
     end
+    -- `liters_to_gallons` and `gallons_to_liters` have the same words.
+    named = named
+      + (
+        name and name:find("_") and words.find(asked.prose, (words.escape(name:lower()):gsub("%%_", "s? "))) and 3 or 0
+      )
+    for number in (is_question and asked.prose or ""):gmatch("%f[%w.]%d%d+%f[^%w]") do
+      named = named + (region.fields[1][1]:find("[=:] " .. number .. "%f[^%w.]") and not name and 3 or 0)
+    end
     local is_traced = place.path == region.file.path and region.first <= place.line and place.line <= region.last
     named = named + (is_traced and 20 or 0)
     -- A change is more often to a function than to the lines around it.
@@ -151,27 +174,39 @@ function locate.regions(asked, files)
   return locate.best_first(regions)
 end
 
----The data file that a request names, or whose name or heading shares the most words with it.
+---@param path string
+---@param head string
+---@param is_named boolean
+---@return any # whether it holds records, and not settings or prose
+local function holds_records(path, head, is_named)
+  local _, lines = head:gsub("\n", "")
+  return source.is_data(path)
+    or path:find("%.json$") and head:find("%[%s*[{%d]")
+    or path:find("%.xml$") and head:find("<(%a+) [^>]*/>%s*<%1 ")
+    or path:find("%.txt$") and (is_named or lines > 5 and #head < lines * 40 and not path:find("requirements"))
+end
+
+---The data files that a request names, or whose names or headings share words with it.
 ---@param asked guided.Request
----@return string?
-function locate.data_file(asked)
-  local best, most, count = nil, 0, 0
+---@return string[] # best first
+function locate.data_files(asked)
+  local found, paths, count = {}, {}, 0
   for _, path in ipairs(asked.files[1] and asked.files or asked.paths) do
-    if count < MAX_FILES_READ and (source.is_data(path) or path:find("%.json$") or path:find("%.txt$")) then
+    if count < MAX_FILES_READ and (source.is_data(path) or RECORDS[path:match("[^.]*$")]) then
       local read, head = pcall(space.fs.read_lines, path, { bytes = 4000 })
-      local is_data = source.is_data(path)
-        or read and (head.text:find("%[%s*[{%d]") or path:find("%.txt$") and asked.files[1])
       local stems, shared = read and words.stems(path .. " " .. head.text) or {}, asked.files[1] and 1 or 0
       for _, term in ipairs(asked.terms) do
         shared = shared + words.match(term, stems)
       end
       count = count + 1
-      if is_data and shared > most then
-        best, most = path, shared
-      end
+      local is_meant = shared > 0 and holds_records(path, read and head.text or "", asked.files[1] ~= nil)
+      found[#found + 1] = is_meant and { path = path, score = shared } or nil
     end
   end
-  return best
+  for index, entry in ipairs(locate.best_first(found)) do
+    paths[index] = entry.path
+  end
+  return paths
 end
 
 return locate

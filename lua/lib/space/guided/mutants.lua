@@ -1,127 +1,221 @@
--- Versions of a region with one likely slip undone. Trying them all costs less than one answer from a model.
+-- Versions of some regions with one likely slip undone. Trying them all costs less than one answer from a model.
 
+local blind = require("space.guided.slips.blind")
+local flaws = require("space.guided.slips.flaws")
+local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
-local slips = require("space.guided.slips")
+local pitfalls = require("space.guided.slips.pitfalls")
+local quoted = require("space.guided.slips.quoting")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
+local symptoms = require("space.guided.slips.symptoms")
 local words = require("space.guided.words")
 
 local mutants = {}
 
-local MAX_MUTANTS = 80
-local SHARING = "shared?|shares|other|previous|earlier|another|leak%a*|carr%a+ over|between|second|next"
+local MAX_MUTANTS = 120
+local MAX_LINE_BYTES = 300
 
 ---@class guided.Mutant: guided.Version
 ---@field region guided.Region
+---@field fields? table what it is scored by
 ---@field score? number
+
+---@param body string
+---@param choices string patterns with `|` between them
+---@param captures string[]
+---@return boolean
+local function holds(body, choices, captures)
+  for choice in choices:gmatch("[^|]+") do
+    local pattern = choice:gsub("%$(%d)", function(index)
+      return words.whole(captures[tonumber(index)])
+    end)
+    if body:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
 
 ---The line with each match of a slip replaced, one at a time.
 ---@param line string
 ---@param slip guided.Slip
----@return string[]
-local function variants(line, slip)
-  local found, first, last = {}, line:find(slip[1])
-  while first and last do
-    for index = 2, #slip do
-      words.include(found, line:sub(1, first - 1) .. line:sub(first):gsub(slip[1], slip[index], 1))
+---@param body string the function that holds it
+---@return { line: string, matched: string }[]
+local function variants(line, slip, body)
+  local found, match = {}, { line:find(slip[1]) }
+  while match[1] do
+    local first, last, captures = match[1] or 1, match[2] or 0, { table.unpack(match, 3) }
+    local fits = (not slip.with or holds(body, slip.with, captures))
+      and not (slip.without and holds(body, slip.without, captures))
+    for index = 2, fits and #slip or 0 do
+      local changed = line:sub(1, first - 1) .. line:sub(first):gsub(slip[1], slip[index], 1)
+      found[#found + 1] = changed ~= line and { line = changed, matched = line:sub(first, last) } or nil
     end
-    first, last = (slip[1]:find("^^") and "" or line):find(slip[1], last + 1)
+    match = slip[1]:find("^^") and {} or { line:find(slip[1], last + 1) }
   end
   return found
 end
 
 ---@param region guided.Region
----@param slip guided.Slip
+---@param text string
 ---@param found guided.Mutant[]
-local function collect(region, slip, found)
-  local file = region.file
-  for number = region.first, region.last do
-    local line = file.lines[number]
-    local is_code = not (source.is_comment(line) or line:find('"""'))
-    for _, changed in ipairs(is_code and #found < MAX_MUTANTS and variants(line, slip) or {}) do
-      local text = splice.lines(file, number, number, changed .. "\n")
-      -- Outside Python, the one makes a comment, and the other only spoils the layout.
-      local is_foreign = file.grammar ~= "python"
-        and (changed:find(" // ") and not line:find(" // ") or changed:gsub("%s", "") == line:gsub("%s", ""))
-      if changed ~= line and not is_foreign and source.parses(file.path, text) then
-        found[#found + 1] = { path = file.path, text = text, region = region, fields = { { line, 1 } } }
+---@return guided.Mutant?
+local function add(region, text, found)
+  local path = region.file.path
+  if #found < MAX_MUTANTS and source.parses(path, text) then
+    text = (text:find("deepcopy") or text:find("math%.ceil")) and imports.complete(path, text) or text
+    found[#found + 1] = { path = path, text = text, region = region, fields = {} }
+    return found[#found]
+  end
+end
+
+---@param file guided.File
+---@return string # as a slip's `only` names it
+local function language(file)
+  return file.grammar == "python" and "python"
+    or ((file.grammar or ""):find("script") or file.grammar == "tsx") and "script"
+    or source.is_shell(file.path) and "shell"
+    or "other"
+end
+
+---@param region guided.Region
+---@param slips guided.Slip[]
+---@param found guided.Mutant[]
+local function collect(region, slips, found)
+  local file, body = region.file, source.slice(region.file, region.first, region.last)
+  for _, slip in ipairs(source.is_code(file) and slips or {}) do
+    local applies = #found < MAX_MUTANTS and (not slip.only or slip.only:find(language(file)))
+    for number = region.first, applies and region.last or 0 do
+      local line = file.lines[number]
+      local is_code = #line < MAX_LINE_BYTES and not (source.is_comment(line) or line:find('"""'))
+      for _, variant in ipairs(is_code and variants(line, slip, body) or {}) do
+        local mutant = add(region, splice.lines(file, number, number, variant.line .. "\n"), found)
+        if mutant then
+          mutant.fields = { { line, 1 }, { variant.matched, 1.5 }, { (region.definition or {}).name or "", 1 } }
+        end
       end
     end
   end
 end
 
----A Python function whose default list or dictionary is made anew for each call.
----@param region guided.Region
----@return string? # the file
-local function unshared(region)
-  local file, at = region.file, region.definition and region.definition.line or 0
-  local before, name, empty, after = (file.grammar == "python" and file.lines[at] or ""):match(
-    "^(.-([%w_]+) ?= ?)([[{][%]}])(.*:)$"
-  )
-  local margin, docstring =
-    (file.lines[at + 1] or ""):match("^%s*"), source.slice(file, at + 1, region.last):match('^%s*""".-"""\n') or ""
-  local guard = before and ("%sif %s is None:\n%s    %s = %s\n"):format(margin, name, margin, name, empty)
-  return guard
-    and splice.lines(
-      file,
-      at,
-      at + select(2, docstring:gsub("\n", "")),
-      before .. "None" .. after .. "\n" .. docstring .. guard
-    )
+---@param regions guided.Region[] best first
+---@return guided.Mutant[]
+function mutants.likely(regions)
+  local found = {}
+  for _, region in ipairs(regions) do
+    for _, symptom in ipairs(symptoms) do
+      collect(region, symptom, found)
+    end
+    collect(region, blind.LIKELY, found)
+  end
+  return found
 end
 
 ---@param regions guided.Region[] best first
----@param kinds guided.Slip[]
 ---@return guided.Mutant[]
-function mutants.of(regions, kinds)
+function mutants.unlikely(regions)
   local found = {}
   for _, region in ipairs(regions) do
-    local mended = kinds == slips.LIKELY and unshared(region)
-    found[#found + 1] = mended and { path = region.file.path, text = mended, region = region } or nil
-    for _, slip in ipairs((region.file.grammar or region.definition or region.file.path:find("sh$")) and kinds or {}) do
-      collect(region, slip, found)
+    collect(region, blind.UNLIKELY, found)
+  end
+  return found
+end
+
+---@param regions guided.Region[] best first
+---@return guided.Mutant[] # each with one pitfall mended
+function mutants.sure(regions)
+  local found = {}
+  for _, region in ipairs(regions) do
+    local file = region.file
+    for _, mend in ipairs(region.definition and flaws[language(file)] or {}) do
+      local first = region.definition.line
+      local lines = { table.unpack(file.lines, first, region.last) }
+      if lines[2] and mend(lines, file) then
+        add(region, splice.lines(file, first, region.last, table.concat(lines, "\n") .. "\n"), found)
+      end
+    end
+    collect(region, pitfalls, found)
+  end
+  return found
+end
+
+---@param body string a function
+---@return string[] # its parameters and variables, those that it uses least first
+local function locals(body)
+  local names, ranked = {}, {}
+  for _, pattern in ipairs({ "%f[^%z][^(]*(%b())", "%f[%w_.]([%w_]+) = ", "for %(?([%w_, ]+) [io][nf] " }) do
+    for list in body:gmatch(pattern) do
+      for name in list:gmatch("[%a_][%w_]*") do
+        words.include(names, not words.find(name, "self|const|let|var") and name or names[1])
+      end
+    end
+  end
+  for index, name in ipairs(names) do
+    ranked[index] = { name = name, score = -select(2, body:gsub(words.whole(name), "")) }
+  end
+  for index, entry in ipairs(locate.best_first(ranked)) do
+    names[index] = entry.name
+  end
+  return names
+end
+
+---Each use of a variable, exchanged for another of the function's.
+---@param regions guided.Region[] best first
+---@return guided.Mutant[]
+function mutants.misnamed(regions)
+  local found = {}
+  for _, region in ipairs(regions) do
+    local names = region.definition and locals(source.slice(region.file, region.first, region.last)) or {}
+    local body = setmetatable({ first = region.first + 1 }, { __index = region })
+    for _, new in ipairs(names) do
+      local function exchange(before, name, after)
+        return words.index(names, name) and after ~= " =" and before .. new .. after
+      end
+      collect(body, { { "([^.%w_\"'])([%a_][%w_]*)(%f[^%w_] ?=?=?)", exchange } }, found)
     end
   end
   return found
 end
 
----A shell script with quotes around the variables that its commands leave bare.
----@param file guided.File
----@return string
-local function quoted(file)
-  return (
-    file.text:gsub("[^\n]+", function(line)
-      local is_list = line:find("^%s*for ") or line:find("((", 1, true) or source.is_comment(line)
-      line = line:gsub("^(%s*for %S+ in )%$%(ls ([^\n)]*[*][^)]*)%)", "%1%2"):gsub("^(%s*for %S+ in )%$[@*]", '%1"$@"')
-      return line:gsub("()(%${?[%w_@]+}?)", function(at, variable)
-        local before = line:sub(1, at - 1):gsub(".*%$%(%f[^(]([^)]*)$", "%1"):gsub('%b""', ""):gsub("%b''", "")
-        local is_safe = before:find("[\"']")
-          or before:find("^%s*[%w_]+=%S*$")
-          or is_list and not line:find("*", 1, true)
-        return not is_safe and '"' .. variable .. '"' or nil
-      end)
-    end)
-  )
+---@param version guided.Version
+---@param name string of a function in it
+---@return guided.Region[] # just that function, below its first line
+function mutants.body(version, name)
+  local file = source.parse(version.path, version.text)
+  local own = assert(source.definition(file, name))
+  return { { file = file, first = own.line + 1, last = own.last_line, definition = own } }
 end
 
 ---The slips whose signs a report has, on the lines that share the most with it.
 ---@param asked guided.Request
----@param region guided.Region
+---@param regions guided.Region[] best first
 ---@return guided.Mutant[]
-function mutants.reported(asked, region)
-  local found, file = {}, region.file
-  if file.path:find("%.b?a?sh$") and words.find(asked.prose, "spaces?|quot%a+") and quoted(file) ~= file.text then
-    return { { path = file.path, text = quoted(file), region = region } }
+function mutants.reported(asked, regions)
+  local found, file = {}, regions[1].file
+  local is_spaced = words.find(asked.prose, "spaces?|quotes|quoting|%a*quoted")
+    or (asked.quoted[1] or ""):find("^%S+ %S*%.%a+$")
+  if source.is_shell(file.path) and is_spaced and quoted(file) ~= file.text then
+    return { { path = file.path, text = quoted(file), region = regions[1] } }
   end
-  local mended = words.find(asked.prose, SHARING) and unshared(region)
-  found[1] = mended and { path = file.path, text = mended, region = region, fields = {} } or nil
-  for _, slip in ipairs(region.definition and slips.LIKELY or {}) do
-    if slip.sign and words.find(asked.prose, slip.sign) then
-      collect(region, slip, found)
+  local report = asked.prose
+  for number in asked.prose:gmatch("%f[%w.:-]%d+%f[^%w:-]") do
+    report = report
+      .. (#number < 9 and asked.prose:find("%f[%w.:-]" .. number + 1 .. "%f[^%w:-]") and " off by one" or "")
+  end
+  for _, region in ipairs(regions) do
+    for _, symptom in ipairs((region.definition or not region.file.grammar) and symptoms or {}) do
+      collect(region, words.find(report, symptom.sign) and symptom or {}, found)
     end
   end
   locate.score(asked.terms, found --[[@as guided.Candidate[] ]])
-  return locate.best_first(found)
+  local fitting = {}
+  for _, mutant in ipairs(found) do
+    local place = words.index(regions, mutant.region)
+    fitting[#fitting + 1] = (mutant.score > 0 or place <= 2) and mutant or nil
+    mutant.score = mutant.score + 3 / place
+  end
+  return locate.best_first(fitting)
 end
 
 return mutants

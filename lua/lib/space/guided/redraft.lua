@@ -1,6 +1,7 @@
 -- Has the model rewrite a region. A small model tends to copy a fault, so each attempt asks in another way.
 
 local ask = require("space.guided.ask")
+local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
@@ -8,44 +9,49 @@ local words = require("space.guided.words")
 
 local redraft = {}
 
----@alias guided.Way "change"|"fix"|"anew"|"resume" the last two hide the body: all of it, or from one line on
-
-local PROMPTS = {
-  change = "Rewrite the code with this change. Reply with only the new code.",
-  fix = "Fix this bug. Change as little as possible. Reply with only the fixed code.",
-  anew = "Write this function so that it has no such bug. Reply with only the code.",
-}
+local CHANGE = "Rewrite the code with this change. Reply with only the new code."
+local FIX = "Fix this bug. Change as little as possible. Reply with only the fixed code."
+local ANEW = "Write this function so that it has no such bug. Reply with only the code."
 local SIGNATURE =
   "parameters?|arguments?|defaults?|optional|accepts?|signature|hints?|async|comments?|jsdoc|shared?|previous"
-local MAX_LINES_ANEW = 15
+local MAX_SHORT_LINES = 15
+local MAX_LINE_TOKENS = 60
 
----The lines of a function's body that do something, the likeliest to be wrong first.
----@param region guided.Region
----@param terms string[]
+---@class guided.Attempt
+---@field asked guided.Request
+---@field region guided.Region
+---@field file guided.File
+---@field wish string
+---@field round integer how often it has been asked in this way
+
+---The lines of a short function's body that do something, the likeliest to be wrong first.
+---@param attempt guided.Attempt
 ---@return { line: integer }[]
-local function suspect_lines(region, terms)
-  local lines, candidates = region.file.lines, {}
-  for number = region.last, assert(region.definition).line + 1, -1 do
+local function suspect_lines(attempt)
+  local region, lines, candidates = attempt.region, attempt.file.lines, {}
+  local is_short = region.definition and region.last - region.first <= MAX_SHORT_LINES
+  for number = region.last, is_short and region.definition.line + 1 or math.maxinteger, -1 do
     local is_code = lines[number]:find("%w") and not source.is_comment(lines[number]) and not lines[number]:find('"""')
     candidates[#candidates + 1] = is_code and { line = number, fields = { { lines[number], 1 } } } or nil
   end
-  locate.score(terms, candidates)
+  locate.score(attempt.asked.terms, candidates)
   for _, candidate in ipairs(candidates) do
-    candidate.score = candidate.score + math.min(select(2, lines[candidate.line]:gsub("[-+*/<>%%([]", "")), 2)
+    local operators = select(2, lines[candidate.line]:gsub("[-+*/<>%%([]", ""))
+    candidate.score = candidate.score + math.min(operators, 2) + (candidate.line == region.traced and 100 or 0)
   end
   return locate.best_first(candidates)
 end
 
----The function's comments and its first line, without its body.
----@param region guided.Region
----@return string shown
----@return string opening without the comments above it
-local function emptied(region)
-  local file, head = region.file, assert(region.definition).line
-  local text, rest = source.slice(file, source.top(region), head), source.slice(file, head + 1, region.last)
+---@param region guided.Region a function
+---@return string head its first line and its docstring
+---@return string emptied it with its comments, and without its body
+local function outside(region)
+  local file, line = region.file, assert(region.definition).line
+  local rest = source.slice(file, line + 1, region.last)
   local docstring = rest:match('^%s*""".-"""\n') or ""
-  return text .. docstring .. rest:match("^[ \t]*") .. "...\n" .. (rest:match("\n(%s*};?\n)$") or ""),
-    source.slice(file, region.first, head) .. docstring
+  local gap = rest:match("^[ \t]*") .. "...\n" .. (rest:match("\n(%s*};?\n)$") or "")
+  return source.slice(file, region.first, line) .. docstring,
+    source.slice(file, source.top(region), line) .. docstring .. gap
 end
 
 ---How every question about a region starts, so that the server reads it only once.
@@ -59,51 +65,180 @@ function redraft.lead(region, wish, text)
   return ("%s\n\n%s\n\n"):format(ask.block(file.path, constants .. source.indent(text or own, "")), wish)
 end
 
----@param asked guided.Request
----@param region guided.Region counts the attempts made on it
----@param ways guided.Way[] taken in turn
----@param wish string
----@return string? text the file's
+---@param attempt guided.Attempt
+---@param order string
+---@param opening? string
+---@param shown? string in place of the region
+---@return string? text
 ---@return string? fault
----@return guided.Way? way
-function redraft.region(asked, region, ways, wish)
-  local file, name = region.file, region.definition and region.definition.name
-  region.attempts = (region.attempts or 0) + 1
-  local way, round = ways[(region.attempts - 1) % #ways + 1], math.ceil(region.attempts / #ways)
-  local shown, opening =
-    nil, region.definition and round == 1 and source.slice(file, region.first, region.definition.line) or nil
-  if way == "anew" or way == "resume" then
-    local lines = name and region.last - region.first <= MAX_LINES_ANEW and suspect_lines(region, asked.terms) or {}
-    if not lines[1] then
-      way, round = "fix", round + 1
-    else
-      shown, opening = emptied(region)
-      region.resumed = (region.resumed or 0) + (way == "resume" and 1 or 0)
-      local kept = source.slice(file, region.first, lines[(region.resumed - 1) % #lines + 1].line - 1)
-      round = way == "resume" and (#kept <= #opening or region.resumed > #lines) and 3 or way == "resume" and 1 or round
-      opening = way == "resume" and kept or opening
-    end
-  elseif source.constants(file, source.slice(file, region.first, region.last)):find("[{[]\n") then
-    -- The fault may be in a table above the function.
-    opening = nil
-  elseif opening and words.find(wish, SIGNATURE) then
-    opening = opening:match("^[^(]*")
-  end
-  space.status("Rewriting " .. (name or file.path))
-  local reply = ask.code(asked, {
-    prompt = redraft.lead(region, wish, shown) .. PROMPTS[shown and "anew" or way],
-    attempt = round,
+local function whole(attempt, order, opening, shown)
+  local region, file = attempt.region, attempt.file
+  local reply = ask.code(attempt.asked, {
+    prompt = redraft.lead(region, attempt.wish, shown) .. order,
+    attempt = attempt.round,
     path = file.path,
     -- A line break is one token with the margin after it.
     opening = opening and source.indent(opening, ""):gsub("%s+$", ""),
     max_tokens = math.floor(#source.slice(file, region.first, region.last) / 2) + 200,
-    enough = name and splice.is_past(file, name),
+    enough = region.definition and splice.is_past(file, region.definition.name),
   })
-  if reply and reply:find(" %.%.%.[;:)]*%s") and not file.text:find(" %.%.%.[;:)]*%s") then
-    return nil, "it left code out"
+  local is_abridged = reply and reply:find(" %.%.%.[;:)]*%s") and not file.text:find(" %.%.%.[;:)]*%s")
+  return splice.region(region, not is_abridged and reply or nil, attempt.wish)
+end
+
+---A few lines that follow an opening. They are cheap, and the rest of the function can't be lost.
+---@param attempt guided.Attempt
+---@param order string
+---@param opening string
+---@param pattern string captures the new lines, once they are complete
+---@return string?
+local function piece(attempt, order, opening, pattern)
+  local start = select(2, opening:gsub("\n", ""))
+  local function taken(code)
+    return code:gsub("[^\n]*\n", "", start):match(pattern)
   end
-  local text, fault = splice.region(region, reply, wish)
-  return text, fault, way
+  local reply = ask.code(attempt.asked, {
+    prompt = redraft.lead(attempt.region, attempt.wish) .. order,
+    attempt = attempt.round,
+    path = attempt.file.path,
+    opening = opening,
+    max_tokens = MAX_LINE_TOKENS,
+    enough = function(code)
+      return taken(code) ~= nil
+    end,
+  })
+  return reply and taken(reply)
+end
+
+---@param attempt guided.Attempt
+---@return string? # the function's first line, for the reply to start with
+local function first_line(attempt)
+  local region, file = attempt.region, attempt.file
+  local head = region.definition and attempt.round == 1 and source.slice(file, region.first, region.definition.line)
+  -- The fault may be in a table above the function.
+  if head and not source.constants(file, source.slice(file, region.first, region.last)):find("[{[]\n") then
+    return words.find(attempt.wish, SIGNATURE) and head:match("^[^(]*") or head
+  end
+end
+
+---Each gives the file's new text, or nil and perhaps a fault. One that doesn't suit the region gives neither.
+---@type table<string, fun(attempt: guided.Attempt): string?, string?>
+local WAYS = {}
+
+function WAYS.change(attempt)
+  return whole(attempt, CHANGE, first_line(attempt))
+end
+
+function WAYS.fix(attempt)
+  return whole(attempt, FIX, first_line(attempt))
+end
+
+-- Hides the body.
+function WAYS.anew(attempt)
+  if suspect_lines(attempt)[1] then
+    return whole(attempt, ANEW, outside(attempt.region))
+  end
+end
+
+-- Hides it from one line on.
+function WAYS.resume(attempt)
+  local region, suspect = attempt.region, suspect_lines(attempt)[attempt.round]
+  if suspect then
+    local head, emptied = outside(region)
+    local kept = source.slice(attempt.file, region.first, suspect.line - 1)
+    attempt.round = #kept > #head and 1 or 3
+    return whole(attempt, ANEW, kept, emptied)
+  end
+end
+
+-- Told which line is wrong, the model changes it.
+function WAYS.line(attempt)
+  local file, suspect = attempt.file, suspect_lines(attempt)[attempt.round]
+  if suspect then
+    local margin, old = file.lines[suspect.line]:match("^(%s*)(.*)")
+    local remark = source.remark(file)
+    local opening = ("%s Before:\n%s\n%s After:\n%s"):format(remark, old, remark, old:match("^[%w_]*"))
+    attempt.round = 1
+    local new =
+      piece(attempt, ("The bug is in this line:\n%s\nWrite the corrected line."):format(old), opening, "^%s*(.-\n)")
+    return new and splice.lines(file, suspect.line, suspect.line, margin .. new)
+  end
+end
+
+-- Adds a special case before the rest.
+function WAYS.guard(attempt)
+  local region, file = attempt.region, attempt.file
+  if suspect_lines(attempt)[1] and (file.grammar == "python" or file.text:find("if %(") or file.text:find(";\n")) then
+    local head = outside(region)
+    local last = region.first + select(2, head:gsub("\n", "")) - 1
+    local margin = file.lines[last + 1]:match("^%s*")
+    local opening = source.indent(head .. margin .. "if", "")
+    local new = piece(attempt, FIX, opening, file.grammar == "python" and "^%s*if[^\n]*\n[^\n]*\n" or "^%s*if.-[;}]\n")
+    new = new and source.indent(new, margin)
+    return new
+      and splice.lines(
+        file,
+        last + 1,
+        last,
+        new .. (new:find("{\n") and not new:find("}\n$") and margin .. "}\n" or "")
+      )
+  end
+end
+
+-- Adds a step to the chain of calls that it returns.
+function WAYS.chain(attempt)
+  local region, file = attempt.region, attempt.file
+  local at = region.last - (file.grammar == "python" and 0 or 1)
+  local margin, old = (file.lines[at] or ""):match("^(%s+)(return .*%.[%w_]+%b());?$")
+  if old then
+    local new = piece(
+      attempt,
+      FIX,
+      source.indent(source.slice(file, region.first, at - 1) .. margin .. old .. ".", ""),
+      "^%s*(.-\n)"
+    )
+    return new and splice.lines(file, at, at, margin .. new)
+  end
+end
+
+-- Adds an entry to a short table that the function uses.
+function WAYS.extend(attempt)
+  local file, body = attempt.file, source.slice(attempt.file, attempt.region.first, attempt.region.last)
+  for _, own in ipairs(attempt.round == 1 and file.outline or {}) do
+    local is_short = own.kind == "variable" and not own.parent and own.last_line - own.first_line < MAX_SHORT_LINES
+    local old = is_short and source.slice(file, own.first_line, own.last_line) or ""
+    if old:find("= [[{].*%w.*[%]}];?\n$") and body:find(words.whole(own.name)) then
+      local opening = old:gsub(",?%s*[%]}];?\n$", ",")
+      local new = piece(attempt, ("Add what is missing to %s."):format(own.name), opening, "^.-[%]}];?\n")
+      return new and splice.lines(file, own.first_line, own.last_line, (opening:match("^.*\n") or "") .. new)
+    end
+  end
+end
+
+---@param asked guided.Request
+---@param region guided.Region counts the attempts made on it
+---@param ways string[] keys of WAYS, taken in turn
+---@param wish string
+---@return string? text the file's
+---@return string? fault
+---@return string? way
+function redraft.region(asked, region, ways, wish)
+  local file = region.file
+  space.status("Rewriting " .. (region.definition or { name = file.path }).name)
+  region.rounds = region.rounds or {}
+  for _ = 1, #ways do
+    region.attempts = (region.attempts or 0) + 1
+    local way = ways[(region.attempts - 1) % #ways + 1]
+    region.rounds[way] = (region.rounds[way] or 0) + 1
+    local text, fault =
+      WAYS[way]({ asked = asked, region = region, file = file, wish = wish, round = region.rounds[way] })
+    text = text and imports.complete(file.path, text)
+    fault = fault or text and splice.fault(file, text)
+    if text or fault then
+      return not fault and text or nil, fault, way
+    end
+  end
+  return nil, "it left code out"
 end
 
 return redraft

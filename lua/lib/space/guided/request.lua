@@ -137,7 +137,7 @@ end
 ---@param asked guided.Request
 ---@return string
 function request.wanted(asked)
-  local text = asked.prose:gsub("don't want", "want no")
+  local text = asked.prose:gsub("don't want", "want no"):gsub("%f[%w][Nn]o %a+ing%f[%A]", "")
   for negation in NEGATIONS:gmatch("[^|]+") do
     text = text:gsub("%f[%w]" .. negation .. " [^.,;!?]*", "")
   end
@@ -194,12 +194,15 @@ function request.is_question(asked)
   -- A function may be called `find` or `list`.
   text = text:gsub("^[fl]i[ns][dt] should", "it should")
   local is_polite = words.find(text, "[cw]%a+ you|can we") and not words.find(text, "you tell|you find|you check")
-  if words.find(text, "what i want|what i need|what i'd like|and fix|then fix|and change|and correct") then
+  if
+    words.find(text, "what i want|what i need|what i'd like|and fix|then fix|and change|and correct")
+    or words.find(text, "%a+ you fix|can we fix|%a+ you correct|%a+ you update|%a+ you change")
+  then
     return false
   end
   ---@type any
   local asks = words.opens(text:gsub(" and ", " "):gsub(", which ", " "), ASKING)
-    or text:find("%?") and not is_polite and not text:find("%?%?")
+    or text:find("%?%f[%s%z)]") and not is_polite and not text:find("%?%?")
   local is_inverted =
     words.find(text, "how %a+ %a* ?%a* ?does|how %a+ %a* ?%a* ?do|how many|wh[ai][tc]h? %a+ does|wh[ai][tc]h? %a+ do")
   asks = (asks or is_inverted and not words.find(text, request.FAULTS))

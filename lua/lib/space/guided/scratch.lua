@@ -3,7 +3,7 @@
 local scratch = {}
 
 local MAX_PROJECT_FILES = 2000
-local SECONDS = 30
+local SECONDS = 45
 
 -- Reads the command's words and the files to copy, each list with an empty end, and then pairs of a path and a text.
 -- Prints each pair's exit status, up to the first that passes, and then the end of the last one's output.

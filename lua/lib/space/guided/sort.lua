@@ -15,7 +15,7 @@ local MAKING = "create|write|make|build|start|scaffold|generate|set up|needs?|wa
 local FAULTS = request.FAULTS
 local FIGURES = "how many|how much|how often|count|total|sum|average|mean|median|most|least|max%a*|min%a*|top"
   .. "|number of|calculate|compute|add up|percent%a*|%a%a%a+est|distinct|unique"
-  .. "|added up|different|tally|work out|summed"
+  .. "|added up|different|tally|work out|summed|worth|combined|altogether"
 local RESULTS = words.set("csv json jsonl log tsv txt")
 local TALKING = "say|greet|introduce yourself|tell me an?|reply|respond|answer|repeat after"
 local CODE = "function|method|script|program|class|helper|module"
@@ -54,6 +54,16 @@ local function tests(asked, text)
   return "repair"
 end
 
+---The names and the files in an error, or in a call that goes wrong, are not to be renamed or made.
+---@param asked guided.Request
+---@param text string
+---@return string?
+local function report(asked, text)
+  local called = has(text, FAULTS .. "|expected") and asked.text:match("([%a_][%w_]*)%([\"']")
+  local is_report = asked.text:find("%aError: ") or called and require("space.symbols").definitions(called).hits[1]
+  return is_report and not request.is_question(asked) and not opens(text, MAKING) and "change" or nil
+end
+
 ---@param asked guided.Request
 ---@param text string
 ---@return string?
@@ -69,7 +79,11 @@ local function git(asked, text)
     return not request.is_question(asked) and "append" or nil
   end
   local is_order = opens(text, "commit|stage|unstage|stash|amend|check out|check in|git|use git")
-  local is_hinted = has(text, "commits?|committed|branch|branches|stash|git|uncommitted|staged|unstaged")
+    or opens(text, "discard|throw away|revert") and has(text, "changes?|edits?")
+    or opens(text, "set") and has(text, "git")
+  local is_hinted = has(text, "commits?|committed|stash|git|uncommitted|staged|unstaged")
+    or has(text, request.is_question(asked) and "wh%a+ branch%a*|current branch|branches" or "branch|branches")
+    or has(text, "remote") and asked.text:find("%.git%f[%W]")
     or opens(text, "tag|discard|throw away")
     or asked.files[1] and opens(text, "revert|restore|undo")
   local is_about_code = has(text, CODE .. "|variable|bug|since")
@@ -87,12 +101,12 @@ end
 local function figures(asked, text)
   local is_export = asked.missing[1]
     and RESULTS[asked.missing[1]:match("[^.]*$")]
-    and not has(text, CODE .. "|rename|move|config%a*|settings")
+    and not has(text, (request.is_question(asked) and "" or CODE) .. "|rename|move|config%a*|settings")
   if
     is_export
-    and (asked.files[1] or has(text, FIGURES))
+    and (asked.files[1] or has(text, FIGURES .. "|save|export|list|extract") or request.is_question(asked))
     and not text:find("^[Cc]opy FILE to FILE%.?$")
-    and locate.data_file(asked)
+    and locate.data_files(asked)[1]
   then
     return "compute"
   elseif opens(text, request.ORDERS) and not opens(text, "add up|get|give|write the|put the|use file") then
@@ -110,7 +124,7 @@ local function figures(asked, text)
   end
   local wants_figure = has(text, FIGURES) and not has(text, FAULTS)
     or source.is_data(path or "") and (is_question or not has(text, FAULTS .. "|" .. request.ORDERS))
-  return wants_figure and locate.data_file(asked) and "compute" or nil
+  return wants_figure and locate.data_files(asked)[1] and "compute" or nil
 end
 
 ---@param asked guided.Request
@@ -165,7 +179,12 @@ local function making(asked, text)
   local is_mentioned = opens(text, "set [%a ]-to|change|update|point|fix")
     or asked.files[1] and has(text, "link to|crash%a*|fails")
   if asked.missing[1] and not is_mentioned then
-    return (has(text, MAKING) or not asked.files[1] and not has(text, FAULTS)) and "create" or nil
+    local is_bare = not (
+      asked.files[1]
+      or has(text, FAULTS)
+      or has(text, "our file|my file|the file") and asked.paths[1]
+    )
+    return (has(text, MAKING) or is_bare) and "create" or nil
   end
   local signature = text:match("([%a_][%w_]*)%([%a_][%w_, =]*%)") or text:match("([%a_][%w_]*)%(%)")
   local is_unknown = signature and not space.fs.search(signature, { literal = true, limit = 1 }).matches[1]
@@ -214,7 +233,7 @@ end
 ---@return string? # nil where the words don't settle it
 function sort.by_words(asked)
   local text = request.wanted(asked)
-  for _, rule in ipairs({ tests, git, figures, question, moving, making, changing }) do
+  for _, rule in ipairs({ tests, report, git, figures, question, moving, making, changing }) do
     local kind = rule(asked, text)
     if kind then
       return kind

@@ -11,6 +11,7 @@ local MAX_BYTES = 1000000
 local BLOCK_LINES = 20
 local MAX_FUNCTION_LINES = 80
 local DATA = words.set("csv tsv log jsonl ndjson")
+local CODE = words.set("bash c cc cpp cs h hpp java kt php pl rb sh swift")
 local PROSE = words.set("md rst txt")
 
 ---@class guided.File
@@ -28,7 +29,8 @@ local PROSE = words.set("md rst txt")
 ---@field score? number
 ---@field fields? table what it is scored by
 ---@field attempts? integer how often the model has rewritten it
----@field resumed? integer how many of those took up from one of its lines
+---@field rounds? table<string, integer> and how often in each way
+---@field traced? integer the line at which a test failed in it
 
 ---@param path string
 ---@return boolean
@@ -47,6 +49,24 @@ end
 ---@return boolean
 function source.is_prose(path)
   return PROSE[path:match("%.(%w+)$")] or false
+end
+
+---@param path string
+---@return boolean
+function source.is_shell(path)
+  return path:find("%.b?a?sh$") ~= nil
+end
+
+---@param file guided.File
+---@return boolean
+function source.is_code(file)
+  return file.grammar ~= nil or file.outline[1] ~= nil or CODE[file.path:match("%.(%w+)$")] or false
+end
+
+---@param file guided.File
+---@return string # what starts a comment in it
+function source.remark(file)
+  return (file.grammar == "python" or source.is_shell(file.path)) and "#" or file.grammar == "lua" and "--" or "//"
 end
 
 ---@param definition space.Definition
@@ -81,6 +101,11 @@ function source.parse(path, text)
   text = endings.plain(text)
   local lines = endings.split(text)
   local outline = grammar and space.code.outline(text, grammar) or language.name and braced(lines) or {}
+  for _, definition in ipairs(outline) do
+    if (definition.parent or ""):find("exports$") then
+      definition.parent, definition.kind = nil, definition.kind == "method" and "function" or definition.kind
+    end
+  end
   return { path = path, text = text, lines = lines, grammar = grammar, outline = outline }
 end
 

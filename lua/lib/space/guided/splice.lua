@@ -217,6 +217,15 @@ function splice.fault(file, text)
   if unknown and not imports.undefined(file.path, file.text) then
     return "it used " .. unknown .. ", which nothing defines"
   end
+  for name in (file.grammar and text or ""):gmatch("%f[%w_]%u+_[%u_]+%f[^%w_\"' ]") do
+    local is_known = file.text:find(name, 1, true)
+      or text:find(name .. " = ")
+      or text:find("env%." .. name)
+      or text:find("Number%." .. name)
+    if not is_known and not space.fs.search(name, { literal = true, limit = 1 }).matches[1] then
+      return "it used " .. name .. ", which nothing defines"
+    end
+  end
   for _, definition in ipairs(file.outline) do
     if definition.kind ~= "variable" and not definition.parent and not source.definition(after, definition.name) then
       return "it dropped " .. definition.name

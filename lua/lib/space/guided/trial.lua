@@ -20,7 +20,7 @@ for path in sys.argv[1:]:
 
 ---@class guided.Tests
 ---@field ok boolean
----@field passed integer
+---@field passed number
 ---@field failures space.TestFailure[]
 ---@field log string
 ---@field report string
@@ -31,9 +31,10 @@ local chosen
 ---@param runner string
 ---@param argv? string[]
 ---@return space.TestCommand
-local function uncounted(runner, argv)
+local function unlisted(runner, argv)
   local env = { PYTHONDONTWRITEBYTECODE = "1", PYTHONPATH = "." }
-  return { runner = runner, argv = argv or { "bash", "-c", runner }, env = env, parse = function() end }
+  local parse = assert(require("space.testing.npm").parse)
+  return { runner = runner, argv = argv or { "bash", "-c", runner }, env = env, parse = parse }
 end
 
 ---Tests that no framework runs: a target of the Makefile, or scripts.
@@ -42,7 +43,7 @@ end
 local function loose(asked)
   local found = {}
   if ("\n" .. (project.read("Makefile") or "")):find("\ntest:") then
-    return { uncounted("make test") }
+    return { unlisted("make test") }
   end
   for _, path in ipairs(asked.paths) do
     local program = source.is_test(path) and SCRIPTS[path:match("[^.]*$")]
@@ -50,7 +51,7 @@ local function loose(asked)
       local text = program == "python3" and project.read(path) or ""
       local argv = text:find("TestCase") and { program, "-m", "unittest", path }
         or text:find("\ndef test") and { program, "-c", PLAIN_PYTHON, path }
-      found[#found + 1] = uncounted(path, argv or { program, "./" .. path })
+      found[#found + 1] = unlisted(path, argv or { program, "./" .. path })
     end
   end
   return found
@@ -67,7 +68,7 @@ function trial.prepare(asked)
       is_known and (named:find("^npm test") or named == "make test" or named:find("pytest") or named:find("unittest"))
     )
   then
-    chosen = { uncounted(named) }
+    chosen = { unlisted(named) }
   elseif not is_known then
     chosen = loose(asked)
   end
@@ -91,8 +92,11 @@ end
 local function failure_in(log)
   local lines = {}
   for _, line in ipairs(output.lines(log)) do
-    lines[#lines + 1] = line:find("%w") and not (line:find("^%s+at ") or line:find("^Node%.js v")) and output.clip(line)
-      or nil
+    local is_noise = line:find("^%s+at ")
+      or line:find("^Node%.js v")
+      or line:find('^%s*File "')
+      or line:find("^Traceback")
+    lines[#lines + 1] = line:find("%w") and not is_noise and output.clip(line) or nil
   end
   local place = source.places(log)[1]
   return {
@@ -100,6 +104,18 @@ local function failure_in(log)
     lines = { table.unpack(lines, math.max(#lines - 3, 1)) },
     place = place and place.path .. ":" .. place.line,
   }
+end
+
+---A script stops at its first failure, so getting further down it is progress.
+---@param log string
+---@return number # under 1
+local function headway(log)
+  for _, place in ipairs(source.places(log)) do
+    if source.is_test(place.path) then
+      return place.line / (place.line + 1)
+    end
+  end
+  return 0
 end
 
 ---@param path? string tests that can't be counted or run are then passed over
@@ -114,7 +130,8 @@ function trial.test(path)
     elseif ran and (result.passed + result.failed > 0 or not path or chosen) then
       local log = result.process.stdout .. result.process.stderr
       all = all or { ok = true, passed = 0, failures = {}, log = "", report = "" }
-      all.ok, all.passed = all.ok and result.ok, all.passed + (result.ok and not result.counted and 1 or result.passed)
+      all.ok = all.ok and result.ok
+      all.passed = all.passed + (result.counted and result.passed or result.ok and 1 or headway(log))
       table.move(result.failures, 1, #result.failures, #all.failures + 1, all.failures)
       all.failures[#all.failures + 1] = not (result.ok or result.failures[1]) and failure_in(log) or nil
       all.log, all.report = all.log .. log, all.report .. "\n" .. testing.describe(result)

@@ -1,6 +1,7 @@
 -- Answers an error about an unknown name without the model: the import or the export is missing, or it is misspelt.
 
 local imports = require("space.guided.imports")
+local locate = require("space.guided.locate")
 local project = require("space.project")
 local source = require("space.guided.source")
 local symbols = require("space.symbols")
@@ -62,6 +63,34 @@ local function import_line(user, home, name)
   return (imports.is_module(user) and 'import { %s } from "%s";' or 'const { %s } = require("%s");'):format(name, to)
 end
 
+---@param user guided.File
+---@param name string that it imports and nothing defines
+---@return string? # the function of that module which it most likely became
+local function successor(user, name)
+  local line = user.text:match("[^\n]*import [^\n]*" .. words.whole(name) .. "[^\n]*")
+    or user.text:match(words.whole(name) .. "[^\n]*require[^\n]*")
+    or ""
+  local module = line:match("from [%w_.]-([%w_]+) import") or line:match("([%w_-]+)%.?%a*[\"']%)?;?$")
+  local path = module and space.fs.list("", { glob = "**/" .. module .. ".*" }).paths[1]
+  local file, found = path and source.open(path), {}
+  for _, own in ipairs(file and file.outline or {}) do
+    local fields = {
+      { own.name, 2 },
+      {
+        source.slice(file --[[@as guided.File]], own.first_line, own.last_line),
+        1,
+      },
+    }
+    found[#found + 1] = own.kind == "function"
+        and not user.text:find(words.whole(own.name))
+        and { name = own.name, fields = fields }
+      or nil
+  end
+  locate.score(words.terms(name), found)
+  locate.best_first(found)
+  return found[1] and (not found[2] or found[1].score > found[2].score) and found[1].name or nil
+end
+
 ---@param name string
 ---@return guided.Version[] # likeliest first
 function wiring.mend(name)
@@ -87,6 +116,8 @@ function wiring.mend(name)
         break
       end
     end
+    local renamed = not home and successor(file, name)
+    offer(file, renamed and (file.text:gsub(words.whole(name), renamed)) or file.text)
   end
   return found
 end

@@ -27,8 +27,8 @@ local ALIASES = {
   qty = "quantity unit item",
   quantity = "qty",
 }
-local ABOUT_THE_FILE =
-  "lines?|logs?|entry|entries|messages?|times|count|many|number|files?|requests?|total|list|save|write"
+local ABOUT_THE_FILE = "lines?|logs?|entry|entries|messages?|times|count|many|number|files?|requests?|total"
+  .. "|list|save|write|order|copy"
 
 ---@class guided.Reading a question, less the parts that have been understood
 ---@field text string in lower case; those parts are blanked, so that places stay
@@ -104,8 +104,14 @@ local function find_value(reading, column, value)
   then
     return nil
   end
-  for _, ending in ipairs({ "", "e?s", "ings?", "e?d" }) do
-    local first, last = reading.text:find("%f[%w_/]" .. pattern .. ending .. "%f[^%w_/]")
+  local verb, particle = pattern:match("^(%a%a%a+)(in)$")
+  verb, particle = verb or pattern:match("^(%a%a%a+)out$") or pattern:match("^(%a%a%a+)up$"), particle or "[ou][up]t?"
+  -- People say "refund" of `refunded`, and "logged in" of `login`.
+  local forms = { pattern, pattern .. "e?s", pattern .. "ings?", pattern .. "e?d" }
+  forms[#forms + 1] = pattern:find("^%a%a%a%a+ed$") and pattern:sub(1, -3) .. "e?s?" or nil
+  forms[#forms + 1] = verb and verb .. "%a* " .. particle or nil
+  for _, form in ipairs(forms) do
+    local first, last = reading.text:find("%f[%w_/]" .. form .. "%f[^%w_/]")
     if first then
       return first, last
     end

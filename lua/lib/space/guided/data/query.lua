@@ -6,15 +6,15 @@ local words = require("space.guided.words")
 
 local has = words.find
 
-local BEYOND = "difference|ratio|grow%a+|increase[sd]?|week%a+s|weekends?|more than once|twice|consecutive|streak|words"
-  .. "|characters|second %a+est|which hour|per hour|busiest hour|duplicated|plus|minus|divided|merge|join|column called"
-  .. "|between the first|first and|and the last"
-local DISTINCT = "distinct|different|unique|no duplicates|without duplicates|no repeats|once|dedup%a+"
+local BEYOND = "difference|ratio|grow%a+|increase[sd]?|week%a+s|weekends?|more than once|twice|consecutive|streak"
+  .. "|words?|characters|second %a+est|which hour|per hour|busiest hour|duplicated|plus|minus|divided"
+  .. "|merge|join|column called|between the first|first and|and the last"
+local DISTINCT = "distinct|different|unique|duplicates|no repeats|once|dedup%a+"
 local HIGH =
   "most|highest|largest|biggest|max%a*|top|best|longest|slowest|busiest|hottest|warmest|heaviest|priciest|tallest|peak"
 local LOW = "least|lowest|smallest|min|minimum|fewest|worst|shortest|fastest|quickest|cheapest|coldest|lightest"
-local SUM =
-  "total|sum|add%a* up|added|altogether|combined|overall|how much|summed|did %a+ spend|did %a+ pay|did %a+ earn|revenue"
+local SUM = "total|sum|add%a* up|added|altogether|combined|overall|how much|summed|did %a+ spend|did %a+ pay"
+  .. "|did %a+ earn|revenue|worth"
 local COUNT = "how many|how often|count%a*|number of|tally"
 local MONEY = "revenue|value|worth|times|multipl%a+|spen[dt]|sales|earn%a*|cost|made|income|turnover"
 local DIGITS = { one = 1, two = 2, three = 3, four = 4, five = 5, ten = 10 }
@@ -63,7 +63,7 @@ local function measure(reading)
     quantity
     and price
     and quantity ~= price
-    and has(reading.text, MONEY)
+    and (has(reading.text, MONEY) or not named[1] and has(reading.original, "totals?"))
     and (not named[1] or named[1] == quantity and has(reading.text, "value|worth|revenue"))
   then
     return quantity.sql .. " * " .. price.sql, true
@@ -235,7 +235,9 @@ end
 local function kept_columns(reading)
   local named, others = {}, {}
   for _, column in
-    ipairs(has(reading.text, "columns?") and not has(reading.text, "sort%a*") and reading.data.columns or {})
+    ipairs(
+      has(reading.text, "columns?") and not has(reading.text, "sort%a*|same columns") and reading.data.columns or {}
+    )
   do
     table.insert(has(reading.original, words.escape(column.name:lower())) and named or others, column.name)
   end
@@ -295,6 +297,8 @@ return function(question, data, target)
   if reading.text:find("%f[%w.]%d") or has(reading.text, BEYOND) then
     return nil, reading.where
   end
+  -- The second heading of the result says what to work out.
+  reading.text = reading.text .. " " .. (header[2] or ""):gsub("_", " ")
   local where = table.concat(reading.where, " AND ")
   local function query(shape, select, rest, names)
     local sql = select
@@ -302,7 +306,10 @@ return function(question, data, target)
     return sql and { shape = shape, sql = sql, names = names, decimals = decimals } or nil, reading.where
   end
   local group, how =
-    column_after(reading, "per|each|by|every") or has(reading.text, "tally|breakdown") and subject(reading),
+    column_after(reading, "per|each|by|every") or has(
+      reading.text,
+      "tally|breakdown" .. (header[2] and "|per|each" or "")
+    ) and subject(reading),
     aggregate(reading, reading.text)
   local is_which = has(reading.text, "which|who|whose|name of|common|frequent%a*|popular")
     or column_after(reading, "what|busiest")
@@ -317,7 +324,7 @@ return function(question, data, target)
     return query("best", best(reading, limit or 1))
   elseif keys[1] and not group and fields(reading, keys) then
     return query("fields", fields(reading, keys), "", keys)
-  elseif group and (how or has(reading.text, "per|breakdown")) then
+  elseif group and (how or header[2] or has(reading.text, "per|breakdown")) then
     local amount, is_named = measure(reading)
     how = how and not how:find("^M[AI]") and how
       or has(reading.text, "first") and is_named and ("SUM(%s)"):format(amount)
@@ -342,7 +349,9 @@ return function(question, data, target)
   if target and is_table and not has(text, "per line") then
     return query("rows", "rowid", ordering(reading):gsub(" BY 1$", " BY " .. data.columns[1].sql), header)
   elseif target or has(reading.text, "list|which|what are|who") then
-    return query("list", (has(text, DISTINCT .. "|which") and "DISTINCT " or "") .. subject(reading), ordering(reading))
+    local form = has(text, "lower.?cas%a+") and "LOWER(%s)" or has(text, "upper.?cas%a+") and "UPPER(%s)" or "%s"
+    local select = (has(text, DISTINCT .. "|which") and "DISTINCT " or "") .. form:format(subject(reading))
+    return query("list", select, ordering(reading))
   end
   return nil, reading.where
 end

@@ -94,15 +94,17 @@ end
 ---@param is_typed boolean
 ---@return any[][]
 local function picked(data, numbers, names, is_typed)
-  local rows, kinds, is_all = {}, {}, not names[1]
+  local rows, kinds, columns, is_all = {}, {}, {}, not names[1]
   for _, column in ipairs(data.columns) do
+    -- A nested field goes by its last name too.
+    columns[column.name:match("[^.]*$")], columns[column.name] = column.name, column.name
     kinds[column.name], names[#names + 1] =
       column.kind, is_all and (not data.is_log or column.name == "line") and column.name or nil
   end
   for index, number in ipairs(numbers) do
     rows[index] = {}
     for place, name in ipairs(names) do
-      local cell = data.rows[number[1]][name]
+      local cell = data.rows[number[1]][columns[name] or name]
       rows[index][place] = is_typed and kinds[name] == "number" and tonumber(cell) or cell
     end
   end

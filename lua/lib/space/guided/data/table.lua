@@ -1,4 +1,4 @@
--- Reads a data file as a table: CSV and its like, JSON records, or a log.
+-- Reads a data file as a table: CSV and its like, JSON records, XML elements, or a log.
 
 local output = require("space.output")
 local project = require("space.project")
@@ -97,6 +97,22 @@ local function records(text)
   return names, rows
 end
 
+---Elements such as `<track title="A" seconds="3"/>`.
+---@param text string
+---@return string[] names
+---@return table[] rows
+local function elements(text)
+  local names, rows = {}, {}
+  for attributes in text:gmatch("<%a[%w_-]* ([^>]*)>") do
+    rows[#rows + 1] = {}
+    for name, value in attributes:gmatch('([%w_-]+)="(.-)"') do
+      rows[#rows][name] = value
+      words.include(names, name)
+    end
+  end
+  return names, rows
+end
+
 ---@param text string
 ---@param labels table<string, boolean> words that name the word after them, as in "user root"
 ---@return string[] names
@@ -156,19 +172,25 @@ local function describe(name, rows)
   }
 end
 
----@param path string
+---@param paths string[] files of the same form, whose rows follow one another
 ---@param question string
 ---@return guided.Table? # nil where the file is no table, or a very large one
-return function(path, question)
-  if space.fs.info(path).size > MAX_BYTES then
-    return nil
+return function(paths, question)
+  local path, text = paths[1], ""
+  for index, part in ipairs(paths) do
+    if #text + space.fs.info(part).size > MAX_BYTES then
+      return nil
+    end
+    local own = space.fs.read(part)
+    text = index == 1 and own or text:gsub("[^\n]$", "%0\n") .. (path:find("sv$") and own:gsub("^.-\n", "") or own)
   end
-  local text = space.fs.read(path)
   local names, rows
   if path:find("%.json$") then
     names, rows = records(text)
   elseif text:find('^{"') then
     names, rows = records("[" .. output.trim(text):gsub("%s*\n%s*", ",") .. "]")
+  elseif path:find("%.xml$") then
+    names, rows = elements(text)
   elseif path:find("%.[ct]sv$") then
     names, rows = separated(text)
   else

@@ -1,23 +1,19 @@
 -- Adds a function or a method. The model writes it alone, and the host finds its place.
 
 local ask = require("space.guided.ask")
+local candidates = require("space.guided.candidates")
 local change = require("space.guided.change")
 local checks = require("space.guided.checks")
+local demands = require("space.guided.demands")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
+local surroundings = require("space.guided.surroundings")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
 local add = {}
-
-local ATTEMPTS, ATTEMPTS_ON_A_GUESS, ATTEMPTS_ON_AN_EXAMPLE = 6, 3, 16
-local MAX_EXAMPLE_LINES = 14
-local MAX_CLASS_LINES = 20
-local SCRIPTED = words.set("python javascript")
-local COMMENTS = { python = "#", lua = "--" }
-local CONSTRUCTORS = words.set("__init__ constructor new")
 
 ---@param asked guided.Request
 ---@param files guided.File[]
@@ -63,84 +59,6 @@ local function place(asked, files)
     end
   end
   return files[1] and files[1].grammar and files[1] or nil
-end
-
----The request's words that the file uses as fields or keys, each with a line that does.
----@param asked guided.Request
----@param file guided.File
----@return { use: string, example: string }[]
-local function fields(asked, file)
-  local found = {}
-  for word in asked.prose:gmatch("[%a_][%w_][%w_]+") do
-    local use = "[.'\"]" .. word:gsub("s$", "") .. "s?%f[^%w_(]"
-    for _, line in ipairs(words.terms(word)[1] and file.lines or {}) do
-      local is_better = line:find(use)
-        and not source.is_comment(line)
-        and (not found[word] or found[word].example:find("^[st][eh][li][fs]%."))
-      if is_better then
-        found[#found + 1] = not found[word] and { use = use } or nil
-        found[word] = found[word] or found[#found]
-        found[word].example = line:gsub("^%s+", "")
-      end
-    end
-  end
-  return found
-end
-
----What the new code is to look like and work with, and the function that it will follow.
----@param asked guided.Request
----@param file guided.File
----@param class? space.Definition
----@param attempt integer
----@return string shown
----@return space.Definition? last
-local function surroundings(asked, file, class, attempt)
-  local chosen, last, top, samples = {}, nil, math.huge, 0
-  -- A short class is shown whole: its other methods show what its fields mean.
-  -- Another function is shown less often, since the model then tends to copy it or to call it.
-  local wanted = class and (class.last_line - class.first_line < MAX_CLASS_LINES and math.huge or 1)
-    or (attempt == 3 or not file.grammar or not SCRIPTED[file.grammar]) and 1
-    or 0
-  for _, region in ipairs(locate.regions(asked, { file })) do
-    local definition = region.definition
-    if
-      definition
-      and (class and definition.parent == class.name or not class and (not definition.parent or file.grammar == "lua"))
-    then
-      local is_short = region.last - region.first < MAX_EXAMPLE_LINES
-      if
-        CONSTRUCTORS[definition.name]
-        or words.index(asked.names, definition.name)
-        or is_short and samples < wanted
-      then
-        chosen[#chosen + 1], samples =
-          { region = region, score = -region.first }, samples + (CONSTRUCTORS[definition.name] and 0 or 1)
-      end
-      last = (not last or definition.line > last.line and definition.name ~= "main") and definition or last
-      top = math.min(top, source.top(region))
-    end
-  end
-  local parts = {
-    class and source
-      .slice(file, class.first_line, math.min(top - 1, class.last_line, class.line + MAX_EXAMPLE_LINES))
-      :gsub("\n+$", "\n") or nil,
-  }
-  for _, record in ipairs(class and {} or file.outline) do
-    local is_short = record.last_line - record.first_line < MAX_EXAMPLE_LINES
-    local is_meant = (record.kind == "class" or record.kind == "type")
-      and words.index(asked.terms, words.stems(record.name)[1])
-    parts[#parts + 1] = is_short and is_meant and source.slice(file, record.first_line, record.last_line) or nil
-  end
-  for _, entry in ipairs(locate.best_first(chosen)) do
-    parts[#parts + 1] = source.slice(file, entry.region.first, entry.region.last)
-  end
-  local shown = table.concat(parts, "\n")
-  shown = shown .. (class and file.grammar:find("script") and last and "}\n" or "")
-  for _, field in ipairs(fields(asked, file)) do
-    shown = shown:find(field.use) and shown
-      or ("%s\n%s %s"):format(shown, COMMENTS[file.grammar] or "//", field.example)
-  end
-  return source.constants(file, shown .. asked.text) .. shown, last
 end
 
 ---The function's first words, so that the model doesn't start by copying what it was shown.
@@ -197,10 +115,11 @@ end
 ---@param asked guided.Request
 ---@param files guided.File[] of which one has code
 ---@param attempt integer
+---@param unmet? string[] the clauses that the last draft skipped
 ---@return string? text the file's
 ---@return string outcome the new function's name, or the fault
 ---@return string? lead how the question started
-function add.draft(asked, files, attempt)
+function add.draft(asked, files, attempt, unmet)
   local file, class = place(asked, files)
   if not file then
     return nil, "no file has code"
@@ -212,7 +131,7 @@ function add.draft(asked, files, attempt)
     .. asked.text
     .. "\n\n"
   local code = ask.code(asked, {
-    prompt = ("%sWrite only the new %s."):format(lead, what),
+    prompt = ("%sWrite only the new %s.%s"):format(lead, what, demands.reminder(unmet or {})),
     attempt = attempt,
     path = file.path,
     opening = name and opening(asked, file, name, class),
@@ -248,39 +167,17 @@ function add.run(asked)
   if not file then
     return (asked.files[1] and require("space.guided.jobs.edit") or require("space.guided.jobs.create").run)(asked)
   end
-  local before, check, fault = trial.test(file.path), nil, nil
-  ---@type { text: string, name: string, holds: boolean }?
-  local first
-  for attempt = 1, ATTEMPTS_ON_AN_EXAMPLE do
-    local text, outcome, lead = add.draft(asked, files, attempt)
-    local draft
-    fault = outcome
-    if text and lead then
-      check = check
-        or not first
-          and (checks.given(asked, file.path, outcome) or checks.guess(
-            asked,
-            source.parse(file.path, text),
-            outcome,
-            lead,
-            1
-          ))
-      local status = check and checks.run(check, file.path, text)
-      check = status and not (check and check.guessed and status == checks.BROKEN) and check or nil
-      draft = { text = text, name = outcome, holds = status == 0 }
-      first = first or draft
-      -- The model's own assertion is wrong more often than its function, so that only counts where it crashes.
-      if check and (check.guessed and status == checks.CRASHED or not check.guessed and status ~= 0) then
-        draft, fault = check.guessed and attempt >= ATTEMPTS_ON_A_GUESS and first, "it got the example wrong"
+  local before = trial.test(file.path)
+  local found, check, fault = candidates(asked, file.path, function(attempt, unmet)
+    return add.draft(asked, files, attempt, unmet)
+  end)
+  for _, draft in ipairs(found) do
+    if not check or check.guessed or draft.status == 0 then
+      local verdict = keep(file.path, draft.text, before, checks.verdict(check, draft.status == 0))
+      if verdict then
+        return ("Added %s to %s. %s%s"):format(draft.name, file.path, verdict, demands.warning(draft.unmet))
       end
-    end
-    local verdict = draft and keep(file.path, draft.text, before, checks.verdict(check, draft.holds))
-    if draft and verdict then
-      return ("Added %s to %s. %s"):format(draft.name, file.path, verdict)
-    end
-    fault = draft and "it broke tests" or fault
-    if attempt >= ATTEMPTS and not (check and not check.guessed) then
-      break
+      fault = "it broke tests"
     end
   end
   return nil, ("The model wrote no usable function for %s: %s. The file is as it was."):format(file.path, fault)

@@ -1,30 +1,70 @@
 -- Answers a question from the few lines that bear on it, or directly where none do.
 
 local ask = require("space.guided.ask")
+local constants = require("space.guided.constants")
+local facts = require("space.guided.facts")
 local history = require("space.guided.history")
 local locate = require("space.guided.locate")
 local output = require("space.output")
 local settings = require("space.guided.settings.find")
 local source = require("space.guided.source")
+local suspects = require("space.guided.suspects")
 local words = require("space.guided.words")
 
 local MAX_SHOWN_BYTES = 1300
 local MAX_REGIONS = 4
 local MAX_SETTINGS = 2
 local MAX_FILES_SHOWN = 25
+local GENERAL = "exception|error|rais|throw|call|happen|return"
+
+---A function without the guards that share no word with the question, where another does. The model picks the first.
+---@param asked guided.Request
+---@param region guided.Region
+---@return string
+local function focused(asked, region)
+  local lines, guards, terms = region.file.lines, {}, {}
+  for _, term in ipairs(asked.terms) do
+    local is_general = words.index(words.stems((region.definition or {}).name or ""), term) or words.find(term, GENERAL)
+    terms[#terms + 1] = not is_general and term or nil
+  end
+  for at = region.first + 1, region.definition and region.last - 1 or 0 do
+    local is_guard = lines[at]:find("^%s*if ") and words.find(lines[at] .. lines[at + 1], "raise|throw")
+    local last = at + (lines[at]:find(":$") and 1 or lines[at]:find("{$") and 2 or 0)
+    local is_whole = last == at or #(lines[at + 2] or ""):match("^%s*") <= #lines[at]:match("^%s*")
+    guards[#guards + 1] = is_guard
+        and is_whole
+        and { text = source.slice(region.file, at, last), fields = { { lines[at], 1 } } }
+      or nil
+  end
+  locate.score(terms, guards)
+  local text = source.slice(region.file, source.top(region), region.last)
+  for _, guard in ipairs(locate.best_first(guards)) do
+    text = guard.score == 0 and guards[1].score > 0 and text:gsub(words.escape(guard.text), "", 1) or text
+  end
+  return text
+end
 
 ---@param asked guided.Request
 ---@return string shown
 ---@return string[] places
+---@return guided.Region? lead the best of them
 local function evidence(asked)
   local files, shown, places = locate.files(asked), "", {}
-  local regions = locate.regions(asked, files)
+  local regions, is_value = locate.regions(asked, files), facts.is_about_value(asked)
+  local _, _, fixed = constants.read(asked, is_value and locate.widely(asked) or {})
+  local lead = regions[1]
+  local reached = suspects.reached(lead and source.slice(lead.file, lead.first, lead.last) or "", regions)
   for _, region in ipairs(regions) do
-    local file = region.file
-    local text = source.slice(file, source.top(region), region.last)
-    text = (region.definition and source.constants(file, text) or "") .. text
-    local is_relevant = region.score >= regions[1].score * 0.5 and (region.score > 0 or asked.files[1])
-    if is_relevant and #places < MAX_REGIONS and (shown == "" or #shown + #text <= MAX_SHOWN_BYTES) then
+    -- Beside a function, what it calls says more than the lines around it.
+    local share = region.definition and (reached[region] == 1 and 0 or 0.5)
+      or lead.definition and is_value and source.is_code(region.file) and math.huge
+      or 0.5
+    local is_relevant = region.score >= lead.score * share and (lead.score > 0 or asked.files[1])
+    local file, text = region.file, is_relevant and #places < MAX_REGIONS and focused(asked, region)
+    if text and (shown == "" or #shown + #text <= MAX_SHOWN_BYTES) then
+      text = (source.is_code(file) or text:find("$", 1, true)) and constants.inline(file.path, text, fixed) or text
+      text = (region.definition and source.constants(file, text) or "") .. text
+      text = constants.used(text, fixed, shown) .. text
       shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, 2 * MAX_SHOWN_BYTES)))
       places[#places + 1] = ("%s:%d"):format(file.path, region.first)
     end
@@ -37,12 +77,13 @@ local function evidence(asked)
       and setting.covered >= 0.5
       and setting.file.path ~= "package.json"
       and not shown:find(line, 1, true)
+      and not (is_value and lead and source.slice(lead.file, lead.first, lead.last):find(words.whole(setting.key)))
     then
       shown = ("%s%s:\n%s\n\n"):format(shown, setting.file.path, ask.block(setting.file.path, output.trim(line)))
       places[#places + 1] = ("%s:%d"):format(setting.file.path, setting.line)
     end
   end
-  return shown, places
+  return shown, places, places[1] and lead
 end
 
 ---@param asked guided.Request
@@ -69,43 +110,46 @@ local function values(answer, shown)
       words.include(found, ("\n`%s` is `%s`."):format(name, value))
     end
   end
-  local written = answer:match("%${?[%a_][%w_./${}-]*[%w_}]")
-  local expanded = written
-  for _ = 1, written and 3 or 0 do
-    expanded = expanded:gsub("%${?([%w_]+)}?", function(name)
-      return shown:match("\n" .. name .. '="?([^\n"(]+)"?\n')
-    end)
-  end
-  found[#found + 1] = expanded ~= written and ("\n`%s` is `%s`."):format(written, expanded) or nil
   return table.concat(found)
+end
+
+---The place is what the search found; the model often leaves it out.
+---@param asked guided.Request
+---@param answer string
+---@param region guided.Region
+---@return string?
+local function pointer(asked, answer, region)
+  local path, name = region.file.path, region.definition and region.definition.name
+  local is_unsaid = words.find(asked.prose, "wh%a+ file|where") and not answer:find(path:match("[^/]*$"), 1, true)
+    or name and words.find(asked.prose, "wh%a+ function|wh%a+ method") and not answer:find(name, 1, true)
+  return is_unsaid and ("\nSee %s%s:%d."):format(name and name .. " in " or "", path, region.first) or nil
 end
 
 ---@param asked guided.Request
 ---@param is_chat? boolean
 ---@return string?
 return function(asked, is_chat)
-  local settled = not is_chat and require("space.guided.facts").answer(asked)
+  local settled = not is_chat and facts.answer(asked)
   if settled then
     return settled
   end
-  local shown, places = overview(asked), {}
+  local shown, places, lead = overview(asked), {}, nil
   if not (shown or is_chat or ask.attached(asked) ~= "" and not asked.files[1]) then
-    shown, places = evidence(asked)
+    shown, places, lead = evidence(asked)
   end
   if places[1] then
     space.notice("Reading " .. table.concat(places, ", "))
   end
   space.status("Answering")
+  local figure = lead and source.is_code(lead.file) and facts.worked_out(asked, shown or "")
+  if figure then
+    return figure
+  end
   local order = places[1] and "\n\nAnswer briefly, from the code above." or ""
   local answer = ask.aloud(
     asked,
     (shown or "") .. asked.text .. order,
     (not places[1] or history.refers_back(asked)) and history.last_exchange() or nil
   )
-  local path = (places[1] or ""):match("^(.*):")
-  -- The file is what the search found; the model often leaves it out.
-  local is_unplaced = path
-    and words.find(asked.prose, "which file|what file|where")
-    and not answer:find(path:match("[^/]*$"), 1, true)
-  return values(answer, shown or "") .. (is_unplaced and ("\nSee %s."):format(places[1]) or "")
+  return values(answer, shown or "") .. (lead and pointer(asked, answer, lead) or "")
 end

@@ -16,9 +16,10 @@ local function entries(asked, path)
   local found = {}
   local text = asked.text:gsub(words.escape(path), ""):gsub("[`,]", ""):gsub("[.?!]+%f[%s%z]", " .")
   local part = text:match("[Aa]dd (.-) to ") or text:match("[Ii]gnores? (.+)") or text
-  part = part:gsub(" %. .*", "")
+  -- "Have git ignore both" points back.
+  part = words.find(part, "both|them|those|these|it") == 1 and text or part:gsub(" %. .*", "")
   for _, pattern in ipairs({ "^%S*[./*_]%S*%w%S*$", "^%w%S*[/*]$", "^[%w=<>.-]+$" }) do
-    local is_wanted = not found[1] or not pattern:find("=")
+    local is_wanted = not pattern:find("=") or not found[1] and part ~= text
     for word in part:gmatch("%S+") do
       local is_folder = part:find(words.escape(word) .. " folder") or part:find(words.escape(word) .. " director")
       if (is_wanted and word:find(pattern) or is_folder) and word ~= "." and not FILLER[word] then

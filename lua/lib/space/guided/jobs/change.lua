@@ -20,7 +20,7 @@ local WISH = "should|must|want|needs?|like|prefer|allow|let|make|use|give|have|i
   .. "|move|keep|run|put|now"
 local LOGIC = "function|method|returns?|returning|crash%a*|bug|typo|exception|%a+error|throws?|argument|parameter"
 -- A number beside one of these describes a fault, and is no new value.
-local COMPLAINT = "exactly|still|even|gets|got|gives|shows|says|was|were|when|comes? out|fails?|but|being"
+local COMPLAINT = "exactly|still|even|gets|got|gives|shows|says|was|were|when [^i]%a*|comes? out|fails?|but|being"
 local MAX_CHOICES = 4
 
 ---@param text string
@@ -31,19 +31,39 @@ local function has_value(text)
     or text:find("=") ~= nil
 end
 
+---"Drop it to 4" lowers a value, and takes nothing out.
+---@param wish string
+---@return boolean
+local function is_listing(wish)
+  return words.opens(wish, LISTING) and not (words.opens(wish, "drop|take") and wish:find(" to %d"))
+end
+
 ---"Set a to 1 and b to 2" is two changes. The words around them may say where.
 ---@param asked guided.Request
+---@param files guided.File[]
 ---@return string[]
-local function wishes(asked)
-  local orders, others = {}, {}
-  for _, sentence in ipairs(request.clauses(asked.text, "[.;!?]")) do
+local function wishes(asked, files)
+  local orders, others, keys = {}, {}, ""
+  -- A part that ends in a key and one word, as "difficulty easy", is a wish without a verb.
+  for _, setting in ipairs(settings.rank(asked, files, asked.prose)) do
+    local key = setting.covered == 1 and not setting.file.grammar and words.escape(setting.key:lower())
+    keys = key and ("%s|%s %%w+$|no %s"):format(keys, key, key) or keys
+  end
+  local text = asked.text:gsub("([^.]*) (%d%d%d+) ?x ?(%d%d%d+)", function(lead, width, height)
+    lead = lead:gsub(" to$", "")
+    return space.fs.search("height", { ignore_case = true, limit = 1 }).matches[1]
+      and ("%s width to %s, %s height to %s"):format(lead, width, lead, height)
+  end)
+  for _, sentence in ipairs(request.clauses(text, "[.;!?]")) do
     local parts, is_order = {}, words.opens(sentence, SETTING .. "|" .. LISTING) or words.find(sentence, WISH)
     for _, part in ipairs(request.clauses(sentence:gsub(" and ", ", "), ",")) do
       local is_wish = part:find("=") or words.find(part, SETTING .. "|" .. LISTING .. "|" .. WISH)
       local is_own = is_wish and (has_value(part) or value.word(part) or words.opens(part, "have|use|make"))
-        or parts[1]
-          and (value.amount(part) or words.find(part, "to %S+$"))
-          and not words.find(part, "it|its|is|now|currently|not")
+        or parts[1] and (value.amount(part) or words.find(part, "to %S+$")) and not words.find(
+          part,
+          "it|its|is|now|currently|not"
+        )
+        or words.find(part, keys)
       parts[#parts + 1] = is_own and not request.spares(part) and part or nil
     end
     if parts[2] then
@@ -65,7 +85,8 @@ end
 ---@param setting guided.Setting
 ---@return boolean
 local function is_logic(setting)
-  return source.enclosing(setting.file, setting.line) ~= nil and not setting.before:find("{")
+  return source.enclosing(setting.file, setting.line) ~= nil
+    and not (setting.before:find("{") or setting.before:find("^%s*[%w_]+: $"))
 end
 
 ---In code, what looks like a new value may be part of a bug report.
@@ -79,6 +100,11 @@ local function is_meant(asked, wish, setting)
     return setting.covered > 0 or new ~= nil and setting.score > 0
   elseif not new or new == setting.value or is_logic(setting) or source.is_prose(setting.file.path) then
     return false
+  elseif words.find(asked.prose, "fix|bug") and not words.find(wish:gsub("[Pp]lease", ""), WISH .. "|" .. SETTING) then
+    return false
+  elseif setting.file.grammar and not wish:find("%d") and words.find(asked.prose, "when|if|fix|still") then
+    -- "When two teams are level" gives no value.
+    return settings.switch(setting.value) ~= nil and setting.covered == 1
   end
   for sentence in (setting.file.grammar and asked.prose or ""):gmatch("[^,;!?]+") do
     if
@@ -101,7 +127,7 @@ local function ranked_for(asked, files, wish)
   local focus = (request.spares(wish) and request.without_spared(wish) or wish):gsub('%f[%w]to ".-"', "")
   local ranked, amount = settings.rank(asked, files, focus, request.without_spared(asked.prose)), value.amount(wish)
   local said = amount and units.of(amount.unit)
-  for _, setting in ipairs(words.opens(wish, LISTING) and {} or ranked) do
+  for _, setting in ipairs(is_listing(wish) and {} or ranked) do
     local new, own =
       setting.score > 0 and (value.new(wish, setting) or not (amount or value.word(wish)) and value.new(
         asked.text,
@@ -117,7 +143,7 @@ local function ranked_for(asked, files, wish)
     local suits = new and not (is_unitless or is_backwards) and not (is_logic(setting) and setting.covered < 1)
     local old = value.pair(wish)
     setting.score = setting.score
-        * (not suits and 0.3 or new == setting.value and 0.8 or 1)
+        * (not suits and (amount and not setting.value:find("%d") and 0.1 or 0.3) or new == setting.value and 0.8 or 1)
         * (said and own and (own.kind == said.kind and 1.5 or 0.3) or 1)
       + (old and suits ~= false and setting.value:find(words.whole(old)) and 3 or 0)
   end
@@ -195,7 +221,7 @@ local function grant(asked, wish, files, done)
     end
     return false
   end
-  if words.opens(wish, LISTING) or words.opens(wish, "allow") and ranked[1] and ranked[1].is_list then
+  if is_listing(wish) or words.opens(wish, "allow") and ranked[1] and ranked[1].is_list then
     local setting, text, summary = entries.change(wish, asked.text, ranked)
     return setting ~= nil
       and text ~= nil
@@ -213,7 +239,8 @@ local function grant(asked, wish, files, done)
     end
     local form = new == setting.value and "%s in %s is %s already." or "Changed %s in %s from %s to %s."
     local text = new and splice.lines(file, setting.line, setting.line, setting.before .. new .. setting.after .. "\n")
-    if not (text and put(path, text, form:format(setting.label, path, setting.value, new))) then
+    local added, summary = entries.elsewhere(asked, setting, new and not chosen[2] and ranked or {}, new or "")
+    if not (text and put(path, added or text, summary or form:format(setting.label, path, setting.value, new))) then
       return false
     end
   end
@@ -224,9 +251,10 @@ end
 ---@return string?, string?
 return function(asked)
   local files, done = locate.files(asked), {}
-  for _, wish in ipairs(wishes(asked)) do
+  for _, wish in ipairs(wishes(asked, files)) do
     local is_code = words.find(words.opens(wish, SETTING) and wish or asked.prose, LOGIC)
-      and (not asked.files[1] or (files[1] or {}).grammar)
+      and not (words.find(wish, "default") and value.amount(wish) and not words.find(asked.prose, "bug|crash%a*|add"))
+      and (locate.regions(asked, files)[1] or { file = {} }).file.grammar
     if is_code or not grant(asked, wish, files, done) then
       return edit(asked)
     end

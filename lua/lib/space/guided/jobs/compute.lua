@@ -6,6 +6,7 @@ local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local output = require("space.output")
 local result = require("space.guided.data.result")
+local source = require("space.guided.source")
 local words = require("space.guided.words")
 
 local SCRIPT = "%s%s\n\nWrite a short Python script that %s. Use only the standard library. Reply with only the code."
@@ -51,14 +52,14 @@ local function model_query(asked, data, question, where, attempt)
 end
 
 ---@param asked guided.Request
----@param path string
+---@param paths string[]
 ---@return string? # nil where the file is no table, or no query fits
-local function by_query(asked, path)
+local function by_query(asked, paths)
   local question, target =
-    asked.text:gsub("[%w_./-]+%.%a%a+%f[%W]", function(name)
-      return (words.index(asked.missing, name) or path:find(name, 1, true)) and "it" or nil
+    asked.text:gsub("%w+ files", "files"):gsub("[%w_./-]+%.%a%a+%f[%W]", function(name)
+      return (words.index(asked.missing, name) or table.concat(paths, " "):find(name, 1, true)) and "it" or nil
     end), asked.missing[1]
-  local data = require("space.guided.data.table")(path, question)
+  local data = require("space.guided.data.table")(paths, question)
   if not data then
     return nil
   end
@@ -74,16 +75,19 @@ local function by_query(asked, path)
 end
 
 ---@param asked guided.Request
----@param path? string
+---@param paths string[]
 ---@return string?, string?
-local function by_script(asked, path)
-  local head = path and space.fs.read_lines(path, { limit = path:find("%.json$") and 14 or 3, bytes = 400 }).text
-  local shown = head and ("The file %s starts like this:\n%s\n\n"):format(path, ask.block("", head)) or ""
+local function by_script(asked, paths)
+  local shown = ""
+  for _, path in ipairs({ paths[1], paths[2] }) do
+    local head = space.fs.read_lines(path, { limit = path:find("%.json$") and 14 or 3, bytes = 400 }).text
+    shown = ("%sThe file %s starts like this:\n%s\n\n"):format(shown, path, ask.block("", head))
+  end
   local prompt = SCRIPT:format(shown, asked.text, asked.missing[1] and "does this" or "prints the answer")
   local problem = "it wrote no code that fits the question"
   for attempt = 1, SCRIPTS do
     local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 350 })
-    if code and code:find(path or "", 1, true) then
+    if code and code:find(paths[1] or "", 1, true) then
       local printed, reason = space.tools.call("python_repl", { code = imports.complete("a.py", code) })
       if reason and change.is_refusal(reason) then
         return nil, reason
@@ -99,13 +103,32 @@ local function by_script(asked, path)
 end
 
 ---@param asked guided.Request
+---@param paths string[] best first
+---@return string[] # the files that make up one table; none where it names files of different forms
+local function parts_of_one(asked, paths)
+  local function form(path)
+    return path:find("sv$") and space.fs.read_lines(path, { limit = 1 }).text
+      or source.is_data(path) and path:match("[^.]*$")
+      or path
+  end
+  local is_several = asked.files[2] or words.find(asked.prose, "files|logs|across all") and not asked.files[1]
+  local parts = { paths[1] }
+  for index = 2, is_several and #paths or 0 do
+    parts[#parts + 1] = form(paths[index]) == form(paths[1]) and paths[index] or nil
+  end
+  return asked.files[2] and #parts < #paths and {} or parts
+end
+
+---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
   space.status("Working out how to calculate it")
-  local path, target = locate.data_file(asked), asked.missing[1]
-  local text, reason = path and by_query(asked, path), nil
+  local paths, target = asked.files[2] and asked.files or locate.data_files(asked), asked.missing[1]
+  local is_apart = paths[2] and words.find(asked.prose, "but [%a']*n[o']t|in both|not in")
+  local parts = not is_apart and parts_of_one(asked, paths) or {}
+  local text, reason = parts[1] and by_query(asked, parts), nil
   if not text then
-    text, reason = by_script(asked, path)
+    text, reason = by_script(asked, paths)
   end
   if text and target and not space.fs.info(target) then
     change.call("write_file", { path = target, content = text .. "\n" })

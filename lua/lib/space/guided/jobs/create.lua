@@ -3,6 +3,7 @@
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
 local checks = require("space.guided.checks")
+local demands = require("space.guided.demands")
 local examples = require("space.guided.examples")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
@@ -17,16 +18,17 @@ local create = {}
 
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local MARKUP = words.set("htm html md php svg vue xml")
+local DATA = words.set("csv json log txt")
 local INPUTS = {
   py = {
     arguments = "sys.argv[1:]",
-    stdin = "sys.stdin.read()",
+    stdin = "import sys\n\ntext = sys.stdin.read()",
     file = "import sys\n\nwith open(sys.argv[1]) as file:",
   },
   js = {
     arguments = "process.argv.slice(2)",
     numbers = ".map(Number)",
-    stdin = 'require("fs").readFileSync(0, "utf8")',
+    stdin = 'const text = require("fs").readFileSync(0, "utf8");',
     file = 'const text = require("fs").readFileSync(process.argv[2], "utf8");',
   },
 }
@@ -50,10 +52,19 @@ function create.paths(asked)
       -- What the new program will read or write is not for this job to make.
       local before = paths[1] and asked.text:match("(%a+ %a+) `?" .. words.escape(path)) or ""
       local is_its_data = words.find(before, "should create|should write|should read|creates|writes|reads|saves")
+        or DATA[path:match("[^.]*$")] and words.find(before, "in$|to$|into$|from$|file$") and not path:find("package")
       local package = path == "__init__.py"
         and (asked.text:match("from ([%w_]+) import") or asked.prose:match("called ([%w_]+)"))
       path = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
       paths[#paths + 1] = not is_its_data and path or nil
+    end
+    local imported = asked.text:match("from ([%w_]+) import")
+    if
+      imported
+      and not (project.exists(imported) or project.exists(imported .. ".py"))
+      and not (" " .. table.concat(paths, " ")):find("[ /]" .. imported .. "[./]")
+    then
+      table.insert(paths, 1, imported .. (words.find(asked.prose, "package") and "/__init__.py" or ".py"))
     end
     local package = asked.text:match("python3? %-m ([%w_]+)")
     if
@@ -117,16 +128,18 @@ end
 local function hint(asked, path)
   local input = not source.is_test(path) and INPUTS[path:match("[^.]*$")]
   local is_called = not words.find(asked.prose, "functions?|methods?|class")
-    and words.find(asked.prose, "arguments?|args|given the path|given a %a* ?file")
+    and words.find(
+      asked.prose,
+      "arguments?|args|given the path|given a %a* ?file|cli|takes the path|takes a %a* ?file%a*"
+    )
   for _, example in ipairs(examples.commands(asked.text, true)) do
-    is_called = is_called or example.given:find(words.escape(path) .. " %S")
+    is_called = is_called or example.given:find(words.escape(path:gsub("/__main__.*", "")) .. " %S")
   end
   if input and (is_called or words.find(asked.prose, "command.line")) then
     local converted = words.find(asked.prose, "numbers") and not words.find(asked.prose, "file") and input.numbers
     return ("\nThe command line arguments are in %s%s."):format(input.arguments, converted or "")
   end
-  return input and words.find(asked.prose, "stdin|standard input") and ("\nRead the input with %s."):format(input.stdin)
-    or ""
+  return ""
 end
 
 ---What the request names and the text lacks, and the packages that the text needs and nobody asked for.
@@ -164,6 +177,8 @@ local function opening_for(asked, path)
   local takes_arguments = hint(asked, path):find("arguments")
   if takes_arguments and words.find(asked.prose, READS) and not words.find(asked.prose, "esm|es modules?|files") then
     return INPUTS[extension].file
+  elseif INPUTS[extension] and not source.is_test(path) and words.find(asked.prose, "stdin|standard input") then
+    return INPUTS[extension].stdin
   elseif extension == "py" and hint(asked, path) ~= "" then
     return "import sys"
   elseif
@@ -196,6 +211,15 @@ local function draft(asked, path, prompt, neighbours, attempt)
   for _, neighbour in ipairs(neighbours) do
     code = imports.borrow(path, code, neighbour)
   end
+  if
+    path:find("%.js$")
+    and not words.find(asked.prose, "esm|es modules?|import|browser|page")
+    and not imports.is_module(source.parse(path, ""))
+  then
+    code = code
+      :gsub("\nexport default ([%w_]+);?\n", "\nmodule.exports = %1;\n")
+      :gsub("\nexport ({[%w_, ]*})", "\nmodule.exports = %1")
+  end
   -- A function that is asked for by name is exported by name.
   local file = source.parse(
     path,
@@ -222,7 +246,7 @@ local function check_for(asked, path, code)
   local check = not source.is_test(path) and checks.given(asked, path, path)
   local called = check and check.text:match("^assert[%w.]*[ (]([%w_]+)%(")
   local is_own = called and source.definition(source.parse(path, code), called)
-    or check and check.text:find(path, 1, true)
+    or check and check.text:find(path:gsub("^(.*)/__main__.py", "-m %1"), 1, true)
   return is_own and check or nil
 end
 
@@ -242,21 +266,31 @@ function create.file(asked, path, paths)
     own_part(asked, path, paths) .. hint(asked, path),
     path
   )
-  local best, fewest, check, holds = nil, math.huge, nil, nil
+  local best, fewest, check, holds, unmet = nil, math.huge, nil, nil, {}
   for attempt = 1, ATTEMPTS do
     -- With the rest of the request in view, the model builds more than one file's part of it.
     local clause = attempt > 1 and paths[2] and asked.text:match(".*(" .. words.escape(path) .. " %a+ .-)%.?%f[%z]")
     local code = draft(
       asked,
       path,
-      clause and attempt % 2 == 0 and PROMPT:format("", "Write " .. clause .. hint(asked, path), path) or prompt,
+      clause and attempt % 2 == 0 and PROMPT:format("", "Write " .. clause .. hint(asked, path), path)
+        or prompt .. demands.reminder(unmet),
       neighbours,
       attempt
     )
     local own = code and check_for(asked, path, code)
     local status = own and code and checks.run(own, path, code)
+    unmet = code
+        and path == paths[1]
+        and not source.is_prose(path)
+        and not path:find("json$")
+        and demands.unmet(asked, path, code)
+      or {}
     local count = code
-      and omissions(asked, path, paths, code) + (imports.undefined(path, code) and 2 or 0) + (status or 0) * 2
+      and #unmet * 3
+        + omissions(asked, path, paths, code)
+        + (imports.undefined(path, code) and 2 or 0)
+        + (status or 0) * 2
     if count and count < fewest then
       best, fewest, check, holds = code, count, status and own, status == 0
     end
@@ -274,6 +308,9 @@ function create.file(asked, path, paths)
     best = name and not best:find(name, 1, true) and ("%s\n## Usage\n\n    %s\n"):format(best, usage) or best
   end
   change.call("write_file", { path = path, content = best })
+  if best:find("^#!") and (words.find(asked.prose, "executable") or asked.text:find("./" .. path, 1, true)) then
+    change.call("run_command", { command = "chmod +x ./" .. path:gsub("[^%w_./-]", "\\%0") })
+  end
   local tests = source.is_test(path) and trial.test(path)
   for attempt = 2, tests and ATTEMPTS - 1 or 0 do
     local code = tests and not tests.ok and draft(asked, path, prompt, neighbours, attempt)

@@ -103,7 +103,12 @@ end
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
-  local regions = locate.regions(asked, locate.files(asked))
+  local files = locate.files(asked)
+  -- A report may name only the data that shows the fault.
+  if files[1] and source.is_data(files[1].path) and words.find(asked.prose, "script|program|code|fix|bug") then
+    files = { table.unpack(locate.widely(asked), 2) }
+  end
+  local regions = locate.regions(asked, files)
   if not regions[1] or regions[1].score == 0 and not (asked.files[1] or asked.recent[1]) and #regions > 3 then
     return nil, "Found nothing in the project that matches this request. Name the file or the function."
   end

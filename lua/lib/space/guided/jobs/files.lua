@@ -5,6 +5,8 @@ local project = require("space.project")
 local source = require("space.guided.source")
 local words = require("space.guided.words")
 
+local files = {}
+
 ---The mentions of a file that was renamed within its folder.
 ---@param from string
 ---@param to string
@@ -35,8 +37,20 @@ local function mentions(from, to)
 end
 
 ---@param asked guided.Request
+---@param from string
+---@return string? # the path that the file is to have
+function files.destination(asked, from)
+  local rest = (asked.text:match("%f[%w]i?n?to%s+(.+)") or ""):gsub("^an? ", ""):gsub("^the ", ""):gsub("^new ", "")
+  local to = asked.missing[1]
+    or (rest:match("called (%S+)") or rest:match("^%S+") or ""):gsub("[`'\",]", ""):gsub("%.$", "")
+  local is_renaming = words.find(asked.prose, "rename") and not to:find("/")
+  local folder = is_renaming and project.folder(from) or not asked.missing[1] and to:gsub("/+$", "") or ""
+  return to ~= "" and project.join(folder, (is_renaming or asked.missing[1]) and to or from:match("[^/]*$")) or nil
+end
+
+---@param asked guided.Request
 ---@return string?, string?
-return function(asked)
+function files.run(asked)
   local answers = {}
   if words.find(asked.prose, "delete|remove") and not words.find(asked.prose, "move|rename|copy") then
     for index, path in ipairs(asked.files) do
@@ -44,16 +58,11 @@ return function(asked)
     end
     return table.concat(answers, "\n")
   end
-  local rest = (asked.text:match("%f[%w]i?n?to%s+(.+)") or ""):gsub("^an? ", ""):gsub("^the ", ""):gsub("^new ", "")
-  local to = asked.missing[1]
-    or (rest:match("called (%S+)") or rest:match("^%S+") or ""):gsub("[`'\",]", ""):gsub("%.$", "")
-  if to == "" or asked.missing[1] and asked.files[2] and not words.find(asked.prose, "update|fix") then
-    return nil, "Could not tell what goes where. Say it as: move OLD to NEW."
-  end
   for index, from in ipairs(asked.missing[1] and { asked.files[1] } or asked.files) do
-    local is_renaming = words.find(asked.prose, "rename") and not to:find("/")
-    local folder = is_renaming and project.folder(from) or not asked.missing[1] and to:gsub("/+$", "") or ""
-    local target = project.join(folder, (is_renaming or asked.missing[1]) and to or from:match("[^/]*$"))
+    local target = files.destination(asked, from)
+    if not target or asked.missing[1] and asked.files[2] and not words.find(asked.prose, "update|fix") then
+      return nil, "Could not tell what goes where. Say it as: move OLD to NEW."
+    end
     local is_copy = words.find(asked.prose, "copy|duplicate")
     answers[index] = change.call(is_copy and "copy_file" or "move_file", { source = from, destination = target })
     local texts = is_copy and {} or mentions(from, target)
@@ -64,3 +73,5 @@ return function(asked)
   end
   return table.concat(answers, "\n")
 end
+
+return files

@@ -3,6 +3,7 @@
 local append = require("space.guided.jobs.append")
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
+local files = require("space.guided.jobs.files")
 local locate = require("space.guided.locate")
 local output = require("space.output")
 local request = require("space.guided.request")
@@ -13,6 +14,8 @@ local FILLER = words.set([[
   tag annotated local old back create make
 ]])
 
+local ONLY = "only|just|nothing else|under"
+
 ---@param ... string
 ---@return string
 local function git(...)
@@ -20,12 +23,14 @@ local function git(...)
   for index, word in ipairs({ ... }) do
     line[index + 1] = word:find("^[%w_./~=-]+$") and word or "'" .. word:gsub("'", "'\\''") .. "'"
   end
-  change.call("run_command", { command = table.concat(line, " ") })
+  -- The sandbox keeps git's settings as they are, so the user is asked to let these out of it.
+  local is_setting = line[2] == "config" or line[2] == "remote"
+  change.call("run_command", { command = table.concat(line, " "), unconfined = is_setting or nil })
   return ("Ran `%s`."):format(table.concat(line, " "))
 end
 
 ---The name of a branch or a tag.
----@param asked guided.Request
+---@param asked { text: string }
 ---@param noun string
 ---@return string
 local function reference(asked, noun)
@@ -77,7 +82,7 @@ local function meant(asked)
     named[#named + 1] = is_in(wanted) and file.path or nil
     others[#others + 1] = (is_in(wanted) or not is_in(text)) and file.path or nil
   end
-  if words.find(wanted, "everything|all|including|incl|too|as well") and not words.find(wanted, "only|just") then
+  if words.find(wanted, "everything|all|includ%a+|incl|too|as well") and not words.find(wanted, ONLY) then
     return others, false
   end
   return named[1] and named or others, named[1] ~= nil
@@ -145,17 +150,48 @@ local function branch(asked)
   return git("switch", "-c", name)
 end
 
+---@param asked guided.Request
+---@return string
+local function stash(asked)
+  if words.find(asked.prose, "pop|apply") then
+    return git("stash", "pop")
+  end
+  local line, paths, named = { "stash", "push" }, meant(asked)
+  line[#line + 1] = (named or words.find(request.wanted(asked), "untracked|new|everything|all|clean")) and "-u" or nil
+  table.move(asked.quoted[1] and { "-m", asked.quoted[1] } or {}, 1, 2, #line + 1, line)
+  if #paths < #space.git.status().files then
+    line[#line + 1] = "--"
+    table.move(paths, 1, #paths, #line + 1, line)
+  end
+  return git(table.unpack(line))
+end
+
+---@param asked guided.Request
+---@return string
+local function remote(asked)
+  local address = asked.text:match("%a+://[^%s`'\"]*[%w/]")
+    or asked.text:match("[^%s`'\"]+%.git%f[%W]")
+    or asked.text:match("[%w_]+@[%w.-]+:[^%s`'\"]*%w")
+  local rest = asked.text:gsub(words.escape(address or error("Give the remote's address.", 0)), "")
+  local name = rest:match("origin") or rest:match("upstream") or reference({ text = rest }, "remote")
+  return git("remote", words.find(rest, "change|update|point|moved") and "set-url" or "add", name, address)
+end
+
+---@param asked guided.Request
+---@return string
+local function identity(asked)
+  local name = asked.text:match("name %a* ?[\"'`]?(%u[^\"'`,.<]*)") or ""
+  local values = { name = output.trim(name:gsub(" and .*", "")), email = asked.text:match("[%w._+-]+@[%w.-]*%w") or "" }
+  local answers = {}
+  for _, key in ipairs({ "name", "email" }) do
+    answers[#answers + 1] = values[key] ~= "" and git("config", "user." .. key, values[key]) or nil
+  end
+  return answers[1] and table.concat(answers, "\n") or error("Say it as: set my git name to NAME.", 0)
+end
+
 ---Each with the words that ask for it. One that is `alone` rules out the rest.
 ---@type { words: string, alone?: boolean, run: fun(asked: guided.Request): string }[]
 local CHORES = {
-  {
-    words = "amend|reword|change the last commit",
-    alone = true,
-    run = function(asked)
-      return asked.quoted[1] and git("commit", "--amend", "-m", message(asked))
-        or stage(asked) and git("commit", "--amend", "--no-edit")
-    end,
-  },
   {
     words = "revert %a+ %a+ commit",
     alone = true,
@@ -168,6 +204,14 @@ local CHORES = {
     alone = true,
     run = function()
       return git("reset", "--soft", "HEAD~1")
+    end,
+  },
+  {
+    words = "amend|reword|change the last commit|add [^.]-to th[ea]t? %a* ?commit|into th[ea]t? %a* ?commit",
+    alone = true,
+    run = function(asked)
+      return asked.quoted[1] and git("commit", "--amend", "-m", message(asked))
+        or stage(asked) and git("commit", "--amend", "--no-edit")
     end,
   },
   {
@@ -206,13 +250,9 @@ local CHORES = {
       return git("restore", "--staged", "--", table.unpack((meant(asked))))
     end,
   },
-  {
-    words = "stash",
-    run = function(asked)
-      return words.find(asked.prose, "pop|apply") and git("stash", "pop")
-        or git("stash", "push", table.unpack(asked.quoted[1] and { "-m", asked.quoted[1] } or {}))
-    end,
-  },
+  { words = "stash|shelve", run = stash },
+  { words = "remote|upstream url", run = remote },
+  { words = "git name|git email|user%.name|user%.email|author name|git user%a*|git identity", run = identity },
   {
     words = "merge",
     alone = true,
@@ -223,12 +263,11 @@ local CHORES = {
   {
     words = "move file|mv file|rename file",
     run = function(asked)
-      return git(
-        "mv",
-        "--",
-        asked.files[1] or error("Name the file to move.", 0),
-        asked.missing[1] or asked.text:match(" to (%S+[^%s.,])")
-      )
+      local from = asked.files[1] or error("Name the file to move.", 0)
+      local to = files.destination(asked, from) or error("Say where it goes: move OLD to NEW.", 0)
+      change.call("move_file", { source = from, destination = to })
+      change.call("git_add", { paths = { from, to } })
+      return ("Moved %s to %s."):format(from, to)
     end,
   },
   {
@@ -254,7 +293,8 @@ local CHORES = {
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
-  local wanted, due = request.wanted(asked):gsub("I'll [^.,;]*", ""):gsub("[Mm]e?s+a?ge?:.*", ""), {}
+  local wanted, due =
+    request.wanted(asked):gsub("I'll [^.,;]*", ""):gsub("I will [^.,;]*", ""):gsub("[Mm]e?s+a?ge?:.*", ""), {}
   if request.is_question(asked) or words.opens(wanted, "show|list|git status|git log|git diff") then
     local tool = words.find(wanted, "diff") and "git_diff"
       or words.find(wanted, "commits?|log|history") and "git_log"

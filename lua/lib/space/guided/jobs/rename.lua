@@ -12,6 +12,7 @@ local rename = {}
 
 local MAX_MATCHES = 20000
 local KINDS = "field|key|column|struct|class|method|function|variable|constant|type"
+local DASHED = words.set("css scss less htm html vue svg")
 local ACRONYMS = words.set("API CLI CSS CSV HTML JSON README SQL URL YAML")
 local FILLER =
   words.set("the a an be it to in of all and as is from function method class variable constant file rename name")
@@ -59,7 +60,7 @@ local function likelihood(asked, text, name)
   return (text:find(words.whole(name) .. "[`'\"()]*%s+to ") and 3 or 0)
     + (symbols.definitions(name).hits[1] and 2 or 0)
     + (words.index(asked.names, name) and 1 or 0)
-    - (is_place and 5 or 0)
+    - ((is_place or words.find(name, KINDS)) and 5 or 0)
 end
 
 ---Where the request has one identifier that the project uses and one that it doesn't, the grammar doesn't matter.
@@ -86,12 +87,9 @@ local function evident(asked)
       or before:find("[-=]> ?$")
     local is_typed = words.find(text:sub(at + #word, at + #word + 10), KINDS) == 2
       or (select(2, words.find(before:sub(-10), KINDS)) or 0) == #before:sub(-10) - 1
-    local is_held = (is_marked or words.terms(word)[1] and (is_capital or is_given or is_typed)) and holders(word)[1]
-    if
-      is_held
-      and not ACRONYMS[word]
-      and (is_marked or is_typed and not words.find(word, KINDS .. "|has|is") or symbols.definitions(word).hits[1])
-    then
+    local is_plain = not words.terms(word)[1] or words.find(word, KINDS)
+    local is_held = (is_marked or not is_plain and (is_capital or is_given or is_typed)) and holders(word)[1]
+    if is_held and not ACRONYMS[word] and (is_marked or is_typed or symbols.definitions(word).hits[1]) then
       words.include(used, word)
     elseif not is_held and is_marked and not ACRONYMS[word] or is_given and (is_capital or not unused[1]) then
       table.insert(unused, is_given and 1 or #unused + 1, word)
@@ -153,11 +151,15 @@ end
 ---@param is_text boolean
 ---@return string
 local function renamed(file, old, new, is_text)
+  local whole = words.whole(old)
+  -- In a page or its styles, `card-list` is a name of its own.
+  whole = DASHED[file.path:match("[^.]*$")] and whole:gsub("%%w_%]", "%%w_-]") or whole
   if is_text or old:find("_") or old:find("%l%u") or old:find("^%u%u%u+$") then
-    return (file.text:gsub(words.whole(old), (new:gsub("%%", "%%%%"))))
+    return (file.text:gsub(whole, (new:gsub("%%", "%%%%"))))
   elseif not file.grammar then
-    local pattern = source.is_prose(file.path) and old:find("^%l+$") and words.whole(old) .. "%f[(`]"
-      or words.whole(old)
+    local pattern = source.is_prose(file.path) and old:find("^%l+$") and whole .. "%f[(`]"
+      or file.path:find("sh$") and "%f[%w_./-]" .. old .. "%f[^%w_.-]"
+      or whole
     return (file.text:gsub(pattern, new))
   end
   local text, uses = file.text, space.code.occurrences(file.text, file.grammar, old)

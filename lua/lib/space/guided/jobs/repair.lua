@@ -3,33 +3,35 @@
 local ask = require("space.guided.ask")
 local change = require("space.guided.change")
 local locate = require("space.guided.locate")
+local losses = require("space.guided.losses")
 local mutants = require("space.guided.mutants")
 local output = require("space.output")
 local redraft = require("space.guided.redraft")
 local request = require("space.guided.request")
 local scratch = require("space.guided.scratch")
-local slips = require("space.guided.slips")
 local source = require("space.guided.source")
+local suspects = require("space.guided.suspects")
 local trial = require("space.guided.trial")
 local wiring = require("space.guided.wiring")
 local words = require("space.guided.words")
 
--- Which suspect each attempt goes to, or which small changes it tries in all of them.
-local SCHEDULE = { slips.LIKELY, 1, slips.UNLIKELY, 1, 2, 1, 2, 1, 3, 1, 1, 2, 1 }
-local MAX_SUSPECTS = 4
+-- Which suspect each attempt goes to, or which kind of mutants it tries in all of them.
+local SCHEDULE = { "sure", "likely", 1, 1, "misnamed", "unlikely", 1, 2, 1, 1, 2, 1, 3, 1, 2, 1, 1 }
+local WAYS = { "fix", "extend", "anew", "line", "chain", "guard", "resume", "anew", "line" }
+local MAX_SUSPECTS = 6
 local MAX_OTHER_CASES = 2
 local MAX_ROUNDS = 5
 local MAX_TEST_LINES = 12
 
 ---The failing test's source.
 ---@param failure space.TestFailure
----@param paths string[]
+---@param asked guided.Request
 ---@return string
-local function test_source(failure, paths)
+local function test_source(failure, asked)
   local name = failure.name:gsub("%[.*", ""):gsub(" %(.*", ""):match("[^:>]*$"):gsub("^%s+", "")
   name = name:find(" ") and name or name:match("[^.]*$")
   for _, match in ipairs(name ~= "" and space.fs.search(name, { literal = true, limit = 20 }).matches or {}) do
-    local file = words.index(paths, match.path)
+    local file = words.index(asked.paths, match.path)
       and (source.is_test(match.path) or match.text:find("fn "))
       and source.open(match.path)
     if file then
@@ -47,7 +49,8 @@ local function test_source(failure, paths)
   local place = source.places(failure.place or "")[1]
   local file = place and source.is_test(place.path) and source.open(place.path)
   if not (place and file) then
-    return ""
+    local script = source.is_test(asked.files[1] or "") and source.open(asked.files[1])
+    return script and #script.lines <= MAX_TEST_LINES and script.text or ""
   end
   local first = (source.enclosing(file, place.line) or {}).line or place.line
   return source.indent(source.slice(file, place.line - first < MAX_TEST_LINES and first or place.line, place.line), "")
@@ -75,33 +78,28 @@ end
 ---@param test string
 ---@param tests guided.Tests
 ---@return guided.Region[]
-local function suspects(asked, test, tests)
+local function reached_by(asked, test, tests)
   local failure = tests.failures[1] or { name = "", lines = { output.head(tests.log, 1000) } }
   local clues = request.read(("%s\n%s\n%s"):format(test, failure.name, table.concat(failure.lines, "\n")), asked.job)
   clues.files, clues.prose = {}, ""
   local regions = {}
   for _, region in ipairs(locate.regions(clues, locate.files(clues))) do
     local is_test = source.is_test(region.file.path) or region.definition and region.definition.parent == "tests"
-    local is_code = region.file.grammar or region.definition or region.file.path:find("sh$")
+    local is_code = source.is_code(region.file)
     regions[#regions + 1] = not is_test
         and not (source.is_prose(region.file.path) or region.file.path == "Makefile")
         and (is_code or region.score > 0 or words.index(asked.files, region.file.path))
         and region
       or nil
   end
-  local reached, text = {}, test
-  for depth = 1, 3 do
-    local callers = text
-    for _, region in ipairs(regions) do
-      if not reached[region] and region.definition and callers:find(words.whole(region.definition.name)) then
-        reached[region], text = true, text .. source.slice(region.file, region.first, region.last)
-        region.score = region.score + 40 / depth
-      end
-    end
+  local reached = suspects.reached(test, regions)
+  for region, depth in pairs(reached) do
+    region.score = region.score + (region.definition and 40 or region.file.grammar and 15 or 40) / depth
   end
   local path, line = (failure.place or ""):match("^(.*):(%d+)$")
   for _, region in ipairs(regions) do
     local holds = region.file.path == path and region.first <= tonumber(line) and tonumber(line) <= region.last
+    region.traced = holds and math.tointeger(tonumber(line)) or nil
     region.score = region.score + (holds and 100 or 0) + (words.index(asked.files, region.file.path) and 10 or 0)
   end
   local likely = {}
@@ -134,8 +132,8 @@ end
 ---@return string? path
 local function improve(asked, tests)
   local failure = tests.failures[1] or { name = "", lines = {} }
-  local test = test_source(failure, asked.paths)
-  local regions, tried, command = suspects(asked, test, tests), {}, trial.command()
+  local test = test_source(failure, asked)
+  local regions, tried, command = reached_by(asked, test, tests), {}, trial.command()
   local function judge(path, text)
     if not text or tried[text] then
       return nil
@@ -167,16 +165,16 @@ local function improve(asked, tests)
     local region = regions[step] or regions[1]
     local path = region.file.path
     local text
-    if is_missing and number > 1 then
-      text = supply(asked, unknown --[[@as string]], test, region, number - 1)
-    elseif type(step) == "table" then
-      local found = mutants.of(regions, step)
+    if is_missing and number > 2 then
+      text = supply(asked, unknown --[[@as string]], test, region, number - 2)
+    elseif type(step) == "string" then
+      local found = mutants[step](regions)
       local mutant = command and found[(scratch.try(command, found) or {}).passed] or {}
       path, text = mutant.path, mutant.text
     else
-      text = redraft.region(asked, region, { "fix", "anew", "resume", "resume" }, evidence .. other_cases(region, test))
+      text = redraft.region(asked, region, WAYS, evidence .. other_cases(region, test))
     end
-    local after = judge(path, text)
+    local after = text and judge(path, losses.joined(region, text, "")) or judge(path, text)
     if after then
       return after, path
     end
@@ -188,9 +186,8 @@ end
 return function(asked)
   trial.prepare(asked)
   local tests, changed = trial.test(), {}
-  if not tests then
-    return require("space.guided.jobs.edit")(asked)
-  elseif tests.ok and not words.find(asked.prose, "fail%a*|pass%a*|red|green") then
+  local is_about_them = words.find(asked.prose, "fail%a*|pass%a*|red|green") and not words.find(asked.prose, "should")
+  if not tests or tests.ok and not is_about_them then
     return require("space.guided.jobs.change")(asked)
   end
   for _ = 1, MAX_ROUNDS do

@@ -80,6 +80,31 @@ local function with_key(neighbour, key, new)
   return splice.lines(file, after + 1, after, line .. (is_listed and "," or neighbour.after:match("^;") or "") .. "\n")
 end
 
+---Where a request names a section that lacks the key, the key goes there, and the other section's stays.
+---@param asked guided.Request
+---@param setting guided.Setting
+---@param ranked guided.Setting[]
+---@param new string
+---@return string? text the file's
+---@return string? done
+function entries.elsewhere(asked, setting, ranked, new)
+  local function section(own)
+    return words.terms(own.label:sub(1, -#own.key - 1))
+  end
+  local home = section(setting)
+  for _, other in ipairs(home[1] and words.coverage(home, asked.terms) == 0 and ranked or {}) do
+    local is_beside = other.file == setting.file and #section(other) == #home and not other.is_list
+    if
+      is_beside
+      and words.coverage(section(other), asked.terms) == 1
+      and (settings.switch(setting.value) or not asked.text:find(words.whole(setting.value)))
+    then
+      local done = ("Added %s = %s beside %s in %s."):format(setting.key, new, other.label, other.file.path)
+      return with_key(other, setting.key, (new:gsub('^"(.*)"$', "%1"))), done
+    end
+  end
+end
+
 ---@param text string the part of the request that asks for this
 ---@param whole string
 ---@param ranked guided.Setting[] best first

@@ -56,7 +56,20 @@ end
 function settings.read(line, is_code)
   local before, rest = split(line)
   local key = before and before:gsub(":%s*[%w&]+%s*=", ""):match("([%w_.-]+)[^%w_]*$")
-  if before and rest and key and not words.find(before, "if|for|while|return") then
+  local tag, inner, closing = line:match("^(%s*<[^/>][^>]*>)([^<]+)(</.*)$")
+  local fallback, given, brace = line:match("^(.-%${[%w_]+:[-=])([^}$]*)(}.*)$")
+  local item, ports, quote = line:match("^(%s+[\"']?)(%d+:%d+)([\"']?)$")
+  local time, job = line:match("^(%d+ %d+)( [%d*,/-]+ [%d*,/-]+ [%w*,-]+ .*)")
+  if time then
+    return { before = "", key = job:match("^ %S+ %S+ %S+ (%S*)"):match("([^/.]*)[^/]*$"), value = time, after = job }
+  elseif item then
+    return { before = item, key = "host port", value = ports, after = quote }
+  elseif tag then
+    local name = tag:match('name="(.-)"') or tag:match("<([%w_.-]+)")
+    return { before = tag, key = name or "", value = inner, after = closing }
+  elseif fallback then
+    return { before = fallback, key = fallback:match("([%w_]+):.$"), value = given, after = brace }
+  elseif before and rest and key and not (words.find(before, "if|for|while|return") or line:find("^%s*%[+ ")) then
     local lead, default = rest:match("^([%a_].-[,|?r] )([\"'%d].*)$")
     if is_code and lead then
       before, rest = before .. lead, default
@@ -76,7 +89,9 @@ function settings.read(line, is_code)
     return { before = directive, key = directive:match("%S+"), value = word, after = line:sub(#directive + #word + 1) }
   end
   local start, number, after = line:match("^(%D-%a%D-[%s(:=])(%d[%d.]*)(%D*)$")
-  if start and not (is_code and start:find("[<>]") or words.find(start, "if|for|while|return")) then
+  if
+    start and not (is_code and start:find("[<>]") or start:find("%u %* $") or words.find(start, "if|for|while|return"))
+  then
     local name = start:gsub("[^%w_]+", " "):match("(%S* ?%S+) ?$")
     return { before = start, key = name:gsub("^ ", ""), value = number, after = after }
   end
@@ -94,6 +109,16 @@ local function read_all(line, is_code)
         and { before = line:sub(1, at - 1), key = key, value = value, after = line:sub(stop) }
       or nil
   end
+  for key, at, value, stop in line:gmatch('[{,]%s*"?([%a_][%w_]*)"?: ?()(%b[])()') do
+    found[#found + 1] = { before = line:sub(1, at - 1), key = key, value = value, after = line:sub(stop) }
+  end
+  for at, value, stop in line:gmatch("default=()([\"'][^\"']*[\"'])()") do
+    found[#found + 1] = { before = line:sub(1, at - 1), key = "default", value = value, after = line:sub(stop) }
+  end
+  for _, setting in ipairs(found) do
+    -- An option's default goes by the option's name.
+    setting.key = setting.key == "default" and line:match("[\"']%-%-([%w-]+)") or setting.key
+  end
   for key, at, value, stop in (found[1] and "" or line):gmatch("%s%-%-(%a[%w-]*)[= ]()(%d[%w.]*)()") do
     found[#found + 1] = { before = line:sub(1, at - 1), key = key, value = value, after = line:sub(stop) }
   end
@@ -102,16 +127,22 @@ local function read_all(line, is_code)
   return found[1] and found or { settings.read(line, is_code) }
 end
 
----@param file guided.File
----@param key string
----@return string # the functions that use a constant, and the lines where they do
-local function users(file, key)
+---@param files guided.File[]
+---@return table<string, string> # for each constant, the functions that use it and the lines where they do
+local function users_in(files)
   local found = {}
-  for number, line in ipairs(file.grammar and key:find("^[%u%d_]+$") and file.lines or {}) do
-    local user = line:find(key, 1, true) and source.enclosing(file, number)
-    found[#found + 1] = user and user.name .. " " .. line or nil
+  for _, file in ipairs(files) do
+    for number, line in ipairs(source.is_code(file) and file.lines or {}) do
+      for key in
+        (#line < MAX_LINE_BYTES and line:gsub("^[%l ]*[%u%d_]+ ?=", "") or ""):gmatch("%f[%w_]%u[%u%d_]+%f[^%w_]")
+      do
+        local user = source.enclosing(file, number) or { name = "" }
+        found[key] = #(found[key] or "") < MAX_LINE_BYTES and ("%s %s %s"):format(found[key] or "", user.name, line)
+          or found[key]
+      end
+    end
   end
-  return table.concat(found, " ")
+  return found
 end
 
 ---@class guided.Block
@@ -121,8 +152,9 @@ end
 ---@field is_entry? boolean
 
 ---@param file guided.File
+---@param users table<string, string>
 ---@param found guided.Setting[]
-local function collect(file, found)
+local function collect(file, users, found)
   ---@type guided.Block[]
   local blocks = { { depth = -1, name = "", texts = {} } }
   local homes = {}
@@ -157,13 +189,13 @@ local function collect(file, found)
         )
       end
     end
-    if not section and line:find("[:{[(]%s*$") then
+    if not section and (line:find("[:{[(]%s*$") or line:find("^%s*<%a[^/]*>%s*$")) then
       local name = line:gsub("[^%w_]+", " ")
       blocks[#blocks + 1] = {
         depth = line:find("^%s*%- ") and depth + 2 or depth,
         name = name,
         texts = {},
-        is_entry = not name:find("%w") and depth > 0,
+        is_entry = (not name:find("%w") or line:find("^%s*<")) and depth > 0,
       }
     end
   end
@@ -178,7 +210,7 @@ local function collect(file, found)
     setting.label = (label .. " " .. setting.key):gsub("[%s\"']+", " "):gsub("^ ", "")
     local remarks = line .. " " .. (source.is_comment(above) and above or "")
     setting.fields =
-      { { setting.key, 2 }, { label, 1.7 }, { remarks, 1 }, { file.path, 1.2 }, { users(file, setting.key), 0.7 } }
+      { { setting.key, 2 }, { label, 1.7 }, { remarks, 1 }, { file.path, 1.2 }, { users[setting.key] or "", 0.7 } }
   end
 end
 
@@ -209,8 +241,9 @@ end
 function settings.rank(asked, files, focus, context)
   local found, terms, aside = {}, terms_of(focus), {}
   terms = terms[1] and terms or terms_of(context or "")
+  local users = users_in(files)
   for _, file in ipairs(files) do
-    collect(file, found)
+    collect(file, users, found)
   end
   -- "Learning rate" may be `lr`.
   for index = 2, #terms do
@@ -228,7 +261,7 @@ function settings.rank(asked, files, focus, context)
   for _, setting in ipairs(found) do
     setting.covered = coverage(setting, terms)
     local old = setting.value:gsub("[\"']", ""):gsub(" %*.*", "")
-    local is_cited = old ~= "" and not settings.switch(old) and asked.text:find(words.whole(old))
+    local is_cited = old ~= "" and not settings.switch(old) and asked.text:gsub(" to %d+", ""):find(words.whole(old))
     local is_named = words.index(asked.names, setting.key) and focus:find(setting.key, 1, true)
     setting.score = (
       (setting.score + aside[setting] * 0.4) * (0.5 + setting.covered)

@@ -15,6 +15,7 @@ local NUMBERS = {
   zero = 0, one = 1, two = 2, three = 3, four = 4, five = 5, six = 6, seven = 7, eight = 8, nine = 9, ten = 10,
   twelve = 12, fifteen = 15, twenty = 20, thirty = 30, fifty = 50, sixty = 60,
 }
+local LEVELS = "trace debug info warn warning error"
 local PAIRS = { "from (%S+) %a* ?to (%S+)", "(%S+) ?%-> ?(%S+)", "(%S+) → (%S+)", "[Rr]eplace (%S+) with (%S+)" }
 
 ---@param word string
@@ -49,7 +50,7 @@ function value.word(text)
     or text:match("%f[%w][Uu]se%s+(.+)")
     or words.opens(text, "make|set") and not text:find("[\"'`]") and text:match("(%S+)$")
   local quoted = text:match('^.*"(.-)"') or text:match("^.*%s'(.-)'") or text:match("^.*`(.-)`")
-  rest = (rest or ""):gsub("^be ", ""):gsub("^use ", ""):gsub("^say ", "")
+  rest = (rest or ""):gsub("^be ", ""):gsub("^use ", ""):gsub("^say ", ""):gsub("^an? (%S+)$", "%1")
   local word, following = rest:match("^(%S-)[,;.!?]*%f[%s%z]%s*(%a*)")
   local is_alone = word
     and (
@@ -98,6 +99,12 @@ function value.amount(text, old)
     found[#found + 1] = { number = number, unit = unit, lead = lead, is_joined = gap == "" and unit ~= "" }
   end
   local only
+  -- Of two numbers, the one that the setting doesn't have is the new one.
+  for index, amount in ipairs(#found == 2 and found[1].number ~= found[2].number and found or {}) do
+    if amount.number == old then
+      return found[3 - index]
+    end
+  end
   for _, amount in ipairs(found) do
     if words.find(amount.lead, "to|be|it") then
       return amount
@@ -206,15 +213,49 @@ local function new_switch(text, setting)
   return quote .. ((is_negative and bare == yes or not is_negative and is_off) and no or yes) .. quote
 end
 
+---@param text string
+---@return string? # a time of day as cron has it: the minute, and then the hour
+local function cron_time(text)
+  local hour, minute, half =
+    text:gsub("from %d+:?%d* ?[ap]?m?", ""):lower():match("%f[%d](%d%d?):?(%d?%d?) ?([ap]?)%.?m?%f[%W]")
+  hour = hour and tonumber(hour) % (half == "" and 24 or 12) + (half == "p" and 12 or 0)
+  return hour and ("%d %d"):format(tonumber(minute) or 0, hour) or words.find(text, "midnight") and "0 0" or nil
+end
+
+---A value that stands beside its key, as in "difficulty easy", or that a comment offers as a choice.
+---@param text string
+---@param setting guided.Setting
+---@return string?
+local function offered(text, setting)
+  local choices, old =
+    setting.before:match("choices=(%b[])") or setting.fields[3][1]:match("[#;/] (.*)") or "",
+    setting.value:gsub("[\"']", "")
+  choices = choices:find(words.whole(old)) and choices or LEVELS:find(words.whole(old:lower())) and LEVELS or ""
+  for word in text:lower():gsub("%S+%.%a+", ""):gmatch("%a+") do
+    if
+      word ~= old:lower()
+      and words.terms(word)[1]
+      and word ~= setting.key:lower()
+      and choices:find(words.whole(word))
+    then
+      return word
+    end
+  end
+  local following = not value.word(text) and text:match(words.whole(setting.key) .. ":? ([%w_.-]*%w)[.!]?$")
+  return following and words.terms(following)[1] and following or nil
+end
+
 ---@param text string the part of the request that is about this setting
 ---@param setting guided.Setting
 ---@return string?
 function value.new(text, setting)
   local quote, bare = setting.value:match("^([\"']?)(.-)[\"']?$")
   local old, new = value.pair(text)
-  local word, switched = value.word(text), new_switch(text, setting)
+  local word, switched = offered(text, setting) or value.word(text), new_switch(text, setting)
   if switched or settings.switch(bare) or setting.is_list then
     return switched
+  elseif setting.before == "" and bare:find("^%d+ %d+$") then
+    return cron_time(text)
   elseif old and new and not tonumber(old) and not old:find("^%d+%a+$") and bare:find(old, 1, true) then
     return (setting.value:gsub(words.escape(old), (new:gsub("%%", "%%%%")), 1))
   end
@@ -224,7 +265,7 @@ function value.new(text, setting)
   then
     return new_number(text, setting) or bumped(text, setting.value)
   end
-  local amount = value.amount(text)
+  local amount = value.amount(text, bare:match("^%d+"))
   if
     amount
     and not is_whole
@@ -233,7 +274,7 @@ function value.new(text, setting)
   then
     -- Of "8080:80", the one that people change is the host's.
     return (setting.value:gsub(bare:find("^%d+:%d+$") and "^(%D?)%d+" or "(.*:)%d[%d.]*", "%1" .. amount.number))
-  elseif word and not tonumber(word) and not words.find(word, "^on$|^off$") then
+  elseif word and (is_whole or not word:find("^[%d.]+$")) and not words.find(word, "^on$|^off$") then
     word = bare:find("^%u+$") and word:find("^%l+$") and word:upper() or word
     return quote .. (quote == "" and word or word:gsub(quote, "\\%0")) .. quote
   end

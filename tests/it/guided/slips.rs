@@ -1,0 +1,61 @@
+//! Well-known mistakes are mended without the model, and code that only resembles them is not.
+
+use rstest::rstest;
+
+use super::{guided, project};
+
+/// Reports a fault in a function with this body. Gives the file afterwards, and whether the model was asked.
+fn report(extension: &str, body: &str, symptom: &str) -> (String, bool) {
+    let text = match extension {
+        "py" => format!("def work(n):\n    {body}\n"),
+        _ => format!("async function work(n) {{\n  {body}\n}}\n"),
+    };
+    let path = format!("a.{extension}");
+    let world = project(&[(&path, &text)]);
+    guided(&world, &format!("work() is wrong{symptom}. Fix it"), &["No idea."], &["--allow-edit"]);
+    (world.read(&path).unwrap(), !world.model.requests().is_empty())
+}
+
+#[rstest]
+#[case("py", "return [[0] * n] * n", "[[0] * n for _ in range(n)]")]
+#[case("py", "return n.rstrip(\".mp3\")", "n.removesuffix(\".mp3\")")]
+#[case("py", "return (n.end - n.start).seconds", "int((n.end - n.start).total_seconds())")]
+#[case("py", "n.strip()\n    return n", "n = n.strip()")]
+#[case("py", "for x in n:\n        n.remove(x)\n    return n", "for x in list(n):")]
+#[case("py", "for x in n:\n        print(x)\n        return x", "print(x)\n    return x")]
+#[case("py", "return \"Hello {n}\"", "f\"Hello {n}\"")]
+#[case("js", "return `${n.getDate()}/${n.getMonth()}`;", "n.getMonth() + 1}")]
+#[case("js", "const i = all.indexOf(n);\n  all.splice(i, 1);", "if (i !== -1) all.splice(i, 1);")]
+#[case("js", "return { ...n, ...DEFAULTS };", "{ ...DEFAULTS, ...n }")]
+#[case("js", "try {\n    send(n);\n  } catch {}", "await send(n);")]
+fn a_pitfall_is_mended_whatever_the_report_says(#[case] extension: &str, #[case] body: &str, #[case] mended: &str) {
+    let (text, asked) = report(extension, body, "");
+    assert!(text.contains(mended) && !asked, "{text}");
+}
+
+#[rstest]
+#[case("py", "return n.rstrip(\"\\r\\n\")")]
+#[case("py", "for x in n:\n        if x:\n            n.remove(x)\n            return x")]
+#[case("py", "return \"Hello {n}\".format(n=n)")]
+#[case("py", "return n / 3 * 100")]
+#[case("js", "return NAMES[n.getMonth()];")]
+#[case("js", "const i = all.indexOf(n);\n  if (i < 0) return;\n  all.splice(i, 1);")]
+#[case("js", "for (const key in n) use(n[key]);")]
+fn sound_code_is_left_to_the_model(#[case] extension: &str, #[case] body: &str) {
+    let (text, asked) = report(extension, body, "");
+    assert!(text.contains(body) && asked, "{text}");
+}
+
+#[rstest]
+#[case("py", "return len(n) > 8", ": 9 got in, and the limit is 8", "len(n) >= 8")]
+#[case("js", "return n.replace('a', 'b');", ": only the first is replaced", "n.replaceAll(")]
+#[case("js", "return n.sort((a, b) => a.x - b.x);", ": the order is backwards", "b.x - a.x")]
+fn a_slip_is_mended_only_where_its_symptom_is_reported(
+    #[case] extension: &str,
+    #[case] body: &str,
+    #[case] symptom: &str,
+    #[case] mended: &str,
+) {
+    assert!(report(extension, body, symptom).0.contains(mended));
+    assert!(report(extension, body, " in that case").0.contains(body));
+}
