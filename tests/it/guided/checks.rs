@@ -115,3 +115,19 @@ fn a_programs_own_data_is_not_made_up() {
     world.git(&["add", "."]);
     assert_eq!(world.git(&["diff", "--cached", "--summary"]), " create mode 100755 count.sh\n");
 }
+
+#[test]
+fn a_library_that_a_request_uses_is_not_made() {
+    let world = project(&[("README.md", "Notes\n")]);
+    guided(&world, "Create count.py using from collections import Counter", &[&code("a = 1")], &["--yes"]).ok();
+    assert_eq!(world.git(&["status", "-s"]), "?? count.py\n");
+}
+
+#[test]
+fn a_condition_that_is_to_change_is_not_joined_to_the_old_one() {
+    let text = "def drop(role):\n    if role != \"admin\":\n        raise ValueError()\n";
+    let world = project(&[("a.py", text)]);
+    let changed = text.replace("admin", "owner");
+    guided(&world, "Make drop require the owner role", &[&code(&changed)], &["--yes"]).ok();
+    assert_eq!(world.read("a.py").unwrap(), changed);
+}

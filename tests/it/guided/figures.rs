@@ -17,6 +17,7 @@ const PLOTS: &str = r#"{"site": "a", "plots": [{"area": 5, "lease": {"state": "f
 #[case("Which region sold the most units? See sales.csv", "east, far: 50")]
 #[case("average price in sales.csv where units is 13 or more, to two decimals", "2.00")]
 #[case("how many requests in access.log took longer than 500 ms?", "1")]
+#[case("I'd like the total units of west in sales.csv", "17")]
 fn a_plain_question_about_a_table_needs_no_model(#[case] prompt: &str, #[case] answer: &str) {
     let world = project(&[("sales.csv", SALES), ("access.log", ACCESS)]);
     assert_eq!(guided(&world, prompt, &[], &["--yes"]).ok().trim(), answer);
@@ -102,4 +103,11 @@ fn the_host_works_out_the_models_sum_unless_it_made_a_number_up(#[case] reply: &
     guided(&world, "What is the price of 3 hours at the weekend?", &[&code(reply), "In words."], &["--yes"])
         .exits(0)
         .says(answer);
+}
+
+#[test]
+fn a_misspelt_data_file_is_not_made() {
+    let world = project(&[("sales.csv", SALES)]);
+    guided(&world, "Sum the units in sale.csv", &[], &["--yes"]).exits(1).says("no sale.csv");
+    assert_eq!(world.git(&["status", "-s"]), "");
 }

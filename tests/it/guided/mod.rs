@@ -179,6 +179,8 @@ fn a_commit_holds_only_what_was_asked_for(#[case] prompt: &str, #[case] commit: 
 
 #[rstest]
 #[case("Put a.py back to the last commit, but keep my other edits", " M b.py\n?? c.py\n", "")]
+#[case("Discard all my changes to a.py", " M b.py\n?? c.py\n", "")]
+#[case("Undo the git add of a.py", " M a.py\n M b.py\n?? c.py\n", "")]
 #[case("I forgot c.py. Add it to the last commit", " M a.py\n M b.py\n", "c.py\n")]
 #[case("Stash everything, including the new file", "", "")]
 fn a_chore_touches_only_what_it_names(#[case] prompt: &str, #[case] status: &str, #[case] added: &str) {

@@ -69,3 +69,10 @@ fn a_number_in_a_bug_report_is_no_new_value() {
     guided(&world, "When a channel has volume 0 it comes out at 80. Zero should stay zero.", &[], &["--yes"]).ok();
     assert_eq!(world.read("mixer.js").unwrap(), code.replace("||", "??"));
 }
+
+#[test]
+fn a_setting_is_kept_when_the_rest_of_the_request_fails() {
+    let world = project(&[("a.py", "PORT = 80\n\n\ndef run():\n    print(PORT)\n")]);
+    guided(&world, "Set the port to 9000 and remove the debug print", &["No."], &["--yes"]).exits(1).says("to 9000");
+    assert!(world.read("a.py").unwrap().starts_with("PORT = 9000\n"));
+}

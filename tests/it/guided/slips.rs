@@ -37,6 +37,8 @@ fn a_pitfall_is_mended_whatever_the_report_says(#[case] extension: &str, #[case]
 #[case("py", "return n.rstrip(\"\\r\\n\")")]
 #[case("py", "for x in n:\n        if x:\n            n.remove(x)\n            return x")]
 #[case("py", "return \"Hello {n}\".format(n=n)")]
+#[case("py", "plt.title(n)\n    return n")]
+#[case("py", "for x in n:\n        if not x:\n            continue\n        return x")]
 #[case("py", "return n / 3 * 100")]
 #[case("js", "return NAMES[n.getMonth()];")]
 #[case("js", "const i = all.indexOf(n);\n  if (i < 0) return;\n  all.splice(i, 1);")]
@@ -58,4 +60,18 @@ fn a_slip_is_mended_only_where_its_symptom_is_reported(
 ) {
     assert!(report(extension, body, symptom).0.contains(mended));
     assert!(report(extension, body, " in that case").0.contains(body));
+}
+
+#[test]
+fn quoting_spares_flags_and_here_documents() {
+    let script = "cp $FLAGS $1 ${1%.txt}.bak\ncat <<END\nsaved $1\nEND\n";
+    let world = project(&[("a.sh", script)]);
+    guided(&world, "a.sh breaks on names with spaces", &[], &["--yes"]).ok();
+    assert_eq!(world.read("a.sh").unwrap(), script.replace("$1 ${1%.txt}", r#""$1" "${1%.txt}""#));
+}
+
+#[test]
+fn a_member_that_none_lacks_is_not_taken_for_a_typo() {
+    let body = "for item in n.items():\n        print(item)";
+    assert!(report("py", body, ": 'NoneType' object has no attribute 'items'").0.contains(body));
 }

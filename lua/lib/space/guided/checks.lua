@@ -184,6 +184,12 @@ function checks.guess(asked, file, subject, lead, attempt)
   return check or nil
 end
 
+---@param check guided.Check
+---@return boolean # whether it only asks that a command runs
+function checks.is_weak(check)
+  return check.text:find("` runs$") ~= nil
+end
+
 ---@param literal string
 ---@return string?
 local function type_of(literal)
@@ -211,14 +217,14 @@ end
 function checks.verdict(check, holds)
   if not check then
     return "It may be wrong: no test checked it."
-  elseif holds and check.text:find("` runs$") then
-    return check.text .. " without an error, but nothing checked what it does."
+  elseif holds and checks.is_weak(check) then
+    return check.text .. " without an error, but it may be wrong: nothing checked what it does."
   elseif not check.guessed then
     return holds and "It gets your example right." or "It still gets your example wrong; undo takes the change back."
   end
   local form = holds and "It may be wrong: no test checked it, though it passes the model's own `%s`."
     or "It may be wrong: no test checked it, and it fails the model's own `%s`."
-  return form:format(check.text:match("[^\n]*$"))
+  return form:format((check.text:match(".*(assert.*)") or ""):gsub("%s+", " "))
 end
 
 return checks

@@ -114,7 +114,8 @@ function constants.fill(text, fixed, is_shell, depth)
     local number = own and not is_shell and evaluate(own, {})
     local is_plain = own
       and (own:find("^" .. TEXT .. "$") or own:find("^[%w/~.][%w/._-]*$") and (is_shell or own:find("/")))
-    return number and units.show(number) or is_plain and own or nil
+    -- A duration keeps its unit.
+    return number and (own:find("time") and own or units.show(number)) or is_plain and own or nil
   end
   local function inner(name)
     return value(name) and (assert(value(name)):gsub("^" .. TEXT .. "$", "%1"))
@@ -148,6 +149,9 @@ function constants.inline(path, code, fixed)
   local is_shell = source.is_shell(path) or path:find("[Mm]akefile$") ~= nil or path:find("%.mk$") ~= nil
   return (
     code:gsub("[^\n]+", function(line)
+      if #line >= MAX_LINE_BYTES then
+        return nil
+      end
       local own, rest = line:match("^([^(=]*[%w_] ?[:?+-]?= ?)([^=].*)")
       local is_kept = source.is_comment(line)
         or words.find(line, "import|require|def|function|fn|func|class") and not own

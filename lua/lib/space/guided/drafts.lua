@@ -102,12 +102,7 @@ local function evident(asked, near, reported, example)
   local unknown = wiring.unknown(asked.text)
   local mended = unknown and wiring.mend(unknown) or {}
   local is_clear = reported[1] and (example or not reported[2] or reported[1].score > reported[2].score)
-  return mended[1] and (
-      chosen(mended, example) or mended[1] --[[@as guided.Draft]]
-    )
-    or chosen(mutants.sure(near), example)
-    or is_clear and chosen(reported, example)
-    or nil
+  return chosen(mended, example) or chosen(mutants.sure(near), example) or is_clear and chosen(reported, example) or nil
 end
 
 ---@param asked guided.Request
@@ -144,8 +139,11 @@ return function(asked, ranked)
     local reported = is_order and {} or mutants.reported(asked, regions)
     reported = (reported[1] or is_order) and reported or mutants.reported(asked, near)
     offer((not is_order or wiring.unknown(asked.text)) and evident(asked, near, reported, check))
+    -- A command that only has to run may fail for another reason, and many wrong changes let it run.
+    local is_weak = check and checks.is_weak(check)
+    offer(is_weak and evident(asked, near, reported))
     -- Passing the user's own example counts for more than passing the model's.
-    offer(check and not is_order and chosen(mutants.likely(regions), check))
+    offer(check and not is_order and not is_weak and chosen(mutants.likely(regions), check))
     check = check or not is_order and guessed(asked, regions[1], shown.call) or nil
     offer(check and check.guessed and chosen(reported, check) or not check and reported[1])
     local ways = is_order and WAYS.order or check and WAYS.checked or WAYS.unchecked
@@ -154,6 +152,7 @@ return function(asked, ranked)
     for count, step in ipairs(is_order and FOR_AN_ORDER or FOR_A_FAULT) do
       if type(step) == "string" then
         local is_due = check
+          and not is_weak
           and (not check.guessed and step ~= "likely" or check.guessed and (shown.call or is_grounded(asked, check)))
         offer(is_due and chosen(mutants[step](regions), check))
       elseif fallback and check and check.guessed and count > MAX_ON_A_GUESS then

@@ -19,7 +19,7 @@ local MAX_PLACES = 25
 local MAX_PLAIN_TERMS = 6
 local NUMERIC = "how many|how much|how long|how big|how large|how often|number|port|value|limit|size"
   .. "|timeout|max%a*|status|exit code|cost|charge|fee|price|total"
-local PLACES = "wh%a+ functions?|wh%a+ methods?|which files?|wh%a+ %a* ?variable|wh%a+ constant|wh%a+ setting"
+local PLACES = "wh%a+ functions?|wh%a+ methods?|which files?|wh%a+ %a* ?var%a*|wh%a+ env|wh%a+ constant|wh%a+ setting"
   .. "|why|explain|where is|where do we"
 local USES = "wh%a+ %a* ?%a* ?calls?|wh%a+ %a* ?%a* ?uses?|where is %S+ used|where is %S+ called|callers"
 local IMPORTS = "import%a*|requir%a+|uses?|using|used|depends?"
@@ -165,6 +165,12 @@ function facts.worked_out(asked, shown)
     and has_numbers_of(expression, shown .. asked.text)
     and evaluate(expression, {})
   local unit = asked.prose:match("[Hh]ow many (%a+)")
+  local wanted = units.of(unit or "")
+  local is_in_ms = wanted
+    and wanted.kind == "time"
+    and not expression:find("/")
+    and (shown:find("setTimeout") or shown:find("[%l_]M[Ss]%f[%W]"))
+  number = number and number / (is_in_ms and wanted and wanted.size or 1)
   return number and ("It is %s%s: `%s`."):format(units.show(number), unit and " " .. unit or "", expression) or nil
 end
 

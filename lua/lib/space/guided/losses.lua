@@ -6,6 +6,7 @@ local words = require("space.guided.words")
 
 local losses = {}
 
+local REPLACING = "instead|replace|change|rather than|no longer"
 -- Texts, constants, and calls of plain functions.
 local DETAILS = { '"([^"\n]*[%w<][^"\n]*)"', "%f[%w_]%u[%u%d_][%u%d_]+%f[^%w_]", "[^.%w_]([%l_][%w_]+)%(" }
 
@@ -50,7 +51,9 @@ function losses.joined(region, text, wish)
     local form = file.grammar == "python" and "^(%s*if )(.*)(:)$" or "^(%s*if %()(.*)(%) [{tr].*)$"
     local before, was, after = old:match(form)
     local _, is = new:match(form)
-    if was and is and words.find(file.lines[at + 1] .. after, "raise|throw") and dropped(file, was, is, wish) then
+    -- `role != "a"` for `role != "b"` is the same condition, changed.
+    local is_other = was and is and was:match("^%S+ %S+") ~= is:match("^%S+ %S+") and not words.find(wish, REPLACING)
+    if is_other and words.find(file.lines[at + 1] .. after, "raise|throw") and dropped(file, was, is, wish) then
       local either = is .. (file.grammar == "python" and " or " or " || ") .. was
       return splice.lines(source.parse(file.path, text), at, at, before .. either .. after .. "\n")
     end

@@ -22,6 +22,8 @@ local UNKNOWN = {
 ---@param log string
 ---@return string? # the name that an error complains of
 function wiring.unknown(log)
+  -- A member that a value of a built-in type lacks means a wrong value, and no wrong name.
+  log = log:gsub("'NoneType' object has no", ""):gsub("'%l+' object has no", "")
   for _, pattern in ipairs(UNKNOWN) do
     if log:find(pattern) then
       return log:match(pattern)

@@ -284,7 +284,8 @@ end
 ---@return guided.Query? query nil where the question is beyond this
 ---@return string[] where the conditions that it has in any case
 return function(question, data, target)
-  local text = question:lower():gsub("(%d),(%d%d%d)", " %1%2")
+  -- "Like" is kept for an example of the answer's form.
+  local text = question:lower():gsub("(%d),(%d%d%d)", " %1%2"):gsub("(['l]d) like", "%1 want")
   local reading = { text = text, original = question, data = data, where = {}, used = {} }
   local decimals = take_count(reading, "(%w+) decimal")
     or take_count(reading, "(%d) ?dp")
@@ -313,7 +314,7 @@ return function(question, data, target)
     aggregate(reading, reading.text)
   local is_which = has(reading.text, "which|who|whose|name of|common|frequent%a*|popular")
     or column_after(reading, "what|busiest")
-  if has(reading.text, "percent%a*|share|fraction") then
+  if has(reading.text, "percent%a*|what share|the share|share of|fraction") then
     local share = where ~= "" and ("100.0 * SUM(%s) / COUNT(*)"):format(table.remove(reading.where))
     where = table.concat(reading.where, " AND ")
     return query("figure", share)

@@ -250,12 +250,13 @@ end
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
-  local files, done = locate.files(asked), {}
+  local files, done, left = locate.files(asked), {}, {}
   for _, wish in ipairs(wishes(asked, files)) do
     local is_code = words.find(words.opens(wish, SETTING) and wish or asked.prose, LOGIC)
       and not (words.find(wish, "default") and value.amount(wish) and not words.find(asked.prose, "bug|crash%a*|add"))
       and (locate.regions(asked, files)[1] or { file = {} }).file.grammar
-    if is_code or not grant(asked, wish, files, done) then
+    left[#left + 1] = (is_code or not grant(asked, wish, files, done)) and wish or nil
+    if left[1] and not done[1] then
       return edit(asked)
     end
   end
@@ -264,5 +265,12 @@ return function(asked)
     texts[file.path] = file.text
   end
   change.write(texts)
+  for _, wish in ipairs(left) do
+    local answer, reason = edit(request.read(wish, asked.job, asked.files))
+    done[#done + 1] = answer or reason
+    if not answer then
+      return nil, table.concat(done, "\n")
+    end
+  end
   return table.concat(done, "\n")
 end

@@ -10,6 +10,13 @@ local source = require("space.guided.source")
 local words = require("space.guided.words")
 
 local SCRIPT = "%s%s\n\nWrite a short Python script that %s. Use only the standard library. Reply with only the code."
+local LOADERS = {
+  csv = "list(csv.DictReader(%s))",
+  tsv = 'list(csv.DictReader(%s, delimiter="\\t"))',
+  json = "json.load(%s)",
+  jsonl = "[json.loads(line) for line in %s]",
+}
+local SAVING = "save|write|put|export|store|make|create|list|copy|produce|generate|output|dump|into|to|as|need|want"
 local QUERIES, SCRIPTS = 2, 3
 
 ---@param data guided.Table
@@ -67,6 +74,12 @@ local function by_query(asked, paths)
   for attempt = query and 0 or 1, QUERIES do
     query = attempt == 0 and query or model_query(asked, data, question, where, attempt)
     local rows = query and result.run(data, query.sql)
+    -- The model leaves out the SUM.
+    local is_many = attempt > 0 and rows and rows[2] and #rows[1] == 1 and type(rows[1][1]) == "number"
+    if query and is_many and words.find(question, "total|sum") and not words.find(question, "each|per|every") then
+      query.sql = ("WITH parts(part) AS (%s) SELECT SUM(part) FROM parts"):format(query.sql)
+      rows = result.run(data, query.sql)
+    end
     if query and rows and rows[1] and rows[1][1] ~= space.json.null then
       local example = asked.quoted[1] or asked.text:match("`(.-)`") or ""
       return result.text(data, query, rows, target, example:match("[%w>]([,:=\t ] ?)[%w<]") or ": ")
@@ -78,21 +91,26 @@ end
 ---@param paths string[]
 ---@return string?, string?
 local function by_script(asked, paths)
-  local shown = ""
+  local shown, opening = "", "import csv\nimport json\n"
   for _, path in ipairs({ paths[1], paths[2] }) do
     local head = space.fs.read_lines(path, { limit = path:find("%.json$") and 14 or 3, bytes = 400 }).text
     shown = ("%sThe file %s starts like this:\n%s\n\n"):format(shown, path, ask.block("", head))
+    local name = ("_" .. path:match("([^/.]*)[^/]*$"):gsub("%W", "_")):gsub("^_(%a)", "%1")
+    local loader = LOADERS[path:match("[^.]*$")] or "%s.read().splitlines()"
+    opening = ("%s\n%s = %s"):format(opening, name, loader:format(("open(%s)"):format(space.json.encode(path))))
   end
   local prompt = SCRIPT:format(shown, asked.text, asked.missing[1] and "does this" or "prints the answer")
   local problem = "it wrote no code that fits the question"
   for attempt = 1, SCRIPTS do
-    local code = ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 350 })
+    local start = paths[1] and attempt < SCRIPTS and opening or nil
+    local code =
+      ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 350, path = "a.py", opening = start })
     if code and code:find(paths[1] or "", 1, true) then
       local printed, reason = space.tools.call("python_repl", { code = imports.complete("a.py", code) })
       if reason and change.is_refusal(reason) then
         return nil, reason
       elseif printed and asked.missing[1] and space.fs.info(asked.missing[1]) then
-        return ("The model's script wrote %s. Nothing checked it."):format(asked.missing[1])
+        return ("The model's script wrote %s. It may be wrong: nothing checked it."):format(asked.missing[1])
       elseif printed and not (printed:find("^The code ran") or printed:find("None$")) then
         return printed
       end
@@ -124,6 +142,10 @@ end
 return function(asked)
   space.status("Working out how to calculate it")
   local paths, target = asked.files[2] and asked.files or locate.data_files(asked), asked.missing[1]
+  local lead = target and asked.text:match("^(.-)" .. words.escape(target)) or ""
+  if target and not asked.files[1] and not words.find(lead, SAVING) then
+    return nil, ("The project has no %s. Check its name."):format(target)
+  end
   local is_apart = paths[2] and words.find(asked.prose, "but [%a']*n[o']t|in both|not in")
   local parts = not is_apart and parts_of_one(asked, paths) or {}
   local text, reason = parts[1] and by_query(asked, parts), nil

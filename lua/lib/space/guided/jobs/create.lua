@@ -39,11 +39,21 @@ local ATTEMPTS = 5
 local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
 
+---@param asked guided.Request
+---@param pattern string captures a module's name
+---@return string? # the name, unless the module is only used, as a library is
+local function own_module(asked, pattern)
+  local name = asked.text:match(pattern)
+  local is_asked_for = name
+    and (words.find(asked.prose, "package") or select(2, asked.text:gsub(words.whole(name), "")) > 1)
+  return is_asked_for and name or nil
+end
+
 ---The files to make: those that the request names, or else the model's choice.
 ---@param asked guided.Request
 ---@return string[]
 function create.paths(asked)
-  if asked.missing[1] or asked.text:find("python3? %-m ") then
+  if asked.missing[1] or own_module(asked, "python3? %-m ([%w_]+)") then
     local folder = asked.prose:match("folder called ([%w_-]+)")
       or asked.prose:match("directory called ([%w_-]+)")
       or asked.prose:match(" ([%w_-]+)/[%s,]")
@@ -58,7 +68,7 @@ function create.paths(asked)
       path = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
       paths[#paths + 1] = not is_its_data and path or nil
     end
-    local imported = asked.text:match("from ([%w_]+) import")
+    local imported = own_module(asked, "from ([%w_]+) import")
     if
       imported
       and not (project.exists(imported) or project.exists(imported .. ".py"))
@@ -66,7 +76,7 @@ function create.paths(asked)
     then
       table.insert(paths, 1, imported .. (words.find(asked.prose, "package") and "/__init__.py" or ".py"))
     end
-    local package = asked.text:match("python3? %-m ([%w_]+)")
+    local package = own_module(asked, "python3? %-m ([%w_]+)")
     if
       package
       and not (project.exists(package) or words.find(package, "unittest|pytest") or table.concat(paths):find(package))
@@ -223,10 +233,13 @@ local function draft(asked, path, prompt, neighbours, attempt)
   -- A function that is asked for by name is exported by name.
   local file = source.parse(
     path,
-    code:gsub(
-      "\nmodule%.exports = ([%w_]+);?\n",
-      words.find(asked.prose, "default") and "%0" or "\nmodule.exports = { %1 };\n"
-    )
+    code:gsub("\nmodule%.exports = ([%w_]+);?\n", function(name)
+      local is_named = asked.text:find(name .. "%(")
+        or asked.text:find("{ ?" .. name)
+        or words.find(asked.prose, "function")
+      return is_named and not words.find(asked.prose, "default") and ("\nmodule.exports = { %s };\n"):format(name)
+        or nil
+    end)
   )
   for _, definition in ipairs(words.find(asked.prose, "export%a*|module|library") and file.outline or {}) do
     if not definition.parent and definition.kind ~= "variable" and asked.text:find(words.whole(definition.name)) then
@@ -322,7 +335,9 @@ function create.file(asked, path, paths)
   if tests and not tests.ok then
     return nil, ("Created %s, but tests fail.%s"):format(path, tests.report)
   end
-  local verdict = tests and "The tests pass." or check and checks.verdict(check, holds) or "It was not run."
+  local verdict = tests and "The tests pass."
+    or check and checks.verdict(check, holds)
+    or "It may be wrong: it was not run."
   local summary = ("Created %s. %s"):format(path, verdict)
   return not (check and not holds) and summary or nil, summary
 end

@@ -10,6 +10,7 @@ local trial = require("space.guided.trial")
 local words = require("space.guided.words")
 
 local MAX_TESTED = 3
+local STILL = "It may be wrong: the tests pass, but they did before."
 local NO_DRAFT = "The model wrote no usable change for %s: %s. Nothing was changed. Say where, and what it should do."
 
 ---@param draft guided.Draft
@@ -26,7 +27,14 @@ local function report(draft, before)
   elseif not tests then
     return summary .. checks.verdict(check, not draft.misses)
   end
-  return summary .. (tests.ok and "The tests pass." or "Some tests still fail.")
+  local is_news = tests.passed > (before or tests).passed
+  return summary
+    .. (
+      not tests.ok and "Some tests still fail."
+      or is_news and "The tests pass."
+      or check and not check.guessed and checks.verdict(check, true)
+      or STILL
+    )
 end
 
 ---@param asked guided.Request

@@ -73,7 +73,10 @@ local function meant(asked)
       return words.find(part, words.escape(name))
         or words.terms(stem)[1] and words.find(part:gsub("%S+%.%a+", ""), stem .. "s?")
         or folder
-          and (part:find(folder .. "/%f[%s%z,.]") or words.find(part, words.escape(folder:lower()) .. " folder"))
+          and (part:find(words.escape(folder) .. "/%f[%s%z,.]") or words.find(
+            part,
+            words.escape(folder:lower()) .. " folder"
+          ))
     end
     for _, path in ipairs(file.path:find("/$") and asked.files or {}) do
       named[#named + 1] = path:sub(1, #file.path) == file.path and wanted:find(path:match("[^/]*$"), 1, true) and path
@@ -152,8 +155,29 @@ end
 
 ---@param asked guided.Request
 ---@return string
+local function unstage(asked)
+  return git("restore", "--staged", "--", table.unpack((meant(asked))))
+end
+
+---Changes that are thrown away are gone, so a file that is named rules out every other.
+---@param asked guided.Request
+---@return string
+local function discard(asked)
+  local wanted, exact, paths, named = request.without_spared(asked.text:gsub(" except ", ", except ")), {}, meant(asked)
+  for _, path in ipairs(asked.files) do
+    exact[#exact + 1] = wanted:find(path:match("[^/]*$"), 1, true) and path or nil
+  end
+  local is_all = not named and words.find(wanted, "all|everything") and not words.find(wanted, "changes to|edits to")
+  if not (exact[1] or is_all or named and not paths[2]) then
+    error("Name the files whose changes should go, or say all of them.", 0)
+  end
+  return git("restore", "--", table.unpack(exact[1] and exact or paths))
+end
+
+---@param asked guided.Request
+---@return string
 local function stash(asked)
-  if words.find(asked.prose, "pop|apply") then
+  if words.find(asked.prose, "pop|apply|restore|from %a+ stash|unstash") then
     return git("stash", "pop")
   end
   local line, paths, named = { "stash", "push" }, meant(asked)
@@ -233,23 +257,10 @@ local CHORES = {
       return answer .. (asked.text:find("ignor") and " " .. append.lines(".gitignore", paths) or "")
     end,
   },
-  {
-    words = "discard|throw away|restore|revert|undo|put [%a ]-back|roll back|reset",
-    alone = true,
-    run = function(asked)
-      local paths, named = meant(asked)
-      if not (named or words.find(asked.prose, "all|everything")) then
-        error("Name the files whose changes should go, or say all of them.", 0)
-      end
-      return git("restore", "--", table.unpack(paths))
-    end,
-  },
-  {
-    words = "unstage",
-    run = function(asked)
-      return git("restore", "--staged", "--", table.unpack((meant(asked))))
-    end,
-  },
+  { words = "restore [%a ]-stash%a*|unstash|from %a+ stash", alone = true, run = stash },
+  { words = "undo [%a ]-git add|undo [%a ]-stag%a+", alone = true, run = unstage },
+  { words = "discard|throw away|restore|revert|undo|put [%a ]-back|roll back|reset", alone = true, run = discard },
+  { words = "unstage", run = unstage },
   { words = "stash|shelve", run = stash },
   { words = "remote|upstream url", run = remote },
   { words = "git name|git email|user%.name|user%.email|author name|git user%a*|git identity", run = identity },

@@ -58,7 +58,7 @@ local function early_return(lines)
   if
     lines[last]:find("^%s*return")
     and (loop:find("^%s*for ") or loop:find("^%s*while "))
-    and not loop:find("True")
+    and not (loop:find("True") or table.concat(lines):find("continue"))
   then
     lines[last] = loop:match("^%s*") .. lines[last]:match("%S.*")
     return not is_else or table.remove(lines, last - 1)

@@ -11,8 +11,7 @@ local SECONDS = "[%w_.]*[Ss][Ee][Cc]%a*"
 
 ---@type fun(margin: string, target: string, method: string, rest: string): string?
 local function kept(margin, target, method, rest)
-  local is_lost = PURE[method] and not words.find(target, "os|path|history|location")
-  return is_lost and ("%s%s = %s.%s%s"):format(margin, target, target, method, rest) or nil
+  return PURE[method] and ("%s%s = %s.%s%s"):format(margin, target, target, method, rest) or nil
 end
 
 ---@type fun(margin: string, name: string, rest: string): string?
@@ -25,7 +24,8 @@ end
 ---@type guided.Slip[]
 return {
   -- A result that is thrown away or overwritten.
-  { "^(%s+)([%w_.]+)%.(%a+)(%(.*%);?)$", kept, only = "python script", without = "[[(,]\n" },
+  { "^(%s+)([%w_.]+)%.(%a+)(%(.*%);?)$", kept,
+    only = "python script", with = "[(, ]$2[,)=]|$2 = ", without = "[[(,]\n" },
   { "^(%s+)(sorted%(([%w_.]+).*)", "%1%3 = %2", only = "python", without = "[[(,]\n" },
   { "^(%s%s%s%s+)([%w_]+) = (.*)$", added,
     with = "$2 = 0;?\n%s*for ", without = "$2 [+-]=|$2 = [^\n]*$2|[<>]=? $2|$2 [<>]|\n%s*if " },
