@@ -2,6 +2,7 @@
 
 local ask = require("space.guided.ask")
 local create = require("space.guided.jobs.create")
+local layout = require("space.guided.layout")
 local locate = require("space.guided.locate")
 local request = require("space.guided.request")
 
@@ -48,7 +49,7 @@ local function draft(asked, kind, work)
   if steps[1] then
     return steps, prepared
   elseif kind == "create" then
-    local paths = create.paths(asked)
+    local paths = layout(asked)
     for _, path in ipairs(paths) do
       add("Create " .. path, function()
         return create.file(asked, path, paths)

@@ -3,6 +3,7 @@
 local ask = require("space.guided.ask")
 local constants = require("space.guided.constants")
 local facts = require("space.guided.facts")
+local figures = require("space.guided.figures")
 local history = require("space.guided.history")
 local locate = require("space.guided.locate")
 local output = require("space.output")
@@ -50,7 +51,7 @@ end
 ---@return guided.Region? lead the best of them
 local function evidence(asked)
   local files, shown, places = locate.files(asked), "", {}
-  local regions, is_value = locate.regions(asked, files), facts.is_about_value(asked)
+  local regions, is_value = locate.regions(asked, files), figures.is_about_value(asked)
   local _, _, fixed = constants.read(asked, is_value and locate.widely(asked) or {})
   local lead = regions[1]
   local reached = suspects.reached(lead and source.slice(lead.file, lead.first, lead.last) or "", regions)
@@ -141,7 +142,7 @@ return function(asked, is_chat)
     space.notice("Reading " .. table.concat(places, ", "))
   end
   space.status("Answering")
-  local figure = lead and source.is_code(lead.file) and facts.worked_out(asked, shown or "")
+  local figure = lead and source.is_code(lead.file) and figures.worked_out(asked, shown or "")
   if figure then
     return figure
   end

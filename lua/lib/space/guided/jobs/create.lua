@@ -6,10 +6,10 @@ local checks = require("space.guided.checks")
 local demands = require("space.guided.demands")
 local examples = require("space.guided.examples")
 local imports = require("space.guided.imports")
+local layout = require("space.guided.layout")
 local locate = require("space.guided.locate")
 local manifest = require("space.guided.manifest")
 local output = require("space.output")
-local project = require("space.project")
 local source = require("space.guided.source")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
@@ -18,7 +18,6 @@ local create = {}
 
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local MARKUP = words.set("htm html md php svg vue xml")
-local DATA = words.set("csv json log txt")
 local INPUTS = {
   py = {
     arguments = "sys.argv[1:]",
@@ -36,73 +35,7 @@ local OPENINGS = { json = "{", html = "<!DOCTYPE html>", sh = "#!/bin/bash", md 
 local READS =
   "path of an? %a* ?file|file ?name|file path|in th[ea]t? file|of th[ea]t? file|text file|file given|given file"
 local ATTEMPTS = 5
-local MAX_FILES = 6
 local MAX_SHOWN_BYTES = 1200
-
----@param asked guided.Request
----@param pattern string captures a module's name
----@return string? # the name, unless the module is only used, as a library is
-local function own_module(asked, pattern)
-  local name = asked.text:match(pattern)
-  local is_asked_for = name
-    and (words.find(asked.prose, "package") or select(2, asked.text:gsub(words.whole(name), "")) > 1)
-  return is_asked_for and name or nil
-end
-
----The files to make: those that the request names, or else the model's choice.
----@param asked guided.Request
----@return string[]
-function create.paths(asked)
-  if asked.missing[1] or own_module(asked, "python3? %-m ([%w_]+)") then
-    local folder = asked.prose:match("folder called ([%w_-]+)")
-      or asked.prose:match("directory called ([%w_-]+)")
-      or asked.prose:match(" ([%w_-]+)/[%s,]")
-    local paths = {}
-    for _, path in ipairs(asked.missing) do
-      -- What the new program will read or write is not for this job to make.
-      local before = paths[1] and asked.text:match("(%a+ %a+) `?" .. words.escape(path)) or ""
-      local is_its_data = words.find(before, "should create|should write|should read|creates|writes|reads|saves")
-        or DATA[path:match("[^.]*$")] and words.find(before, "in$|to$|into$|from$|file$") and not path:find("package")
-      local package = path == "__init__.py"
-        and (asked.text:match("from ([%w_]+) import") or asked.prose:match("called ([%w_]+)"))
-      path = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
-      paths[#paths + 1] = not is_its_data and path or nil
-    end
-    local imported = own_module(asked, "from ([%w_]+) import")
-    if
-      imported
-      and not (project.exists(imported) or project.exists(imported .. ".py"))
-      and not (" " .. table.concat(paths, " ")):find("[ /]" .. imported .. "[./]")
-    then
-      table.insert(paths, 1, imported .. (words.find(asked.prose, "package") and "/__init__.py" or ".py"))
-    end
-    local package = own_module(asked, "python3? %-m ([%w_]+)")
-    if
-      package
-      and not (project.exists(package) or words.find(package, "unittest|pytest") or table.concat(paths):find(package))
-    then
-      table.insert(paths, 1, package .. "/__main__.py")
-    end
-    return paths
-  end
-  local schema = {
-    type = "object",
-    required = { "files" },
-    properties = { files = { type = "array", items = { type = "string" }, minItems = 1, maxItems = MAX_FILES } },
-  }
-  local paths = {}
-  for _, path in
-    ipairs(
-      ask.fields(asked.text .. "\n\nName the fewest source files that this needs, with their extensions.", schema).files
-        or {}
-    )
-  do
-    if path:find("^[%w_][%w_/-]*%.%w+$") and not space.fs.info(path) then
-      words.include(paths, path)
-    end
-  end
-  return paths
-end
 
 ---@param asked guided.Request
 ---@param neighbours guided.File[]
@@ -345,7 +278,7 @@ end
 ---@param asked guided.Request
 ---@return string?, string?
 function create.run(asked)
-  local paths, answers = create.paths(asked), {}
+  local paths, answers = layout(asked), {}
   for index, path in ipairs(paths) do
     local answer, reason = create.file(asked, path, paths)
     answers[index] = answer or reason

@@ -1,0 +1,72 @@
+-- The files that a new project needs: those that the request names, or else the model's choice.
+
+local ask = require("space.guided.ask")
+local project = require("space.project")
+local words = require("space.guided.words")
+
+local DATA = words.set("csv json log txt")
+local MAX_FILES = 6
+
+---@param asked guided.Request
+---@param pattern string captures a module's name
+---@return string? # the name, unless the module is only used, as a library is
+local function own_module(asked, pattern)
+  local name = asked.text:match(pattern)
+  local is_asked_for = name
+    and (words.find(asked.prose, "package") or select(2, asked.text:gsub(words.whole(name), "")) > 1)
+  return is_asked_for and name or nil
+end
+
+---@param asked guided.Request
+---@return string[]
+return function(asked)
+  if asked.missing[1] or own_module(asked, "python3? %-m ([%w_]+)") then
+    local folder = asked.prose:match("folder called ([%w_-]+)")
+      or asked.prose:match("directory called ([%w_-]+)")
+      or asked.prose:match(" ([%w_-]+)/[%s,]")
+    local paths = {}
+    for _, path in ipairs(asked.missing) do
+      -- What the new program will read or write is not for this job to make.
+      local before = paths[1] and asked.text:match("(%a+ %a+) `?" .. words.escape(path)) or ""
+      local is_its_data = words.find(before, "should create|should write|should read|creates|writes|reads|saves")
+        or DATA[path:match("[^.]*$")] and words.find(before, "in$|to$|into$|from$|file$") and not path:find("package")
+      local package = path == "__init__.py"
+        and (asked.text:match("from ([%w_]+) import") or asked.prose:match("called ([%w_]+)"))
+      path = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
+      paths[#paths + 1] = not is_its_data and path or nil
+    end
+    local imported = own_module(asked, "from ([%w_]+) import")
+    if
+      imported
+      and not (project.exists(imported) or project.exists(imported .. ".py"))
+      and not (" " .. table.concat(paths, " ")):find("[ /]" .. imported .. "[./]")
+    then
+      table.insert(paths, 1, imported .. (words.find(asked.prose, "package") and "/__init__.py" or ".py"))
+    end
+    local package = own_module(asked, "python3? %-m ([%w_]+)")
+    if
+      package
+      and not (project.exists(package) or words.find(package, "unittest|pytest") or table.concat(paths):find(package))
+    then
+      table.insert(paths, 1, package .. "/__main__.py")
+    end
+    return paths
+  end
+  local schema = {
+    type = "object",
+    required = { "files" },
+    properties = { files = { type = "array", items = { type = "string" }, minItems = 1, maxItems = MAX_FILES } },
+  }
+  local paths = {}
+  for _, path in
+    ipairs(
+      ask.fields(asked.text .. "\n\nName the fewest source files that this needs, with their extensions.", schema).files
+        or {}
+    )
+  do
+    if path:find("^[%w_][%w_/-]*%.%w+$") and not space.fs.info(path) then
+      words.include(paths, path)
+    end
+  end
+  return paths
+end
