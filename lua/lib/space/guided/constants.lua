@@ -115,7 +115,7 @@ function constants.fill(text, fixed, is_shell, depth)
     local is_plain = own
       and (own:find("^" .. TEXT .. "$") or own:find("^[%w/~.][%w/._-]*$") and (is_shell or own:find("/")))
     -- A duration keeps its unit.
-    return number and (own:find("time") and own or units.show(number)) or is_plain and own or nil
+    return number and (own and own:find("time") and own or units.show(number)) or is_plain and own or nil
   end
   local function inner(name)
     return value(name) and (assert(value(name)):gsub("^" .. TEXT .. "$", "%1"))
