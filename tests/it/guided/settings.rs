@@ -76,3 +76,28 @@ fn a_setting_is_kept_when_the_rest_of_the_request_fails() {
     guided(&world, "Set the port to 9000 and remove the debug print", &["No."], &["--yes"]).exits(1).says("to 9000");
     assert!(world.read("a.py").unwrap().starts_with("PORT = 9000\n"));
 }
+
+#[rstest]
+#[case("Once anybody sets the volume, later players get it too, and the oldest takes the name of the newest one.")]
+#[case("If I set the volume to 0 it comes back as 70 after a restart.")]
+fn a_report_of_what_happens_sets_nothing(#[case] prompt: &str) {
+    let world = project(&[("options.js", "const VOLUME = 70;\n")]);
+    guided(&world, prompt, &["No idea."], &["--yes"]);
+    assert_eq!(world.git(&["diff"]), "");
+}
+
+#[rstest]
+#[case("set the max loans to 5", false)]
+#[case("set the tools that a member may take to 5", true)]
+fn a_setting_that_the_request_does_not_name_comes_with_a_warning(#[case] prompt: &str, #[case] warns: bool) {
+    let world = project(&[("a.ini", "max_loans = 3 # tools for each member\nport = 80\n")]);
+    assert_eq!(guided(&world, prompt, &[], &["--yes"]).ok().contains("may be the wrong setting"), warns);
+    assert!(world.read("a.ini").unwrap().starts_with("max_loans = 5 "));
+}
+
+#[test]
+fn a_size_is_a_width_and_a_height() {
+    let world = project(&[("a.ini", "window_width = 640\nwindow_height = 480\n")]);
+    guided(&world, "Change the window to 800x600", &[], &["--yes"]).ok();
+    assert_eq!(world.read("a.ini").unwrap(), "window_width = 800\nwindow_height = 600\n");
+}

@@ -217,4 +217,10 @@ function request.is_question(asked)
   return asks and not words.opens(text:gsub(" and ", " "), request.ORDERS) or false
 end
 
+---@param asked guided.Request
+---@return boolean # whether its very first words ask
+function request.is_question_first(asked)
+  return words.opens(asked.prose:match("^[^.,;:!?]*"), ASKING)
+end
+
 return request

@@ -127,10 +127,13 @@ local function figures(asked, text)
   return wants_figure and locate.data_files(asked)[1] and "compute" or nil
 end
 
+---"How many" and "where" also come up in the description of something to make.
 ---@param asked guided.Request
+---@param text string
 ---@return string?
-local function question(asked)
-  return request.is_question(asked) and "answer" or nil
+local function question(asked, text)
+  local is_making = has(text, MAKING) and (asked.missing[1] or has_a(text, CODE)) and not text:find("?", 1, true)
+  return request.is_question(asked) and not (is_making and not request.is_question_first(asked)) and "answer" or nil
 end
 
 ---@param asked guided.Request
@@ -246,7 +249,14 @@ end
 ---@return string
 function sort.by_subject(asked)
   local best = locate.regions(asked, locate.files(asked))[1]
-  if best and (best.score > 0 or asked.text:find("%d") and has(asked.prose, "like|want|should|needs?")) then
+  if
+    best
+    and (
+      best.score > 0
+      or has(asked.prose, FAULTS)
+      or asked.text:find("%d") and has(asked.prose, "like|want|should|needs?")
+    )
+  then
     return "change"
   end
   local prompt = "Message: %s\n\nDoes it ask for a new file, for a shell command, or for a reply in words?"

@@ -22,6 +22,8 @@ local LOGIC = "function|method|returns?|returning|crash%a*|bug|typo|exception|%a
 -- A number beside one of these describes a fault, and is no new value.
 local COMPLAINT = "exactly|still|even|gets|got|gives|shows|says|was|were|when [^i]%a*|comes? out|fails?|but|being"
 local MAX_CHOICES = 4
+local MAX_TERSE_WORDS = 10
+local DOUBT = " It may be the wrong setting: your words fit it only loosely."
 
 ---@param text string
 ---@return boolean
@@ -38,6 +40,19 @@ local function is_listing(wish)
   return words.opens(wish, LISTING) and not (words.opens(wish, "drop|take") and wish:find(" to %d"))
 end
 
+---A size such as 800x600 is two values, where the project has a height.
+---@param text string
+---@return string
+local function sizes_apart(text)
+  return (
+    text:gsub("([^.]*) (%d%d+) ?x ?(%d%d+)", function(lead, width, height)
+      lead = lead:gsub(" to$", "")
+      return space.fs.search("height", { ignore_case = true, limit = 1 }).matches[1]
+        and ("%s width to %s, %s height to %s"):format(lead, width, lead, height)
+    end)
+  )
+end
+
 ---"Set a to 1 and b to 2" is two changes. The words around them may say where.
 ---@param asked guided.Request
 ---@param files guided.File[]
@@ -49,12 +64,7 @@ local function wishes(asked, files)
     local key = setting.covered == 1 and not setting.file.grammar and words.escape(setting.key:lower())
     keys = key and ("%s|%s %%w+$|no %s"):format(keys, key, key) or keys
   end
-  local text = asked.text:gsub("([^.]*) (%d%d%d+) ?x ?(%d%d%d+)", function(lead, width, height)
-    lead = lead:gsub(" to$", "")
-    return space.fs.search("height", { ignore_case = true, limit = 1 }).matches[1]
-      and ("%s width to %s, %s height to %s"):format(lead, width, lead, height)
-  end)
-  for _, sentence in ipairs(request.clauses(text, "[.;!?]")) do
+  for _, sentence in ipairs(request.clauses(sizes_apart(asked.text), "[.;!?]")) do
     local parts, is_order = {}, words.opens(sentence, SETTING .. "|" .. LISTING) or words.find(sentence, WISH)
     for _, part in ipairs(request.clauses(sentence:gsub(" and ", ", "), ",")) do
       local is_wish = part:find("=") or words.find(part, SETTING .. "|" .. LISTING .. "|" .. WISH)
@@ -89,6 +99,14 @@ local function is_logic(setting)
     and not (setting.before:find("{") or setting.before:find("^%s*[%w_]+: $"))
 end
 
+---@param sentence string
+---@return boolean # whether it tells what happens, and not what is wanted
+local function is_account(sentence)
+  local _, count = sentence:gsub("%S+", "")
+  return words.find(sentence, "if|when|whenever|once|after") == 1 and not words.find(sentence, WISH)
+    or count > MAX_TERSE_WORDS and not words.find(sentence, WISH .. "|" .. SETTING)
+end
+
 ---In code, what looks like a new value may be part of a bug report.
 ---@param asked guided.Request
 ---@param wish string
@@ -99,6 +117,8 @@ local function is_meant(asked, wish, setting)
   if words.opens(wish, SETTING) or wish:find(words.whole(setting.key) .. " ?= ?%S") and not is_logic(setting) then
     return setting.covered > 0 or new ~= nil and setting.score > 0
   elseif not new or new == setting.value or is_logic(setting) or source.is_prose(setting.file.path) then
+    return false
+  elseif setting.file.grammar and is_account(wish) then
     return false
   elseif words.find(asked.prose, "fix|bug") and not words.find(wish:gsub("[Pp]lease", ""), WISH .. "|" .. SETTING) then
     return false
@@ -154,6 +174,7 @@ end
 ---@param wish string
 ---@param ranked guided.Setting[]
 ---@return guided.Setting[]
+---@return boolean? is_doubtful
 local function decide(asked, wish, ranked)
   local labels, close, same, old = {}, {}, {}, value.pair(wish)
   for _, setting in ipairs(ranked) do
@@ -173,15 +194,18 @@ local function decide(asked, wish, ranked)
     return {}
   elseif
     same[2]
-    and words.find(wish, "both|all|everywhere|every %a%a+|each")
+    and (words.find(wish, "both|all|everywhere|every %a%a+|each") or wish ~= asked.text and words.find(
+      asked.prose,
+      "for both|in both"
+    ))
     and not words.find(wish, "all the time|each time|every time")
   then
     return same
   elseif not labels[2] or ranked[1].score > ranked[2].score and same[2] then
-    return { ranked[1] }
+    return { ranked[1] }, ranked[1].covered < 0.5
   end
   local prompt = "Settings:\n%s\n\nRequest: %s\n\nWhich setting must change?"
-  return { close[ask.choice(prompt:format(table.concat(labels, "\n"), asked.text), labels)] or ranked[1] }
+  return { close[ask.choice(prompt:format(table.concat(labels, "\n"), asked.text), labels)] or ranked[1] }, true
 end
 
 ---@param asked guided.Request
@@ -229,7 +253,7 @@ local function grant(asked, wish, files, done)
       and not is_logic(setting)
       and put(setting.file.path, text, summary)
   end
-  local chosen = decide(asked, wish, ranked)
+  local chosen, is_doubtful = decide(asked, wish, ranked)
   for _, setting in ipairs(chosen) do
     local path = setting.file.path
     local new = value.new(wish, setting) or value.new(asked.text, setting) or model_value(asked, setting)
@@ -240,7 +264,8 @@ local function grant(asked, wish, files, done)
     local form = new == setting.value and "%s in %s is %s already." or "Changed %s in %s from %s to %s."
     local text = new and splice.lines(file, setting.line, setting.line, setting.before .. new .. setting.after .. "\n")
     local added, summary = entries.elsewhere(asked, setting, new and not chosen[2] and ranked or {}, new or "")
-    if not (text and put(path, added or text, summary or form:format(setting.label, path, setting.value, new))) then
+    summary = (summary or form:format(setting.label, path, setting.value, new)) .. (is_doubtful and DOUBT or "")
+    if not (text and put(path, added or text, summary)) then
       return false
     end
   end

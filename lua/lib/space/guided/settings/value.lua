@@ -92,7 +92,13 @@ function value.amount(text, old)
     text = text:gsub(" an? (%a+)", function(word)
       return units.of(word) and " 1 " .. word
     end)
-    text = text:gsub("%a+", NUMBERS)
+    -- "One" is more often an article or a pronoun.
+    text = text
+      :gsub("(%a+) one%f[%A] ?(%a*)", function(before, after)
+        local is_number = units.of(after) or words.find(before, "just|only|use|be") or before == "to" and after == ""
+        return not is_number and before .. " " .. after or nil
+      end)
+      :gsub("%a+", NUMBERS)
   end
   local found = {}
   for lead, number, gap, unit in text:gmatch("(%a*)[%s=$:><^~]+v?(%d[%d.]*)%f[^%d.]([ -]?)([%a%%]*)") do
