@@ -131,3 +131,28 @@ fn a_condition_that_is_to_change_is_not_joined_to_the_old_one() {
     guided(&world, "Make drop require the owner role", &[&code(&changed)], &["--yes"]).ok();
     assert_eq!(world.read("a.py").unwrap(), changed);
 }
+
+#[test]
+fn of_unchecked_functions_the_one_that_another_agrees_with_is_taken() {
+    let world = project(&[("a.py", "ZERO = 0\n")]);
+    let replies = ["def twice(n):\n    return n * n", "assert twice(3) == 7", "def twice(n):\n    return n + n"];
+    let replies = replies.map(code);
+    let prompt = "Add a function twice(n) to a.py";
+    let run = guided(&world, prompt, &[&replies[0], &replies[1], &replies[2], &replies[2]], &["--yes"]);
+    run.exits(0).says("It may be wrong");
+    assert!(world.read("a.py").unwrap().ends_with("return n + n\n"));
+    assert_eq!(world.model.requests().len(), 4);
+}
+
+#[rstest]
+#[case("It turns 1 into 'bad', like the others", "gets your example right")]
+#[case("It gives None from 1 to 9, otherwise 'bad'", "It may be wrong")]
+fn the_models_assertion_is_the_users_example_only_if_the_request_says_just_that(
+    #[case] rule: &str,
+    #[case] verdict: &str,
+) {
+    let world = project(&[("a.py", "ZERO = 0\n")]);
+    let replies = ["def judge(n):\n    return n and 'bad'", "assert judge(1) == 'bad'"].map(code);
+    let prompt = format!("Add a function judge(n) to a.py. {rule}");
+    guided(&world, &prompt, &[&replies[0], &replies[1]], &["--yes"]).exits(0).says(verdict);
+}

@@ -89,6 +89,15 @@ fn a_new_function_is_placed_and_exported() {
     assert_eq!(world.read("text.js").unwrap(), format!("function up(s) {{\n  return s;\n}}\n\n{added}"));
 }
 
+#[rstest]
+#[case("Text needs a size() function that returns how many letters it has", "text.js")]
+#[case("Start a package with an index.js, where size('ab') gives 2", "index.js")]
+fn what_is_to_be_made_may_be_described_in_the_words_of_a_question(#[case] prompt: &str, #[case] path: &str) {
+    let world = project(&[("text.js", "function up(text) {\n  return text;\n}\n")]);
+    guided(&world, prompt, &[&code("function size(s) {\n  return s.length;\n}")], &["--yes"]).ok();
+    assert!(world.read(path).unwrap().contains("s.length"));
+}
+
 #[test]
 fn the_tests_judge_each_draft() {
     let world = project(&[("shapes.py", SHAPES), ("test_shapes.py", AREA_TEST)]);
@@ -237,6 +246,6 @@ fn the_reply_is_started_for_the_model_where_its_template_is_known(#[case] templa
     guided(&world, "Add a function one() to numbers.py", &[reply], &["--allow-edit"]).ok();
     assert_eq!(world.read("numbers.py").unwrap(), "ZERO = 0\n\n\ndef one(): return 1\n");
     let request = &world.model.requests()[0];
-    let is_open = request["prompt"].as_str().is_some_and(|prompt| prompt.ends_with("assistant\n```python\ndef one"));
+    let is_open = request["prompt"].as_str().is_some_and(|prompt| prompt.ends_with(":\n\n```python\ndef one"));
     assert_eq!((is_open, request["truncate"].as_bool()), (template != "[INST]", Some(false)));
 }

@@ -86,6 +86,7 @@ end
 ---@field attempt integer later ones are sampled warmer
 ---@field max_tokens integer
 ---@field opening? string how the code should start
+---@field preface? string words to put in the model's mouth before that
 ---@field path? string of the file that it is for
 ---@field enough? fun(code: string): boolean sees the whole lines so far
 
@@ -94,7 +95,8 @@ end
 ---@return string? code nil where the reply was cut short or empty
 function ask.code(asked, question)
   local early
-  local opening = question.opening and ask.block(question.path or "", ""):match("^.-\n") .. question.opening
+  local opening = question.opening
+    and (question.preface or "") .. ask.block(question.path or "", ""):match("^.-\n") .. question.opening
   local reply, details = space.model.ask({
     system = system(asked.job),
     prompt = ask.attached(asked) .. question.prompt,

@@ -10,13 +10,18 @@ local words = require("space.guided.words")
 
 local ATTEMPTS, ATTEMPTS_ON_A_GUESS, ATTEMPTS_ON_AN_EXAMPLE = 6, 4, 16
 local DRAFTS_A_SEARCH = 4
+local MAX_VALUES = 8
+local LINKS = "into|gives?|becomes?|returns?|is|be"
+-- What a draft's score lacks until the model's assertion, or another draft, gets the same result.
+local ALONE = 0.5
 
 ---@class guided.Function a draft of one
 ---@field text string the file's
 ---@field name string
 ---@field unmet string[]
 ---@field status? integer of the check
----@field score integer 0 where nothing speaks against it
+---@field result? string what it gives in place of what the model's assertion expects
+---@field score number 0 where nothing speaks against it
 
 ---@param asked guided.Request
 ---@param version guided.Version
@@ -36,17 +41,14 @@ end
 ---@return guided.Check?
 local function promoted(asked, check)
   local literals = (check and not check.text:find("\n") and check.text or ""):gsub("^[%a_ .(]*[%w_]*%(", "")
-  local count = 0
+  local values = {}
   for literal in literals:gmatch("[^%s\"'(),;=%[%]]+") do
-    count = asked.text:find(words.whole(literal)) and count + 1 or -math.huge
+    values[#values + 1] = words.whole(literal)
   end
-  if
-    check
-    and count >= 2
-    and words.find(asked.prose, "into|gives?|becomes?|returns?|is|for")
-    and not words.find(asked.prose, "like")
-  then
-    check.guessed = nil
+  -- The values stand in that order, and a word such as "gives" parts two of them.
+  local between = { asked.text:match(table.concat(values, "(%D-)", 1, math.min(#values, MAX_VALUES))) }
+  if check and values[2] and between[1] and words.find(table.concat(between, " "), LINKS) then
+    check.guessed = #values > MAX_VALUES or nil
   end
   return check
 end
@@ -89,8 +91,9 @@ local function judged(asked, version, name, check, may_search)
     ]
     version, status = mended or version, mended and 0 or status
   end
-  local score = -#unmet - (status and is_refuted(check, status, log) and 10 or 0)
-  return { text = version.text, name = name, unmet = unmet, status = status, score = score }
+  local result = check and check.guessed and status == checks.WRONG and log or nil
+  local score = -#unmet - (status and is_refuted(check, status, log) and 10 or 0) - (result and ALONE or 0)
+  return { text = version.text, name = name, unmet = unmet, status = status, result = result, score = score }
 end
 
 ---@param asked guided.Request
@@ -113,6 +116,11 @@ return function(asked, path, write)
         or nil
       local draft = judged(asked, { path = path, text = text }, name, check, attempt % DRAFTS_A_SEARCH == 0)
       check = draft.status and not (check and check.guessed and draft.status == checks.BROKEN) and check or nil
+      for _, other in ipairs(draft.result and found or {}) do
+        if other.result == draft.result then
+          other.result, other.score = nil, other.score + ALONE
+        end
+      end
       found[#found + 1], unmet = draft, draft.unmet
     end
     local best = locate.best_first(found)[1]

@@ -24,18 +24,6 @@ local UNASKED = {
   { "sleeps?|waits?|delay|pause|seconds?|timer|retr%a+|every", "%f[%w_]sleep" },
 }
 
----@param code string
----@param patterns string with `|` between them
----@return boolean
-local function shows(code, patterns)
-  for pattern in patterns:gmatch("[^|]+") do
-    if code:find(pattern) then
-      return true
-    end
-  end
-  return false
-end
-
 ---@param asked guided.Request
 ---@param path string
 ---@param code string
@@ -46,18 +34,19 @@ function demands.unmet(asked, path, code)
   for _, clause in ipairs(request.clauses(asked.text:gsub(" and ", ", "), "[.,;:]")) do
     for _, entry in ipairs(EVIDENCE) do
       local applies = (entry.only or false) == (path:find("%.html?$") and "html" or false)
-      if applies and words.find(clause, entry[1]) and not shows(code, entry[2]) then
+      if applies and words.find(clause, entry[1]) and not words.shows(code, entry[2]) then
         words.include(found, clause)
       end
     end
   end
   for _, entry in ipairs(UNASKED) do
-    found[#found + 1] = shows(code, entry[2]) and not words.find(request.wanted(asked), entry[1]) and "" or nil
+    found[#found + 1] = words.shows(code, entry[2]) and not words.find(request.wanted(asked), entry[1]) and "" or nil
   end
   return found
 end
 
----What a function leaves unused: its own parameters, and the functions that the request says to use.
+---What a function leaves unused: its own parameters, and the functions that the request says to use. Comparing a value
+---with itself gives "".
 ---@param asked guided.Request
 ---@param file guided.File that holds it
 ---@param own space.Definition
@@ -68,6 +57,9 @@ function demands.unused(asked, file, own)
   for name in (parameters or ""):gsub("[:=][^,]*", ""):gmatch("[%a_][%w_]*") do
     local is_used = name == "self" or not asked.text:find(words.whole(name)) or body:find(words.whole(name))
     found[#found + 1] = not is_used and "use " .. name or nil
+  end
+  for left, right in text:gmatch("([^%s(]+) [=!]==? ([^%s):]+)") do
+    found[#found + 1] = left == right and "" or nil
   end
   for _, other in ipairs(file.outline) do
     local is_asked = other ~= own

@@ -127,7 +127,11 @@ local function closeness(term, other)
   local at = #term >= 4 and other:find(term, 1, true)
   if other == term then
     return 1
-  elseif at == 1 or at and at > 4 or #other >= 3 and #other <= #term * 0.6 and term:sub(1, #other) == other then
+  elseif
+    at == 1
+    or at and at > 4
+    or #other >= 3 and (#other > 5 or #other <= #term * 0.6) and term:sub(1, #other) == other
+  then
     return 0.7
   end
   return groups[term] and groups[term] == groups[other] and 0.5 or 0
@@ -180,6 +184,18 @@ function words.find(text, choices)
     end
   end
   return first, last
+end
+
+---@param code string
+---@param patterns string with `|` between them; unlike those of `find`, they may match inside a word
+---@return boolean
+function words.shows(code, patterns)
+  for pattern in patterns:gmatch("[^|]+") do
+    if code:find(pattern) then
+      return true
+    end
+  end
+  return false
 end
 
 ---Whether a sentence or a clause opens with one of some words, after any politeness.

@@ -15,6 +15,8 @@ local words = require("space.guided.words")
 
 local add = {}
 
+local PREFACE = "Here's how you can implement the `%s` %s:\n\n"
+
 ---@param asked guided.Request
 ---@param files guided.File[]
 ---@return string? # the first name in the request that is not yet defined
@@ -130,8 +132,12 @@ function add.draft(asked, files, attempt, unmet)
   local lead = (shown:find("%S") and ask.block(file.path, shown:gsub("^\n", "")) .. "\n\n" or "")
     .. asked.text
     .. "\n\n"
+  -- Asked for bare code, the model writes clever one-liners. It is sounder in the voice of a tutorial.
+  local is_tutorial = name and attempt % 2 == 1
+  local order = is_tutorial and "" or ("Write only the new %s."):format(what)
   local code = ask.code(asked, {
-    prompt = ("%sWrite only the new %s.%s"):format(lead, what, demands.reminder(unmet or {})),
+    prompt = (lead .. order .. demands.reminder(unmet or {})):gsub("%s+$", ""),
+    preface = is_tutorial and PREFACE:format(name, class and "method" or "function") or nil,
     attempt = attempt,
     path = file.path,
     opening = name and opening(asked, file, name, class),

@@ -27,7 +27,7 @@ local INPUTS = {
   js = {
     arguments = "process.argv.slice(2)",
     numbers = ".map(Number)",
-    stdin = 'const text = require("fs").readFileSync(0, "utf8");',
+    stdin = 'const text = require("fs").readFileSync(0, "utf8").trimEnd();',
     file = 'const text = require("fs").readFileSync(process.argv[2], "utf8");',
   },
 }
