@@ -27,6 +27,8 @@ fn report(extension: &str, body: &str, symptom: &str) -> (String, bool) {
 #[case("js", "return `${n.getDate()}/${n.getMonth()}`;", "n.getMonth() + 1}")]
 #[case("js", "const i = all.indexOf(n);\n  all.splice(i, 1);", "if (i !== -1) all.splice(i, 1);")]
 #[case("js", "return { ...n, ...DEFAULTS };", "{ ...DEFAULTS, ...n }")]
+#[case("js", "return n.filter((x) => {\n    x > 0;\n  });", "return x > 0;")]
+#[case("js", "return n.find((x) => x.id = 1);", "x.id === 1")]
 #[case("js", "try {\n    send(n);\n  } catch {}", "await send(n);")]
 fn a_pitfall_is_mended_whatever_the_report_says(#[case] extension: &str, #[case] body: &str, #[case] mended: &str) {
     let (text, asked) = report(extension, body, "");

@@ -59,6 +59,8 @@ while [ $# != 0 ]; do
   [ -z "$2" ] || grep -qxF -- "$2" <<<"$printed" || { echo "it prints $printed"; exit 1; }
   shift 2
 done]]
+-- Takes what an assertion printed before, and the assertion.
+local CHANGED = 'printed=$("$@" 2>&1); [ $? -le 1 ] && [ "$(tail -n 5 <<<"$printed")" != "$0" ]'
 -- Each fails with the results of a list of calls, on one line.
 local RESULTS = {
   python = [[
@@ -83,7 +85,7 @@ local OPENINGS = {
 }
 
 ---@class guided.Check: guided.Command
----@field text string
+---@field text string what it asserts, if that is anything to tell the user
 ---@field guessed? boolean the model wrote it, so it may be wrong
 
 ---@param path string
@@ -168,7 +170,7 @@ function checks.guess(asked, file, subject, lead, attempt)
     opening = class and OPENINGS[file.grammar].method:format(class:lower(), class)
       or OPENINGS[file.grammar].plain:format(awaited .. subject),
     enough = function(code)
-      return code:find("assert[^\n]*[^[{(,\n]\n$") ~= nil
+      return code:find("assert[^\n]*[^[{(,\n]\n$") ~= nil and code:find(name .. "(", 1, true) ~= nil
         or code:find("^%s*def ") ~= nil
         or code:find("^function ") ~= nil
     end,
@@ -182,6 +184,16 @@ function checks.guess(asked, file, subject, lead, attempt)
     check.guessed = true
   end
   return check or nil
+end
+
+---The model writes a report's input more reliably than its result. A fix must at least change what that input gives.
+---@param check guided.Check an assertion
+---@param file guided.File as it is
+---@return guided.Check?
+function checks.changing(check, file)
+  local status, log = checks.run(check, file.path, file.text)
+  local argv = { "bash", "-c", CHANGED, (log:gsub("\n+$", "")), table.unpack(check.argv) }
+  return status and status ~= checks.BROKEN and { argv = argv, text = "", guessed = true } or nil
 end
 
 ---@param check guided.Check
@@ -215,7 +227,7 @@ end
 ---@param holds? boolean
 ---@return string # for the user
 function checks.verdict(check, holds)
-  if not check then
+  if not check or check.text == "" then
     return "It may be wrong: no test checked it."
   elseif holds and checks.is_weak(check) then
     return check.text .. " without an error, but it may be wrong: nothing checked what it does."

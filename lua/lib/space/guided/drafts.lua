@@ -3,6 +3,7 @@
 local checks = require("space.guided.checks")
 local losses = require("space.guided.losses")
 local mutants = require("space.guided.mutants")
+local overlooked = require("space.guided.overlooked")
 local redraft = require("space.guided.redraft")
 local reproduce = require("space.guided.reproduce")
 local request = require("space.guided.request")
@@ -11,15 +12,29 @@ local suspects = require("space.guided.suspects")
 local wiring = require("space.guided.wiring")
 local words = require("space.guided.words")
 
--- A number is the model's draft of one of the likeliest regions, and a word is a kind of mutants.
-local FOR_A_FAULT = { 1, "likely", 1, 2, "unlikely", "misnamed", 1, 1, 1, 1 }
-local FOR_AN_ORDER = { 1, 1, 2, 1, 2, 1 }
-local WAYS = {
-  order = { "change", "fix" },
-  checked = { "fix", "anew", "guard", "line", "chain", "resume", "line" },
-  unchecked = { "fix", "anew", "line", "change" },
+-- By what can judge a draft: the user's example, the model's assertion, only that a case changes, or nothing.
+-- stylua: ignore
+---@type table<string, guided.Step[]>
+local SCHEDULES = {
+  example = {
+    { "fix", on = 1 }, { "gap", on = 1, times = 5 }, { "misplaced" }, { "anew", on = 1 }, { "fix", on = 2 },
+    { "gap", on = 2, times = 4 }, { "unlikely" }, { "misnamed" }, { "anew", on = 2 }, { "gap", on = 1, times = 6 },
+    { "line", on = 1, times = 2 }, { "resume", on = 1 }, { "anew", on = 1, times = 2 },
+  },
+  guess = {
+    { "fix", on = 1 }, { "likely" }, { "gap", on = 1, times = 4 }, { "anew", on = 1 }, { "fix", on = 2 },
+    { "gap", on = 2, times = 2 }, { "unlikely" }, { "misnamed" }, { "misplaced" }, { "line", on = 1 },
+  },
+  case = {
+    { "fix", on = 1 }, { "fix", on = 2 }, { "gap", on = 2, times = 2 }, { "anew", on = 1 }, { "anew", on = 2 },
+    { "gap", on = 1, times = 4 }, { "line", on = 1 },
+  },
+  nothing = { { "fix", on = 1 }, { "anew", on = 1 }, { "fix", on = 2 }, { "line", on = 1 }, { "change", on = 1 } },
+  order = {
+    { "change", on = 1 }, { "fix", on = 1 }, { "change", on = 2 }, { "change", on = 1 }, { "fix", on = 2 },
+    { "fix", on = 1 }, { "gap", on = 1, times = 2 },
+  },
 }
-local MAX_ON_A_GUESS = 8
 local RAISING =
   "should [%a ]-raise|should [%a ]-throw|must raise|must throw|make it raise|make it throw|raise an?|throw an?"
 
@@ -29,6 +44,7 @@ local RAISING =
 ---@field misses? boolean it fails that check
 ---@field tests? guided.Tests
 ---@field score? number
+---@field doubt? string what speaks against it, though it passes
 
 ---@param asked guided.Request
 ---@param text string
@@ -52,16 +68,35 @@ local function if_failing(check, file)
 end
 
 ---@param asked guided.Request
+---@param check guided.Check
+---@return boolean # whether it calls with a number or a text that the request has
+local function is_reported(asked, check)
+  local arguments = check.text:gsub("assert[%w.]*%(", ""):gsub("[^(]*(%b())[^(]*", "%1"):gsub("[\"']", '"')
+  for _, pattern in ipairs({ '"([^"]+)"', "%f[%w_.]%d+" }) do
+    for value in arguments:gmatch(pattern) do
+      if asked.text:find(words.whole(value)) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---The model's assertion says what should happen, or as often what the report saw. Its input is of use in either case.
+---@param asked guided.Request
 ---@param region guided.Region
 ---@param call? string one that shows the fault
----@return guided.Check? # the model's assertion
+---@return guided.Check? guess the assertion, if the code fails it
+---@return guided.Check? case that its result changes, if its input is the report's
 local function guessed(asked, region, call)
   local name = region.definition and not words.find(asked.prose, RAISING) and region.definition.name
   for attempt = 1, name and 2 or 0 do
     local guess =
       checks.guess(asked, region.file, call or name --[[@as string]], redraft.lead(region, asked.text), attempt)
-    if if_failing(guess, region.file) then
-      return guess
+    local case = guess and is_reported(asked, guess) and checks.changing(guess, region.file) or nil
+    guess = if_failing(guess, region.file)
+    if guess or case then
+      return guess, case
     end
   end
 end
@@ -79,6 +114,14 @@ local function is_grounded(asked, check)
     end
   end
   return true
+end
+
+---Hands a draft to the job, which comes back for another if it breaks tests.
+---@param draft guided.Draft|false|nil
+local function offer(draft)
+  if draft then
+    coroutine.yield(draft)
+  end
 end
 
 ---@param versions guided.Version[]
@@ -107,19 +150,103 @@ end
 
 ---@param asked guided.Request
 ---@param region guided.Region
----@param ways string[]
+---@param way string
 ---@param is_strict boolean a draft must hold what an order names
 ---@return guided.Draft? draft
 ---@return string? fault
----@return string? way
-local function by_model(asked, region, ways, is_strict)
-  local text, fault, way = redraft.region(asked, region, ways, asked.text)
+local function by_model(asked, region, way, is_strict)
+  local text, fault = redraft.region(asked, region, way, asked.text)
   text = text and (losses.joined(region, text, asked.text) or text)
   local lacking = text and (is_strict and omitted(asked, text) or way == "anew" and losses.of(region, text, asked.text))
   if not text or lacking then
     return nil, lacking and "it lacked " .. lacking or fault
   end
-  return { path = region.file.path, text = text, region = region }, "it failed a check", way
+  return { path = region.file.path, text = text, region = region }, "it failed a check"
+end
+
+---Told what a function overlooks, the model can work it in.
+---@param asked guided.Request
+---@param region guided.Region
+---@param ranked guided.Region[]
+---@return guided.Draft?
+local function with_overlooked(asked, region, ranked)
+  local texts = {}
+  for _, other in ipairs(ranked) do
+    words.include(texts, other.file.grammar and other.file.text or nil)
+  end
+  local name = overlooked(asked.terms, region, texts)
+  local own = setmetatable({ rounds = {} }, { __index = region })
+  local word = words.whole((name or ""):match("([%w_]*)%p*$"))
+  for _, way in ipairs(name and { "fix", "gap", "gap", "gap" } or {}) do
+    local text = redraft.region(asked, own, way, ("%s\nIt must use %s."):format(asked.text, name))
+    if text and select(2, text:gsub(word, "")) > select(2, region.file.text:gsub(word, "")) then
+      return { path = region.file.path, text = text, region = region }
+    end
+  end
+end
+
+---Takes the steps of a schedule. If no draft passes, the model's own first fix is the last that is offered.
+---@param asked guided.Request
+---@param regions guided.Region[]
+---@param schedule guided.Step[]
+---@param check? guided.Check
+---@param may_search boolean the check is good enough to choose among mutants
+---@param fallback? guided.Draft in place of that fix
+---@return string fault of the last draft
+local function follow(asked, regions, schedule, check, may_search, fallback)
+  local fault = "it changed nothing"
+  for count, step in ipairs(redraft.steps(schedule, #regions)) do
+    if step.on then
+      local draft, own = by_model(asked, regions[step.on], step[1], schedule == SCHEDULES.order and count < 3)
+      local is_own = step.on == 1 and step[1] == "fix" or step[1] == "change"
+      fallback, fault = fallback or is_own and draft or nil, own or fault
+      offer(draft and chosen({ draft }, check))
+    elseif may_search then
+      offer(chosen(mutants[step[1]](regions), check))
+    end
+  end
+  if fallback and not fallback.check and not fallback.tests then
+    fallback.check, fallback.misses = check, true
+    offer(fallback)
+  end
+  return fault
+end
+
+---@param asked guided.Request
+---@param ranked guided.Region[] best first
+---@return string fault
+local function for_an_order(asked, ranked)
+  local regions, near = suspects.of(asked, ranked, true)
+  local check = if_failing(checks.given(asked, regions[1].file.path), regions[1].file)
+  offer(wiring.unknown(asked.text) and evident(asked, near, {}, check))
+  offer(check and checks.is_weak(check) and evident(asked, near, {}))
+  return follow(asked, regions, SCHEDULES.order, check, false)
+end
+
+---@param asked guided.Request
+---@param ranked guided.Region[] best first
+---@return string fault
+local function for_a_report(asked, ranked)
+  local shown = reproduce(asked, ranked) or {}
+  local regions, near = suspects.of(asked, ranked, false, shown.region)
+  local file = regions[1].file
+  local example = if_failing(checks.given(asked, file.path), file) or shown.check
+  local reported = mutants.reported(asked, regions)
+  reported = reported[1] and reported or mutants.reported(asked, near)
+  offer(evident(asked, near, reported, example))
+  if example then
+    -- A command that only has to run may fail for another reason, and many wrong changes let it run.
+    local is_weak = checks.is_weak(example)
+    offer(is_weak and evident(asked, near, reported) or not is_weak and chosen(mutants.likely(regions), example))
+    return follow(asked, regions, SCHEDULES.example, example, not is_weak)
+  end
+  local guess, case = guessed(asked, regions[1], shown.call)
+  offer(chosen(reported, guess or case))
+  offer(case and (chosen(reported, case) or chosen(mutants.narrow(regions), case)))
+  offer(with_overlooked(asked, regions[1], ranked))
+  local may_search = guess ~= nil and (shown.call ~= nil or is_grounded(asked, guess))
+  local schedule = SCHEDULES[guess and "guess" or case and "case" or "nothing"]
+  return follow(asked, regions, schedule, guess or case, may_search, reported[1] --[[@as guided.Draft?]])
 end
 
 ---@param asked guided.Request
@@ -129,46 +256,7 @@ return function(asked, ranked)
   local is_order = words.opens(asked.prose, request.ORDERS)
     and not words.find(asked.prose, request.FAULTS .. "|fix|correct th%a+")
   return coroutine.wrap(function()
-    local function offer(draft)
-      return draft and coroutine.yield(draft)
-    end
-    local shown = not is_order and reproduce(asked, ranked) or {}
-    local regions, near = suspects.of(asked, ranked, is_order, shown.region)
-    local file = regions[1].file
-    local check = if_failing(checks.given(asked, file.path), file) or shown.check
-    local reported = is_order and {} or mutants.reported(asked, regions)
-    reported = (reported[1] or is_order) and reported or mutants.reported(asked, near)
-    offer((not is_order or wiring.unknown(asked.text)) and evident(asked, near, reported, check))
-    -- A command that only has to run may fail for another reason, and many wrong changes let it run.
-    local is_weak = check and checks.is_weak(check)
-    offer(is_weak and evident(asked, near, reported))
-    -- Passing the user's own example counts for more than passing the model's.
-    offer(check and not is_order and not is_weak and chosen(mutants.likely(regions), check))
-    check = check or not is_order and guessed(asked, regions[1], shown.call) or nil
-    offer(check and check.guessed and chosen(reported, check) or not check and reported[1])
-    local ways = is_order and WAYS.order or check and WAYS.checked or WAYS.unchecked
-    local fallback = check and check.guessed and reported[1] or nil --[[@as guided.Draft?]]
-    local fault
-    for count, step in ipairs(is_order and FOR_AN_ORDER or FOR_A_FAULT) do
-      if type(step) == "string" then
-        local is_due = check
-          and not is_weak
-          and (not check.guessed and step ~= "likely" or check.guessed and (shown.call or is_grounded(asked, check)))
-        offer(is_due and chosen(mutants[step](regions), check))
-      elseif fallback and check and check.guessed and count > MAX_ON_A_GUESS then
-        break
-      else
-        local draft, way
-        draft, fault, way = by_model(asked, regions[step] or regions[1], ways, is_order and count < 3)
-        -- A draft that was written without the old code in view, and fails the user's check, is worth nothing.
-        fallback = fallback or (way == "fix" or way == "change" or check and check.guessed) and draft or nil
-        offer(draft and chosen({ draft }, check))
-      end
-    end
-    if fallback and not fallback.check and not fallback.tests then
-      fallback.check, fallback.misses = check, true
-      offer(fallback)
-    end
+    local fault = (is_order and for_an_order or for_a_report)(asked, ranked)
     while true do
       coroutine.yield(nil, fault)
     end

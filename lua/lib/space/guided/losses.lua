@@ -39,6 +39,23 @@ function losses.of(region, text, wish)
   return dropped(region.file, source.slice(region.file, region.first, region.last), new, wish)
 end
 
+---What speaks against a draft that passes a test: it dropped something, or it singles out the test's own input.
+---@param region guided.Region
+---@param text string
+---@param test string
+---@return string? # for the user
+function losses.doubt(region, text, test)
+  local lost, old = losses.of(region, text, ""), region.file.text:gsub("'", '"')
+  for _, pattern in ipairs({ '== (%b"")', "== (%d%d+)" }) do
+    for value in text:gsub("'", '"'):gmatch(pattern) do
+      if test:gsub("'", '"'):find("(" .. value, 1, true) and not old:find(value, 1, true) then
+        return ("makes a special case of the test's %s"):format(value)
+      end
+    end
+  end
+  return lost and "no longer uses " .. lost
+end
+
 ---Where a draft puts a new condition in the place of an unrelated one, the file with both.
 ---@param region guided.Region
 ---@param text string

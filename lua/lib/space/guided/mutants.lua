@@ -6,6 +6,7 @@ local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local pitfalls = require("space.guided.slips.pitfalls")
 local quoted = require("space.guided.slips.quoting")
+local rearranged = require("space.guided.slips.rearranged")
 local source = require("space.guided.source")
 local splice = require("space.guided.splice")
 local symptoms = require("space.guided.slips.symptoms")
@@ -26,15 +27,9 @@ local MAX_LINE_BYTES = 300
 ---@param captures string[]
 ---@return boolean
 local function holds(body, choices, captures)
-  for choice in choices:gmatch("[^|]+") do
-    local pattern = choice:gsub("%$(%d)", function(index)
-      return words.whole(captures[tonumber(index)])
-    end)
-    if body:find(pattern) then
-      return true
-    end
-  end
-  return false
+  return words.shows(body, (choices:gsub("%$(%d)", function(index)
+    return words.whole(captures[tonumber(index)])
+  end)))
 end
 
 ---The line with each match of a slip replaced, one at a time.
@@ -63,6 +58,11 @@ end
 ---@return guided.Mutant?
 local function add(region, text, found)
   local path = region.file.path
+  for _, other in ipairs(found) do
+    if other.text == text then
+      return nil
+    end
+  end
   if #found < MAX_MUTANTS and source.parses(path, text) then
     text = (text:find("deepcopy") or text:find("math%.ceil")) and imports.complete(path, text) or text
     found[#found + 1] = { path = path, text = text, region = region, fields = {} }
@@ -79,18 +79,44 @@ local function language(file)
     or "other"
 end
 
+---@param line string
+---@return string # what is left without its names and values
+local function shape(line)
+  return (line:gsub("[%a_][%w_]*", "x"):gsub("%d+", "0"))
+end
+
+---Lines of one shape were written as copies of one another, so they have the same slip.
+---@param region guided.Region
+---@param number integer
+---@param change fun(line: string): string
+---@return string # the file's text, with that line and its copies changed
+local function with_copies(region, number, change)
+  local lines, own = {}, shape(region.file.lines[number])
+  for at = region.first, region.last do
+    local line = region.file.lines[at]
+    lines[#lines + 1] = shape(line) == own and change(line) or line
+  end
+  return splice.lines(region.file, region.first, region.last, table.concat(lines, "\n") .. "\n")
+end
+
 ---@param region guided.Region
 ---@param slips guided.Slip[]
 ---@param found guided.Mutant[]
-local function collect(region, slips, found)
+---@param is_spread? boolean a slip is also undone in the copies of its line
+local function collect(region, slips, found, is_spread)
   local file, body = region.file, source.slice(region.file, region.first, region.last)
   for _, slip in ipairs(source.is_code(file) and slips or {}) do
     local applies = #found < MAX_MUTANTS and (not slip.only or slip.only:find(language(file)))
     for number = region.first, applies and region.last or 0 do
       local line = file.lines[number]
       local is_code = #line < MAX_LINE_BYTES and not (source.is_comment(line) or line:find('"""'))
-      for _, variant in ipairs(is_code and variants(line, slip, body) or {}) do
-        local mutant = add(region, splice.lines(file, number, number, variant.line .. "\n"), found)
+      for index, variant in ipairs(is_code and variants(line, slip, body) or {}) do
+        local text = is_spread
+            and with_copies(region, number, function(copy)
+              return (variants(copy, slip, body)[index] or { line = copy }).line
+            end)
+          or splice.lines(file, number, number, variant.line .. "\n")
+        local mutant = add(region, text, found)
         if mutant then
           mutant.fields = { { line, 1 }, { variant.matched, 1.5 }, { (region.definition or {}).name or "", 1 } }
         end
@@ -105,9 +131,23 @@ function mutants.likely(regions)
   local found = {}
   for _, region in ipairs(regions) do
     for _, symptom in ipairs(symptoms) do
+      collect(region, symptom, found, true)
       collect(region, symptom, found)
     end
     collect(region, blind.LIKELY, found)
+  end
+  return found
+end
+
+---Slips that show in few cases. If undoing one changes the case of a report, that is hardly chance.
+---@param regions guided.Region[] best first
+---@return guided.Mutant[]
+function mutants.narrow(regions)
+  local found = {}
+  for _, region in ipairs(regions) do
+    for _, symptom in ipairs(region.definition and symptoms or {}) do
+      collect(region, not symptom.is_broad and symptom or {}, found, true)
+    end
   end
   return found
 end
@@ -140,40 +180,26 @@ function mutants.sure(regions)
   return found
 end
 
----@param body string a function
----@return string[] # its parameters and variables, those that it uses least first
-local function locals(body)
-  local names, ranked = {}, {}
-  for _, pattern in ipairs({ "%f[^%z][^(]*(%b())", "%f[%w_.]([%w_]+) = ", "for %(?([%w_, ]+) [io][nf] " }) do
-    for list in body:gmatch(pattern) do
-      for name in list:gmatch("[%a_][%w_]*") do
-        words.include(names, not words.find(name, "self|const|let|var") and name or names[1])
-      end
-    end
-  end
-  for index, name in ipairs(names) do
-    ranked[index] = { name = name, score = -select(2, body:gsub(words.whole(name), "")) }
-  end
-  for index, entry in ipairs(locate.best_first(ranked)) do
-    names[index] = entry.name
-  end
-  return names
-end
-
----Each use of a variable, exchanged for another of the function's.
 ---@param regions guided.Region[] best first
 ---@return guided.Mutant[]
 function mutants.misnamed(regions)
   local found = {}
   for _, region in ipairs(regions) do
-    local names = region.definition and locals(source.slice(region.file, region.first, region.last)) or {}
     local body = setmetatable({ first = region.first + 1 }, { __index = region })
-    for _, new in ipairs(names) do
-      local function exchange(before, name, after)
-        return words.index(names, name) and after ~= " =" and before .. new .. after
-      end
-      collect(body, { { "([^.%w_\"'])([%a_][%w_]*)(%f[^%w_] ?=?=?)", exchange } }, found)
+    collect(body, region.definition and rearranged.names(region) or {}, found)
+  end
+  return found
+end
+
+---@param regions guided.Region[] best first
+---@return guided.Mutant[]
+function mutants.misplaced(regions)
+  local found = {}
+  for _, region in ipairs(regions) do
+    for _, edit in ipairs(rearranged.statements(region)) do
+      add(region, splice.lines(region.file, edit.first, edit.last, edit.text), found)
     end
+    collect(region, region.definition and rearranged.factors(region) or {}, found)
   end
   return found
 end
@@ -201,11 +227,11 @@ function mutants.reported(asked, regions)
   local report = asked.prose
   for number in asked.prose:gmatch("%f[%w.:-]%d+%f[^%w:-]") do
     report = report
-      .. (#number < 9 and asked.prose:find("%f[%w.:-]" .. number + 1 .. "%f[^%w:-]") and " off by one" or "")
+      .. (#number < 4 and asked.prose:find("%f[%w.:-]" .. number + 1 .. "%f[^%w:-]") and " off by one" or "")
   end
   for _, region in ipairs(regions) do
     for _, symptom in ipairs((region.definition or not region.file.grammar) and symptoms or {}) do
-      collect(region, words.find(report, symptom.sign) and symptom or {}, found)
+      collect(region, words.find(report, symptom.sign) and symptom or {}, found, true)
     end
   end
   locate.score(asked.terms, found --[[@as guided.Candidate[] ]])

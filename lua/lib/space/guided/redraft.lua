@@ -1,6 +1,7 @@
 -- Has the model rewrite a region. A small model tends to copy a fault, so each attempt asks in another way.
 
 local ask = require("space.guided.ask")
+local gaps = require("space.guided.gaps")
 local imports = require("space.guided.imports")
 local locate = require("space.guided.locate")
 local source = require("space.guided.source")
@@ -29,10 +30,10 @@ local MAX_LINE_TOKENS = 60
 ---@return { line: integer }[]
 local function suspect_lines(attempt)
   local region, lines, candidates = attempt.region, attempt.file.lines, {}
-  local is_short = region.definition and region.last - region.first <= MAX_SHORT_LINES
-  for number = region.last, is_short and region.definition.line + 1 or math.maxinteger, -1 do
-    local is_code = lines[number]:find("%w") and not source.is_comment(lines[number]) and not lines[number]:find('"""')
-    candidates[#candidates + 1] = is_code and { line = number, fields = { { lines[number], 1 } } } or nil
+  for _, number in ipairs(region.last - region.first <= MAX_SHORT_LINES and source.statements(region) or {}) do
+    if lines[number]:find("%w") then
+      table.insert(candidates, 1, { line = number, fields = { { lines[number], 1 } } })
+    end
   end
   locate.score(attempt.asked.terms, candidates)
   for _, candidate in ipairs(candidates) do
@@ -90,12 +91,12 @@ end
 ---@param attempt guided.Attempt
 ---@param order string
 ---@param opening string
----@param pattern string captures the new lines, once they are complete
+---@param take fun(lines: string): string? the wanted ones, from the opening's last on, once they are complete
 ---@return string?
-local function piece(attempt, order, opening, pattern)
+local function piece(attempt, order, opening, take)
   local start = select(2, opening:gsub("\n", ""))
   local function taken(code)
-    return code:gsub("[^\n]*\n", "", start):match(pattern)
+    return take((code:gsub("[^\n]*\n", "", start)))
   end
   local reply = ask.code(attempt.asked, {
     prompt = redraft.lead(attempt.region, attempt.wish) .. order,
@@ -108,6 +109,12 @@ local function piece(attempt, order, opening, pattern)
     end,
   })
   return reply and taken(reply)
+end
+
+---@param lines string
+---@return string?
+local function one_line(lines)
+  return lines:match("^%s*(.-\n)")
 end
 
 ---@param attempt guided.Attempt
@@ -160,44 +167,28 @@ function WAYS.line(attempt)
     local opening = ("%s Before:\n%s\n%s After:\n%s"):format(remark, old, remark, old:match("^[%w_]*"))
     attempt.round = 1
     local new =
-      piece(attempt, ("The bug is in this line:\n%s\nWrite the corrected line."):format(old), opening, "^%s*(.-\n)")
+      piece(attempt, ("The bug is in this line:\n%s\nWrite the corrected line."):format(old), opening, one_line)
     return new and splice.lines(file, suspect.line, suspect.line, margin .. new)
   end
 end
 
--- Adds a special case before the rest.
-function WAYS.guard(attempt)
+-- Adds to it, and so loses nothing.
+function WAYS.gap(attempt)
   local region, file = attempt.region, attempt.file
-  if suspect_lines(attempt)[1] and (file.grammar == "python" or file.text:find("if %(") or file.text:find(";\n")) then
-    local head = outside(region)
-    local last = region.first + select(2, head:gsub("\n", "")) - 1
-    local margin = file.lines[last + 1]:match("^%s*")
-    local opening = source.indent(head .. margin .. "if", "")
-    local new = piece(attempt, FIX, opening, file.grammar == "python" and "^%s*if[^\n]*\n[^\n]*\n" or "^%s*if.-[;}]\n")
-    new = new and source.indent(new, margin)
-    return new
-      and splice.lines(
-        file,
-        last + 1,
-        last,
-        new .. (new:find("{\n") and not new:find("}\n$") and margin .. "}\n" or "")
-      )
-  end
-end
-
--- Adds a step to the chain of calls that it returns.
-function WAYS.chain(attempt)
-  local region, file = attempt.region, attempt.file
-  local at = region.last - (file.grammar == "python" and 0 or 1)
-  local margin, old = (file.lines[at] or ""):match("^(%s+)(return .*%.[%w_]+%b());?$")
-  if old then
-    local new = piece(
-      attempt,
-      FIX,
-      source.indent(source.slice(file, region.first, at - 1) .. margin .. old .. ".", ""),
-      "^%s*(.-\n)"
-    )
-    return new and splice.lines(file, at, at, margin .. new)
+  local all = gaps.of(attempt.asked, region)
+  if all[1] then
+    local gap = all[(attempt.round - 1) % #all + 1]
+    local line = file.lines[gap.line]
+    local opening = source.indent(source.slice(file, region.first, gap.line - 1) .. gap.head, "")
+    -- Once each has had its turn, they are sampled warmer.
+    attempt.round = attempt.round <= #all and 1 or 4
+    local written = piece(attempt, FIX, opening, gap.tail and one_line or function(lines)
+      return gaps.statement(lines, line)
+    end)
+    local new = written and gaps.fill(gap, line, written)
+    -- A return would leave the line below it dead, so it takes that line's place.
+    local replaces = gap.tail or (new or ""):find("^%s*return")
+    return new and splice.lines(file, gap.line, replaces and gap.line or gap.line - 1, new)
   end
 end
 
@@ -209,36 +200,46 @@ function WAYS.extend(attempt)
     local old = is_short and source.slice(file, own.first_line, own.last_line) or ""
     if old:find("= [[{].*%w.*[%]}];?\n$") and body:find(words.whole(own.name)) then
       local opening = old:gsub(",?%s*[%]}];?\n$", ",")
-      local new = piece(attempt, ("Add what is missing to %s."):format(own.name), opening, "^.-[%]}];?\n")
+      local new = piece(attempt, ("Add what is missing to %s."):format(own.name), opening, function(lines)
+        return lines:match("^.-[%]}];?\n")
+      end)
       return new and splice.lines(file, own.first_line, own.last_line, (opening:match("^.*\n") or "") .. new)
     end
   end
 end
 
+---A way and the suspect that it is used on, or a kind of mutants, which is tried in all of them.
+---@alias guided.Step { [1]: string, on?: integer, times?: integer }
+
+---@param schedule guided.Step[]
+---@param count integer of the suspects
+---@return guided.Step[] # each as often as it is to be taken, less those on a suspect that there isn't
+function redraft.steps(schedule, count)
+  local found = {}
+  for _, step in ipairs(schedule) do
+    for _ = 1, (step.on or 1) <= count and (step.times or 1) or 0 do
+      found[#found + 1] = step
+    end
+  end
+  return found
+end
+
 ---@param asked guided.Request
 ---@param region guided.Region counts the attempts made on it
----@param ways string[] keys of WAYS, taken in turn
+---@param way string a key of WAYS
 ---@param wish string
 ---@return string? text the file's
 ---@return string? fault
----@return string? way
-function redraft.region(asked, region, ways, wish)
+function redraft.region(asked, region, way, wish)
   local file = region.file
   space.status("Rewriting " .. (region.definition or { name = file.path }).name)
   region.rounds = region.rounds or {}
-  for _ = 1, #ways do
-    region.attempts = (region.attempts or 0) + 1
-    local way = ways[(region.attempts - 1) % #ways + 1]
-    region.rounds[way] = (region.rounds[way] or 0) + 1
-    local text, fault =
-      WAYS[way]({ asked = asked, region = region, file = file, wish = wish, round = region.rounds[way] })
-    text = text and imports.complete(file.path, text)
-    fault = fault or text and splice.fault(file, text)
-    if text or fault then
-      return not fault and text or nil, fault, way
-    end
-  end
-  return nil, "it left code out"
+  region.rounds[way] = (region.rounds[way] or 0) + 1
+  local text, fault =
+    WAYS[way]({ asked = asked, region = region, file = file, wish = wish, round = region.rounds[way] })
+  text = text and imports.complete(file.path, text)
+  fault = fault or text and splice.fault(file, text)
+  return not fault and text or nil, fault
 end
 
 return redraft

@@ -7,7 +7,7 @@ local words = require("space.guided.words")
 local MAX_VALUES = 6
 local MAX_ARGUMENTS = 3
 local MAX_CALLS = 400
-local MAX_FILES = 3
+local MAX_FILES = 8
 local WISHED = "should%a*|expect%a*|needs?|ought|want%a*|supposed|meant|instead of|not|rather than|correct%a*|must"
 
 ---@class guided.Value

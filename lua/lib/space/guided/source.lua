@@ -28,8 +28,7 @@ local PROSE = words.set("md rst txt")
 ---@field definition? space.Definition the function that it is
 ---@field score? number
 ---@field fields? table what it is scored by
----@field attempts? integer how often the model has rewritten it
----@field rounds? table<string, integer> and how often in each way
+---@field rounds? table<string, integer> how often the model has rewritten it in each way
 ---@field traced? integer the line at which a test failed in it
 
 ---@param path string
@@ -192,6 +191,19 @@ function source.top(region)
     first = first - 1
   end
   return first
+end
+
+---@param region guided.Region
+---@return integer[] # the lines of a function's body that are neither blank, comments nor a docstring
+function source.statements(region)
+  local found, is_docstring = {}, false
+  for number = region.definition and region.definition.line + 1 or math.maxinteger, region.last do
+    local line = region.file.lines[number]
+    local _, marks = line:gsub('"""', "")
+    local is_code = line:find("%S") and not (is_docstring or marks > 0 or source.is_comment(line))
+    found[#found + 1], is_docstring = is_code and number or nil, is_docstring ~= (marks % 2 == 1)
+  end
+  return found
 end
 
 ---@param file guided.File

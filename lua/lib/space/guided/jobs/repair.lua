@@ -15,9 +15,18 @@ local trial = require("space.guided.trial")
 local wiring = require("space.guided.wiring")
 local words = require("space.guided.words")
 
--- Which suspect each attempt goes to, or which kind of mutants it tries in all of them.
-local SCHEDULE = { "sure", "likely", 1, 1, "misnamed", "unlikely", 1, 2, 1, 1, 2, 1, 3, 1, 2, 1, 1 }
-local WAYS = { "fix", "extend", "anew", "line", "chain", "guard", "resume", "anew", "line" }
+-- The smallest changes come first. Steps that share a prompt stand together, since the server keeps only the last.
+-- stylua: ignore
+---@type guided.Step[]
+local SCHEDULE = {
+  { "sure" }, { "likely" },
+  { "fix", on = 1 }, { "extend", on = 1 }, { "gap", on = 1, times = 6 }, { "misnamed" }, { "misplaced" },
+  { "anew", on = 1 }, { "fix", on = 2 }, { "gap", on = 2, times = 6 }, { "unlikely" },
+  { "gap", on = 1, times = 14 }, { "line", on = 1 },
+  { "resume", on = 1 }, { "anew", on = 1, times = 2 }, { "anew", on = 2 },
+  { "fix", on = 3 }, { "gap", on = 3, times = 4 },
+}
+local ATTEMPTS_AT_A_FUNCTION = 10
 local MAX_SUSPECTS = 6
 local MAX_OTHER_CASES = 2
 local MAX_ROUNDS = 5
@@ -126,32 +135,19 @@ local function supply(asked, name, test, region, attempt)
   return (require("space.guided.jobs.add").draft(wanted, { region.file }, attempt))
 end
 
+---The changes that may make a test pass, in the order in which to try them.
 ---@param asked guided.Request
 ---@param tests guided.Tests
----@return guided.Tests? better after a change that was kept
----@return string? path
-local function improve(asked, tests)
+---@param offer fun(version: guided.Draft|false|nil): boolean whether that one will do
+local function propose(asked, tests, offer)
   local failure = tests.failures[1] or { name = "", lines = {} }
   local test = test_source(failure, asked)
-  local regions, tried, command = reached_by(asked, test, tests), {}, trial.command()
-  local function judge(path, text)
-    if not text or tried[text] then
-      return nil
-    end
-    tried[text] = true
-    change.try({ [path] = text })
-    local after = trial.test()
-    if after and (after.ok or after.passed > tests.passed) then
-      change.keep()
-      return after
-    end
-    change.restore()
-  end
-  local unknown = wiring.unknown(tests.log)
+  local regions, command, unknown = reached_by(asked, test, tests), trial.command(), wiring.unknown(tests.log)
   for _, version in ipairs(unknown and wiring.mend(unknown) or {}) do
-    local after = judge(version.path, version.text)
-    if after then
-      return after, version.path
+    if
+      offer(version --[[@as guided.Draft]])
+    then
+      return
     end
   end
   local is_missing = unknown
@@ -161,49 +157,80 @@ local function improve(asked, tests)
     test ~= "" and ask.block((failure.place or ""):gsub(":%d+$", ""), test) .. "\n" or "",
     output.head(table.concat(failure.lines, "\n"):gsub("\ncode: .*", ""):gsub("\n[?-] .*\n%? .*", ""), 200)
   )
-  for number, step in ipairs(regions[1] and SCHEDULE or {}) do
-    local region = regions[step] or regions[1]
-    local path = region.file.path
-    local text
-    if is_missing and number > 2 then
-      text = supply(asked, unknown --[[@as string]], test, region, number - 2)
-    elseif type(step) == "string" then
-      local found = mutants[step](regions)
-      local mutant = command and found[(scratch.try(command, found) or {}).passed] or {}
-      path, text = mutant.path, mutant.text
+  local supplied = 0
+  for _, step in ipairs(redraft.steps(SCHEDULE, #regions)) do
+    local region = regions[step.on or 1]
+    local version
+    if not step.on then
+      local found = mutants[step[1]](regions)
+      version = command and found[(scratch.try(command, found) or {}).passed]
+    elseif is_missing then
+      supplied = supplied + 1
+      local text = supplied <= ATTEMPTS_AT_A_FUNCTION
+        and supply(asked, unknown --[[@as string]], test, regions[1], supplied)
+      version = text and { path = regions[1].file.path, text = text }
     else
-      text = redraft.region(asked, region, WAYS, evidence .. other_cases(region, test))
+      local text = redraft.region(asked, region, step[1], evidence .. other_cases(region, test))
+      local both = text and losses.joined(region, text, "")
+      if both and offer({ path = region.file.path, text = both }) then
+        return
+      end
+      version = text and { path = region.file.path, text = text, doubt = losses.doubt(region, text, test) }
+      -- Most gaps are the wrong one. With a single failure to mend, a copy can tell that.
+      local is_single = command and step[1] == "gap" and not tests.failures[2] and tests.passed % 1 == 0
+      local outcome = is_single and scratch.try(command --[[@as guided.Command]], { version or nil })
+      version = (not outcome or outcome.passed) and version or nil
     end
-    local after = text and judge(path, losses.joined(region, text, "")) or judge(path, text)
-    if after then
-      return after, path
+    if offer(version) then
+      return
     end
   end
+end
+
+---Keeps the first change that gets the tests further.
+---@param asked guided.Request
+---@param tests guided.Tests
+---@return guided.Draft?
+local function improve(asked, tests)
+  local tried, kept = {}, nil
+  propose(asked, tests, function(version)
+    if not version or tried[version.text] then
+      return false
+    end
+    tried[version.text] = true
+    change.try({ [version.path] = version.text })
+    version.tests = trial.test()
+    kept = version.tests and (version.tests.ok or version.tests.passed > tests.passed) and version or nil
+    if kept then
+      change.keep()
+    end
+    change.restore()
+    return kept ~= nil
+  end)
+  return kept
 end
 
 ---@param asked guided.Request
 ---@return string?, string?
 return function(asked)
   trial.prepare(asked)
-  local tests, changed = trial.test(), {}
+  local tests, changed, doubt = trial.test(), {}, ""
   local is_about_them = words.find(asked.prose, "fail%a*|pass%a*|red|green") and not words.find(asked.prose, "should")
   if not tests or tests.ok and not is_about_them then
     return require("space.guided.jobs.change")(asked)
   end
   for _ = 1, MAX_ROUNDS do
-    local better, path
-    if not tests.ok then
-      better, path = improve(asked, tests)
-    end
-    if not better then
+    local kept = not tests.ok and improve(asked, tests)
+    if not kept then
       break
     end
-    tests = better
-    words.include(changed, path)
+    tests = kept.tests or tests
+    doubt = kept.doubt and (" It may be wrong: the new code %s."):format(kept.doubt) or doubt
+    words.include(changed, kept.path)
   end
   local summary = changed[1] and ("Changed %s."):format(table.concat(changed, ", ")) or "Nothing was changed."
   if tests.ok then
-    return summary .. " The tests pass."
+    return summary .. " The tests pass." .. doubt
   end
   return nil, ("The model found no fix for these tests. %s%s"):format(summary, tests.report)
 end

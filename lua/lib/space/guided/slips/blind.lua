@@ -92,9 +92,11 @@ blind.UNLIKELY = {
   { "^(.* = .*/ 6?3?60+%)?)(;?)$", "%1 %% 60%2" },
   { "%.day%f[^%w_]", ".date()", only = "python" },
   { "%[0%]", "[:-1]", only = "python" },
+  -- What should wrap around: an index, or the minutes, hours or degrees of a circle.
+  { "([%w_.]+)%[([^][]* [+-] [^][]*)%]", "%1[(%2) %% len(%1)]", only = "python" },
+  { "([%w_.]+)%[([^][]* [+-] [^][]*)%]", "%1[(%2) %% %1.length]", only = "script" },
+  { "^(%s*return )(.* [+-] .*)$", "%1(%2) %% (24 * 60)", "%1(%2) %% 24", "%1(%2) %% 360", only = "python" },
   -- Another number.
-  { " = 0$", ' = float("-inf")', only = "python" },
-  { " = 0;$", " = -Infinity;", only = "script" },
   { "%f[%w.]%d+%f[^%w.]", moved(1), moved(-1) },
   { "%f[%w.][1-9]%d*0%f[^%w.]", "%00", "60" },
   { "%f[%w.]([1-9]%d*0)0%f[^%w.]", "%1" },

@@ -107,6 +107,18 @@ local function fall_through(lines)
   end
 end
 
+---A callback with braces gives nothing unless it says `return`.
+---@param lines string[]
+local function silent_callback(lines)
+  for at = 1, #lines - 2 do
+    local is_asked = words.find(lines[at]:match("%.(%a+)%([^.]*=> {$") or "", "map|filter|find|some|every")
+    if is_asked and lines[at + 2]:find("^%s*}%)") and not words.find(lines[at + 1], "return|if|throw") then
+      lines[at + 1] = lines[at + 1]:gsub("%S", "return %0", 1)
+      return true
+    end
+  end
+end
+
 ---`forEach` doesn't wait for an async function.
 ---@param lines string[]
 local function unawaited_loop(lines)
@@ -141,5 +153,5 @@ end
 ---@type table<string, (fun(lines: string[], file: guided.File): any)[]> by language
 return {
   python = { shared_default, shared_attribute, early_return, lost_result, unawaited_call, endless_index },
-  script = { fall_through, unawaited_loop, unawaited_call, endless_index },
+  script = { fall_through, silent_callback, unawaited_loop, unawaited_call, endless_index },
 }
