@@ -192,6 +192,7 @@ local all = {
   ["c#"] = { extensions = { "cs" } },
   java = { extensions = { "java" } },
   kotlin = { extensions = { "kt", "kts" } },
+  perl = { extensions = { "pl" } },
   php = { extensions = { "php" } },
   ruby = { extensions = { "rb" } },
   shell = { extensions = { "sh", "bash", "zsh" } },

@@ -11,7 +11,6 @@ local MAX_BYTES = 1000000
 local BLOCK_LINES = 20
 local MAX_FUNCTION_LINES = 80
 local DATA = words.set("csv tsv log jsonl ndjson")
-local CODE = words.set("bash c cc cpp cs h hpp java kt php pl rb sh swift")
 local PROSE = words.set("md rst txt")
 
 ---@class guided.File
@@ -59,7 +58,8 @@ end
 ---@param file guided.File
 ---@return boolean
 function source.is_code(file)
-  return file.grammar ~= nil or file.outline[1] ~= nil or CODE[file.path:match("%.(%w+)$")] or false
+  local language = languages.of(file.path)
+  return file.outline[1] ~= nil or language ~= nil and not language.data
 end
 
 ---@param file guided.File
