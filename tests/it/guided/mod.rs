@@ -2,6 +2,7 @@
 
 mod checks;
 mod figures;
+mod properties;
 mod repairs;
 mod settings;
 mod slips;
