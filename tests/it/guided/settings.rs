@@ -20,6 +20,7 @@ const POM: &str = "<project>\n  <version>1.0.0</version>\n  <dependency>\n    <a
     "web\n    memory: 1g"
 )]
 #[case("a.yaml", SERVICES, "raise the retries by two", "retries: 3", "retries: 5")]
+#[case("a.yaml", SERVICES, "set the retries to one please", "retries: 3", "retries: 1")]
 #[case("a.js", LIMITS, "change the idle time to an hour and a half", "30 * 60", "90 * 60")]
 #[case("a.js", LIMITS, "uploads should be allowed up to 1 GB", "5 * 1024", "1024 * 1024")]
 #[case(

@@ -45,6 +45,7 @@ fn a_pitfall_is_mended_whatever_the_report_says(#[case] extension: &str, #[case]
 #[case("js", "return NAMES[n.getMonth()];")]
 #[case("js", "const i = all.indexOf(n);\n  if (i < 0) return;\n  all.splice(i, 1);")]
 #[case("js", "for (const key in n) use(n[key]);")]
+#[case("js", "n.filter((x) => x.ok).forEach((x) => x.done = true);")]
 fn sound_code_is_left_to_the_model(#[case] extension: &str, #[case] body: &str) {
     let (text, asked) = report(extension, body, "");
     assert!(text.contains(body) && asked, "{text}");
@@ -62,6 +63,13 @@ fn a_slip_is_mended_only_where_its_symptom_is_reported(
 ) {
     assert!(report(extension, body, symptom).0.contains(mended));
     assert!(report(extension, body, " in that case").0.contains(body));
+}
+
+#[rstest]
+#[case(": the stock went negative", true)]
+#[case(" for a negative fee", false)]
+fn a_result_is_held_at_zero_only_where_it_is_said_to_fall_below(#[case] symptom: &str, #[case] is_held: bool) {
+    assert_eq!(report("py", "return n.held - n.fee", symptom).0.contains("max(0, n.held - n.fee)"), is_held);
 }
 
 #[test]

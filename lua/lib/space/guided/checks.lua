@@ -193,7 +193,9 @@ end
 function checks.changing(check, file)
   local status, log = checks.run(check, file.path, file.text)
   local argv = { "bash", "-c", CHANGED, (log:gsub("\n+$", "")), table.unpack(check.argv) }
-  return status and status ~= checks.BROKEN and { argv = argv, text = "", guessed = true } or nil
+  local case = status and status ~= checks.BROKEN and { argv = argv, text = "", guessed = true }
+  -- A result that holds the time, or an address, changes by itself.
+  return case and checks.run(case, file.path, file.text) ~= 0 and case or nil
 end
 
 ---@param check guided.Check

@@ -59,7 +59,7 @@ function demands.unused(asked, file, own)
     found[#found + 1] = not is_used and "use " .. name or nil
   end
   for left, right in text:gmatch("([^%s(]+) [=!]==? ([^%s):]+)") do
-    found[#found + 1] = left == right and "" or nil
+    found[#found + 1] = left == right and left:find("^[%a_]") and "" or nil
   end
   for _, other in ipairs(file.outline) do
     local is_asked = other ~= own

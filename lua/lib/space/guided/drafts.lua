@@ -242,8 +242,8 @@ local function for_a_report(asked, ranked)
   end
   local guess, case = guessed(asked, regions[1], shown.call)
   offer(chosen(reported, guess or case))
-  offer(case and (chosen(reported, case) or chosen(mutants.narrow(regions), case)))
-  offer(with_overlooked(asked, regions[1], ranked))
+  offer(case and (guess and chosen(reported, case) or chosen(mutants.narrow(regions), case)))
+  offer(chosen({ with_overlooked(asked, regions[1], ranked) }, case))
   local may_search = guess ~= nil and (shown.call ~= nil or is_grounded(asked, guess))
   local schedule = SCHEDULES[guess and "guess" or case and "case" or "nothing"]
   return follow(asked, regions, schedule, guess or case, may_search, reported[1] --[[@as guided.Draft?]])

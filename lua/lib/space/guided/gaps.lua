@@ -14,6 +14,7 @@ local ON_TEXT = "%a*strip|trim|%a*lower%a*|%a*upper%a*|replace%a*|remove%a+fix|j
 ---@field line integer
 ---@field head string the line up to the gap, and that step
 ---@field tail? string the rest of the line; none where the gap is for a statement above it
+---@field is_in_loop? boolean
 ---@field weight number how often something is missing in such a place
 ---@field fields? table what it is scored by
 ---@field score? number
@@ -24,7 +25,8 @@ local function masked(line)
   local function blank(text)
     return text:sub(1, 1) .. ("_"):rep(#text - 2) .. text:sub(-1)
   end
-  return (line:gsub('%b""', blank):gsub("%b''", blank):gsub("%b``", blank):gsub("%s+[#/]/? %a[%a ]+$", ""))
+  line = line:gsub('%b""', blank):gsub("%b''", blank):gsub("%b``", blank)
+  return (line:gsub("%s+# .*", ""):gsub("([;{]%s*)// .*", "%1"):gsub("%s+$", ""))
 end
 
 ---The steps by which the expression at the end of some code might go on, each with its weight.
@@ -84,11 +86,12 @@ end
 local function add_above(region, number, above, found)
   local file, line = region.file, region.file.lines[number]
   local margin = line:match("^%s*")
+  local is_in_loop = above ~= nil and above:find("^%s*for ") ~= nil and #above:match("^%s*") < #margin
   local function add(head, weight)
-    found[#found + 1] = { line = number, head = margin .. head, weight = weight }
+    found[#found + 1] = { line = number, head = margin .. head, weight = weight, is_in_loop = is_in_loop }
   end
   local is_after_block = above and line:find("^%s*return") and (#above:match("^%s*") > #margin or above:find("^%s*}$"))
-  if not above or above:find("^%s*for ") or number == region.traced or is_after_block then
+  if not above or is_in_loop or number == region.traced or is_after_block then
     add("if", 2.8)
     add(file.grammar == "python" and "if not" or "if (!", 1.2)
   elseif line:find("^%s*return") then
@@ -136,10 +139,11 @@ local function expression(written)
   return written:sub(1, #code:gsub(" for .*", ""):gsub("%s+$", ""))
 end
 
+---@param gap guided.Gap
 ---@param written string whole lines, starting with the gap's own
 ---@param below string the line that follows the gap
 ---@return string? # the first statement, once it is complete
-function gaps.statement(written, below)
+function gaps.statement(gap, written, below)
   local lines = source.parse("", written).lines
   local first = source.is_comment(lines[1] or "") and 2 or 1
   local line = lines[first]
@@ -148,7 +152,8 @@ function gaps.statement(written, below)
   end
   local margin, condition = line:match("^(%s*)if (.-) ?[:{]$")
   -- To put the rest of a loop under a condition is to skip it otherwise.
-  if condition and (lines[first + 1] or ""):match("%S.*") == below:match("%S.*") and not below:find("^%s*return") then
+  local wraps = condition and (lines[first + 1] or ""):match("%S.*") == below:match("%S.*")
+  if wraps and gap.is_in_loop and not below:find("^%s*return") then
     return (line:find(":$") and "if not (%s):\n    continue\n" or "if (!%s) continue;\n"):format(condition)
   end
   margin = margin or line:match("^%s*")

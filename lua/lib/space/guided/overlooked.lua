@@ -23,7 +23,8 @@ end
 ---@param texts string[] code that may show what its records hold
 ---@return string? # a parameter, or a field that stands beside one that it reads
 return function(terms, region, texts)
-  local parameters, body = source.slice(region.file, region.first, region.last):match("(%b())(.*)")
+  local text = region.definition and source.slice(region.file, region.definition.line, region.last) or ""
+  local parameters, body = text:match("(%b())(.*)")
   if not (region.definition and body) then
     return nil
   end
@@ -36,9 +37,12 @@ return function(terms, region, texts)
       return name
     end
   end
+  local records = {}
+  for index, code in ipairs(texts) do
+    records[index] = fields_in(code)
+  end
   for owner, read in body:gsub("%[[\"']", "."):gmatch("%f[%w_.]([%l_][%w_]*)%.([%l_][%w_]*)%f[^%w_(]") do
-    for _, text in ipairs(texts) do
-      local fields = fields_in(text)
+    for _, fields in ipairs(records) do
       for _, name in ipairs(words.index(fields, read) and fields or {}) do
         if is_overlooked(name) and not region.definition.name:lower():find(name:lower(), 1, true) then
           return (body:find(owner .. "." .. read, 1, true) and "%s.%s" or '%s["%s"]'):format(owner, name)

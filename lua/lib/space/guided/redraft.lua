@@ -183,7 +183,7 @@ function WAYS.gap(attempt)
     -- Once each has had its turn, they are sampled warmer.
     attempt.round = attempt.round <= #all and 1 or 4
     local written = piece(attempt, FIX, opening, gap.tail and one_line or function(lines)
-      return gaps.statement(lines, line)
+      return gaps.statement(gap, lines, line)
     end)
     local new = written and gaps.fill(gap, line, written)
     -- A return would leave the line below it dead, so it takes that line's place.

@@ -27,6 +27,8 @@ local SCHEDULE = {
   { "fix", on = 3 }, { "gap", on = 3, times = 4 },
 }
 local ATTEMPTS_AT_A_FUNCTION = 10
+-- Some tests can't pass in a copy, which lacks the ignored files.
+local GAPS_IN_PLACE = 2
 local MAX_SUSPECTS = 6
 local MAX_OTHER_CASES = 2
 local MAX_ROUNDS = 5
@@ -113,8 +115,8 @@ local function reached_by(asked, test, tests)
   end
   local likely = {}
   for index, region in ipairs(locate.best_first(regions)) do
-    likely[index] = index <= MAX_SUSPECTS and (reached[region] or region.score >= regions[1].score / 4) and region
-      or nil
+    local is_likely = reached[region] or region.score >= regions[1].score / 4
+    likely[#likely + 1] = index <= MAX_SUSPECTS and is_likely and region or nil
   end
   return likely
 end
@@ -177,7 +179,8 @@ local function propose(asked, tests, offer)
       end
       version = text and { path = region.file.path, text = text, doubt = losses.doubt(region, text, test) }
       -- Most gaps are the wrong one. With a single failure to mend, a copy can tell that.
-      local is_single = command and step[1] == "gap" and not tests.failures[2] and tests.passed % 1 == 0
+      local is_late_gap = step[1] == "gap" and region.rounds.gap > GAPS_IN_PLACE
+      local is_single = command and is_late_gap and not tests.failures[2] and tests.passed % 1 == 0
       local outcome = is_single and scratch.try(command --[[@as guided.Command]], { version or nil })
       version = (not outcome or outcome.passed) and version or nil
     end

@@ -95,7 +95,8 @@ function value.amount(text, old)
     -- "One" is more often an article or a pronoun.
     text = text
       :gsub("(%a+) one%f[%A] ?(%a*)", function(before, after)
-        local is_number = units.of(after) or words.find(before, "just|only|use|be") or before == "to" and after == ""
+        local is_last = after == "" or words.find(after, "in|for|please|instead|and")
+        local is_number = units.of(after) or words.find(before, "just|only|use|be") or before == "to" and is_last
         return not is_number and before .. " " .. after or nil
       end)
       :gsub("%a+", NUMBERS)

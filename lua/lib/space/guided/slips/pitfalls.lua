@@ -11,7 +11,8 @@ local SECONDS = "[%w_.]*[Ss][Ee][Cc]%a*"
 
 ---@type fun(margin: string, target: string, method: string, rest: string): string?
 local function kept(margin, target, method, rest)
-  return PURE[method] and ("%s%s = %s.%s%s"):format(margin, target, target, method, rest) or nil
+  local is_unused = PURE[method] and PURE[rest:gsub("%b()", ""):match("%.(%a+);?$") or method]
+  return is_unused and ("%s%s = %s.%s%s"):format(margin, target, target, method, rest) or nil
 end
 
 ---@type fun(margin: string, name: string, rest: string): string?
@@ -70,7 +71,7 @@ return {
   { " == ([\"'][%w_]+[\"']) or ([\"'][%w_]+[\"'])(:?)$", " in (%1, %2)%3", only = "python" },
   { "([%w_.]+) === ([\"'][%w_]+[\"']) || ([\"'])", "%1 === %2 || %1 === %3" },
   { "(if %([%w_.]+) = ", "%1 === ", only = "script" },
-  { "(%.fi[ln][%a]+%(.*=> [%w_.]+) = ", "%1 === ", only = "script" },
+  { "(%.fi[ln]%a+%(%(?[%w_, ]*%)? => [%w_.]+) = ", "%1 === ", only = "script" },
   { "(if %(!?[%w_.]+)%.indexOf(%b()%))", "%1.includes%2" },
   { "(%.indexOf%b()) > 0", "%1 >= 0" },
   { "([%w_.]+) ===? NaN", "Number.isNaN(%1)" },
