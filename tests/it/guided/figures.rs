@@ -18,6 +18,8 @@ const PLOTS: &str = r#"{"site": "a", "plots": [{"area": 5, "lease": {"state": "f
 #[case("average price in sales.csv where units is 13 or more, to two decimals", "2.00")]
 #[case("how many requests in access.log took longer than 500 ms?", "1")]
 #[case("I'd like the total units of west in sales.csv", "17")]
+#[case("Units for west in sales.csv?", "17")]
+#[case("Name the 2 regions with the most units in sales.csv", "east, far: 50\nnorth: 20")]
 fn a_plain_question_about_a_table_needs_no_model(#[case] prompt: &str, #[case] answer: &str) {
     let world = project(&[("sales.csv", SALES), ("access.log", ACCESS)]);
     assert_eq!(guided(&world, prompt, &[], &["--yes"]).ok().trim(), answer);
@@ -63,6 +65,7 @@ fn the_model_writes_a_harder_query_and_may_not_leave_out_a_value() {
 #[rstest]
 #[case("How many minutes does a forecast stay?", "90 minutes")]
 #[case("What does fare(12) return?", "returns `41`")]
+#[case("What does fare(2) return? Give me the number.", "returns `11`")]
 #[case("I'd like to delete times.py. Does anything still import it?", "imported by taxi.py")]
 fn the_code_itself_settles_some_questions(#[case] prompt: &str, #[case] answer: &str) {
     let times = "HOUR = 60 * 60\nFORECAST_SECONDS = 1.5 * HOUR\n";
@@ -92,6 +95,13 @@ fn the_model_is_shown_values_in_the_place_of_names(
     let world = project(&[(path, text), (other, definitions)]);
     guided(&world, &format!("What does {path} end up with?"), &["That."], &["--yes"]).ok();
     assert!(crate::support::text_of(&world.model.requests()[0]).contains(shown));
+}
+
+#[test]
+fn a_question_about_a_name_is_shown_the_name() {
+    let world = project(&[("app.js", "const port = process.env.SHOP_PORT || 80;\n")]);
+    guided(&world, "Which env variable sets the port?", &["That."], &["--yes"]).ok();
+    assert!(crate::support::text_of(&world.model.requests()[0]).contains("SHOP_PORT"));
 }
 
 #[rstest]

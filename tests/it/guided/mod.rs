@@ -134,6 +134,13 @@ fn git_chores_run_in_order_and_leave_out_what_is_ruled_out() {
 }
 
 #[test]
+fn a_tag_is_named_after_the_version_in_a_file() {
+    let world = project(&[("package.json", r#"{"version": "2.4.1"}"#)]);
+    guided(&world, "Make an annotated tag for the version in package.json, with a v prefix", &[], &["--yes"]).ok();
+    assert_eq!(world.git(&["cat-file", "-t", "v2.4.1"]), "tag\n");
+}
+
+#[test]
 fn a_follow_up_repeats_the_request_for_the_other_file() {
     let world = project(&[("dev.ini", "port = 1\n"), ("live.ini", "port = 2\n")]);
     guided(&world, "set the port to 80 in dev.ini", &[], &["--yes"]).ok();

@@ -90,7 +90,7 @@ local function git(asked, text)
     or has(text, "should") and not has(text, "branch")
     or opens(text, "fix|set")
   local is_git = is_order
-    or has_a(text, "branch|tag") and has(text, "branch|git|v?%d+%.%d+")
+    or has_a(text, "branch|tag") and has(text, "branch|git|annotated|release|v?%d+%.%d+")
     or is_hinted and not is_about_code
   return is_git and pcall(space.git.status) and "git" or nil
 end

@@ -293,6 +293,8 @@ return function(question, data, target)
   local limit = take_count(reading, "%f[%a]top (%w+)")
     or take_count(reading, "(%w+)%f[ ] most")
     or take_count(reading, "(%w+) %a+est%f[%A]")
+    or has(text, HIGH .. "|" .. LOW)
+      and (take_count(reading, "%f[%a]the (%d+)%f[ ]") or take_count(reading, "%f[%a]which (%w+)"))
   local keys, header = take_form(reading)
   filters.read(reading)
   if reading.text:find("%f[%w.]%d") or has(reading.text, BEYOND) then
@@ -354,5 +356,7 @@ return function(question, data, target)
     local select = (has(text, DISTINCT .. "|which") and "DISTINCT " or "") .. form:format(subject(reading))
     return query("list", select, ordering(reading))
   end
-  return nil, reading.where
+  -- "Hours for Monday?" wants their sum.
+  local amount, is_named = measure(reading)
+  return query("figure", is_named and where ~= "" and ("SUM(%s)"):format(amount) or nil)
 end

@@ -63,7 +63,8 @@ local function evidence(asked)
     local is_relevant = region.score >= lead.score * share and (lead.score > 0 or asked.files[1])
     local file, text = region.file, is_relevant and #places < MAX_REGIONS and focused(asked, region)
     if text and (shown == "" or #shown + #text <= MAX_SHOWN_BYTES) then
-      text = (source.is_code(file) or text:find("$", 1, true)) and constants.inline(file.path, text, fixed) or text
+      local has_names = is_value and (source.is_code(file) or text:find("$", 1, true))
+      text = has_names and constants.inline(file.path, text, fixed) or text
       text = (region.definition and source.constants(file, text) or "") .. text
       text = constants.used(text, fixed, shown) .. text
       shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, 2 * MAX_SHOWN_BYTES)))

@@ -48,9 +48,9 @@ local function model_query(asked, data, question, where, attempt)
     ask.block("a.sql", schema(data)),
     question
   )
-  local sql = (ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 200 }) or ""):match(
-    "[Ss][Ee][Ll][Ee][Cc][Tt]%s[^;]*"
-  )
+  local reply =
+    ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 200, path = "a.sql", opening = "SELECT" })
+  local sql = (reply or ""):match("[Ss][Ee][Ll][Ee][Cc][Tt]%s[^;]*")
   -- A query that ignores a value which the question names answers another question.
   for value in table.concat(where, " "):gmatch("IN %('(.-)'") do
     sql = sql and sql:lower():find(value:lower(), 1, true) and sql

@@ -79,7 +79,7 @@ local function hint(asked, path)
     is_called = is_called or example.given:find(words.escape(path:gsub("/__main__.*", "")) .. " %S")
   end
   if input and (is_called or words.find(asked.prose, "command.line")) then
-    local converted = words.find(asked.prose, "numbers") and not words.find(asked.prose, "file") and input.numbers
+    local converted = words.find(asked.prose, "numbers") and not asked.prose:find("file") and input.numbers
     return ("\nThe command line arguments are in %s%s."):format(input.arguments, converted or "")
   end
   return ""

@@ -6,6 +6,7 @@ local change = require("space.guided.change")
 local files = require("space.guided.jobs.files")
 local locate = require("space.guided.locate")
 local output = require("space.output")
+local project = require("space.project")
 local request = require("space.guided.request")
 local words = require("space.guided.words")
 
@@ -55,6 +56,14 @@ local function reference(asked, noun)
     end
   end
   error(("Could not tell the %s's name. Say it as: a %s called NAME."):format(noun, noun), 0)
+end
+
+---@param asked guided.Request
+---@return string # the tag's name, which may be the version in a file that the request names
+local function tag_name(asked)
+  local text = not asked.text:find("%d%.%d") and asked.files[1] and project.read(asked.files[1]) or ""
+  local version = text:match("^%s*(%d+%.[%w.-]+)%s*$") or text:lower():match("version[_\"'%s:=]+(%d+%.[%w.-]+)")
+  return version and (words.find(asked.text, "v") and "v" or "") .. version or reference(asked, "tag")
 end
 
 ---The changed files that the request means: those it names, or all but those it rules out.
@@ -293,7 +302,7 @@ local CHORES = {
   {
     words = "tag",
     run = function(asked)
-      local name, note = reference(asked, "tag"), asked.quoted[#asked.quoted]
+      local name, note = tag_name(asked), asked.quoted[#asked.quoted]
       return (note and note ~= name or words.find(asked.prose, "annotated"))
           and git("tag", "-a", name, "-m", note or name)
         or git("tag", name)
