@@ -105,12 +105,17 @@ fn a_question_about_a_name_is_shown_the_name() {
 }
 
 #[rstest]
-#[case("answer = 3 * 14 + 25", "It is 67")]
-#[case("answer = price(3, True)", "returns `67`")]
-#[case("answer = 3 * 99 + 25", "In words.")]
-fn the_host_works_out_the_models_sum_unless_it_made_a_number_up(#[case] reply: &str, #[case] answer: &str) {
+#[case("answer = 3 * 14 + 25", "", "It is 67")]
+#[case("answer = price(3, True)", "", "returns `67`")]
+#[case("answer = 3 * 99 + 25", "print(price(3, True))", "returns `67`")]
+#[case("answer = 25 - 14", "print(price(4, True))", "In words.")]
+fn the_host_works_out_the_models_sum_or_call_unless_it_made_a_part_up(
+    #[case] sum: &str,
+    #[case] call: &str,
+    #[case] answer: &str,
+) {
     let world = project(&[("hire.py", "def price(hours, weekend):\n    return hours * 14 + (25 if weekend else 0)\n")]);
-    guided(&world, "What is the price of 3 hours at the weekend?", &[&code(reply), "In words."], &["--yes"])
+    guided(&world, "What is the price of 3 hours at the weekend?", &[&code(sum), &code(call), "In words."], &["--yes"])
         .exits(0)
         .says(answer);
 }
@@ -120,4 +125,44 @@ fn a_misspelt_data_file_is_not_made() {
     let world = project(&[("sales.csv", SALES)]);
     guided(&world, "Sum the units in sale.csv", &[], &["--yes"]).exits(1).says("no sale.csv");
     assert_eq!(world.git(&["status", "-s"]), "");
+}
+
+#[test]
+fn a_figure_in_seconds_is_given_in_the_unit_that_was_asked_for() {
+    let world = project(&[("a.js", "function cookie() {\n  return 'Max-Age=172800';\n}\n")]);
+    guided(&world, "How many days is the cookie good?", &[&code("answer = 172800")], &["--yes"])
+        .exits(0)
+        .says("2 days");
+}
+
+#[rstest]
+#[case("RATE = {'low': 9, 'high': 2}\n\n\ndef due(job):\n    return RATE[job.rank] * 3\n", "return 9 * 3")]
+#[case(
+    "class A:\n    def __init__(self):\n        self.n = 4\n\n    def due(self):\n        return self.n * x\n",
+    "return 4 * x"
+)]
+#[case("n = 1\n\n\ndef due():\n    global n\n    n += 1\n    return n * x\n", "return n * x")]
+fn only_a_value_that_lasts_is_filled_in(#[case] text: &str, #[case] shown: &str) {
+    let world = project(&[("a.py", text)]);
+    guided(&world, "When is a low one due?", &["Soon."], &["--yes"]).ok();
+    let request = crate::support::text_of(&world.model.requests()[0]);
+    assert!(request.contains(shown), "{request}");
+}
+
+#[test]
+fn a_folder_is_one_table_however_many_files_it_has() {
+    let world = project(&[("README.md", "Notes\n")]);
+    for day in 1..=20 {
+        world.write(&format!("meter/{day}.csv"), "date,kwh\n2024-01-01,2\n");
+    }
+    let prompt = "meter/ has one csv per day. What is the total kwh?";
+    assert_eq!(guided(&world, prompt, &[], &["--yes"]).ok().trim(), "40");
+}
+
+#[test]
+fn an_object_of_one_column_to_a_total_is_grouped() {
+    let world = project(&[("a.csv", "city,units\nOslo,1\nRome,2\nOslo,4\n")]);
+    guided(&world, "From a.csv, write b.json: an object of city to total units", &[], &["--yes"]).ok();
+    let saved: serde_json::Value = serde_json::from_str(&world.read("b.json").unwrap()).unwrap();
+    assert_eq!(saved, serde_json::json!({"Oslo": 5, "Rome": 2}));
 }

@@ -71,7 +71,9 @@ function constants.read(asked, files)
           or rank == held and definitions[name] ~= pair[2] and "?"
           or definitions[name]
         ranks[name] = math.max(rank, held)
-        fixed[name] = not source.enclosing(file, number) and definitions[name] or nil
+        local is_lasting = (not source.enclosing(file, number) or line:find("^%s*[st][eh][li][fs]%.[%w_]+ = %d"))
+          and not file.text:find(words.whole(name) .. " ?[+*-][+=-]")
+        fixed[name] = is_lasting and definitions[name] or nil
         found[#found + 1] = {
           name = name,
           expression = output.trim(pair[2]),
@@ -125,7 +127,7 @@ function constants.fill(text, fixed, is_shell, depth)
     text = text:gsub("{[%w_]-%.?([%w_]+)%f[}]}", inner):gsub("()%f[%w_.]([%a_][%w_.]*)%f[^%w_.(]", function(at, name)
       local is_quoted = text:sub(1, at - 1):gsub('%b""', ""):gsub("%b''", ""):find("[\"']")
       local is_field = name:find(".", 1, true)
-        and not words.find(name, "^%a*conf%a*|^settings|^const%a*|^defaults|^limits")
+        and not words.find(name, "^%a*conf%a*|^settings|^const%a*|^defaults|^limits|^self|^this")
         and not name:find("%.%u[%u_]+$")
       return not (is_quoted or is_field) and value(name:match("[^.]*$")) or nil
     end)
@@ -139,6 +141,22 @@ function constants.fill(text, fixed, is_shell, depth)
     end
   end
   return computed(text)
+end
+
+---@param code string
+---@param fixed table<string, string>
+---@param asked guided.Request
+---@return string # the code with the key in each look-up in a table, where the question names just one of its keys
+function constants.look_up(code, fixed, asked)
+  return (
+    code:gsub("([%a_][%w_]*)%[[%a_][%w_.]*%]", function(name)
+      local named = {}
+      for key in (fixed[name] or ""):gmatch("[{,] ?[\"']?([%w_]+)[\"']?: ") do
+        named[#named + 1] = words.find(asked.text, key:lower()) and key or nil
+      end
+      return #named == 1 and ('%s["%s"]'):format(name, named[1]) or nil
+    end)
+  )
 end
 
 ---@param path string

@@ -1,5 +1,6 @@
 -- Answers that the project's own text settles: where a name is defined, who uses it, what a command prints.
 
+local calls = require("space.guided.calls")
 local examples = require("space.guided.examples")
 local figures = require("space.guided.figures")
 local output = require("space.output")
@@ -86,7 +87,7 @@ function facts.answer(asked)
   return home and ("%s is defined in %s:%d."):format(name, home.path, home.line)
     or name and words.find(text, USES) and not words.find(text, "does") and callers(name)
     or module and importers(module)
-    or figures.result_of_call(asked)
+    or calls.spelled_out(asked)
     or output_of_command(asked)
     or count_of(asked)
     or figures.constant(asked)

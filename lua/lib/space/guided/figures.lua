@@ -1,28 +1,35 @@
--- What some code comes to: a constant, a call's result, or a sum. The model's own arithmetic is never used.
+-- What some code comes to: a constant, or a sum. The model's own arithmetic is never used.
 
 local ask = require("space.guided.ask")
-local checks = require("space.guided.checks")
+local calls = require("space.guided.calls")
 local constants = require("space.guided.constants")
 local evaluate = require("space.guided.arithmetic")
 local locate = require("space.guided.locate")
-local output = require("space.output")
-local source = require("space.guided.source")
-local symbols = require("space.symbols")
 local units = require("space.guided.units")
 local words = require("space.guided.words")
 
 local figures = {}
 
 local MAX_PLAIN_TERMS = 6
+local MIN_EVIDENT_FACTOR = 3600
+local FACTORS = " 24 60 1000 1024"
 local NUMERIC = "how many|how much|how long|how big|how large|how often|number|port|value|limit|size"
-  .. "|timeout|max%a*|status|exit code|cost|charge|fee|price|total"
+  .. "|timeout|max%a*|status|exit code|cost|charge|fee|price|total|in bytes"
 local PLACES = "wh%a+ functions?|wh%a+ methods?|which files?|wh%a+ %a* ?var%a*|wh%a+ env|wh%a+ constant|wh%a+ setting"
-  .. "|why|explain|where is|where do we"
+  .. "|which of|which one|why|how come|explain|where is|where do we"
 
 ---@param asked guided.Request
 ---@return boolean # whether it asks what the code comes to, and not where or why
 function figures.is_about_value(asked)
   return not words.find(asked.prose, PLACES)
+end
+
+---@param asked guided.Request
+---@return string word
+---@return guided.Unit?
+local function unit_asked(asked)
+  local word = asked.prose:match("[Hh]ow many (%a+)") or asked.prose:match(".*%f[%a]in (%a+)") or ""
+  return word, units.of(word)
 end
 
 ---What one of a value is, going by its name or by what it is made of.
@@ -54,8 +61,7 @@ function figures.constant(asked)
     return nil
   end
   local found, definitions = constants.read(asked, locate.widely(asked))
-  local word = asked.prose:match("[Hh]ow many (%a+)") or asked.prose:match(".*%f[%a]in (%a+)") or ""
-  local wanted, known = units.of(word), {}
+  local known, word, wanted = {}, unit_asked(asked)
   for _, assignment in ipairs(found) do
     known[#known + 1] = evaluate(assignment.expression, definitions)
         and not units.of(assignment.name:gsub("^%l+$", "_"))
@@ -88,46 +94,16 @@ function figures.constant(asked)
   end
 end
 
----@param file guided.File
----@param call string
----@return string?
-local function outcome_of(file, call)
-  local form = file.grammar == "python" and "assert %s == ..." or "assert.equal(await %s, assert)"
-  local check = checks.assertion(file.path, form:format(call))
-  if not check then
-    return nil
-  end
-  local status, log = checks.run(check, file.path, file.text)
-  local value = log:match("it gives (.*%S)")
-  return value and ("`%s` returns `%s`."):format(call, value)
-    or status == checks.CRASHED and ("`%s` fails with `%s`."):format(call, output.trim(log))
-    or nil
-end
-
----Runs a call that the question spells out.
----@param asked guided.Request
----@return string?
-function figures.result_of_call(asked)
-  local name, arguments = asked.text:match("([%a_][%w_]*)(%b())")
-  local is_literal = name
-    and (arguments:find("^%(%s*[%d\"'[{-]") or arguments == "()" and words.find(asked.prose, "return|give"))
-  local home = is_literal and symbols.definitions(name).hits[1]
-  local file = home and source.open(home.path)
-  local answer = file and outcome_of(file, name .. arguments)
-  return answer and (arguments ~= "()" or answer:find("` returns `")) and answer or nil
-end
-
----@param text string
----@param other string
----@return boolean # whether each number of the one, apart from 0 and 1, is in the other
-local function has_numbers_of(text, other)
-  for number in text:gmatch("%f[%w_.]%d+%.?%d*%f[^%w_]") do
-    number = number:gsub("%.0*$", "")
-    if not (number:find("^[01]$") or other:gsub("_", ""):find("%f[%d]" .. words.escape(number) .. "%f[%D]")) then
-      return false
+---Code keeps time in seconds or milliseconds, and sizes in bytes. Nobody asks "how many days" about 604,800 of them.
+---@param number number
+---@param wanted? guided.Unit
+---@return number? # in the wanted unit, if it plainly isn't yet
+local function converted(number, wanted)
+  for _, size in ipairs(wanted and { wanted.size, wanted.kind == "time" and wanted.size / 1000 or nil } or {}) do
+    if size >= MIN_EVIDENT_FACTOR and number > 0 and number % size == 0 then
+      return number / size
     end
   end
-  return true
 end
 
 ---The model reads code better than it calculates. It writes a sum or a call, and the host works that out.
@@ -136,7 +112,7 @@ end
 ---@return string?
 function figures.worked_out(asked, shown)
   local is_case = asked.prose:find("%f[%w]%d") or asked.quoted[1]
-  if not (figures.is_about_value(asked) and (is_case or words.find(asked.prose, NUMERIC))) then
+  if not (is_case or words.find(asked.prose, NUMERIC)) then
     return nil
   end
   local function written(opening)
@@ -154,28 +130,26 @@ function figures.worked_out(asked, shown)
   end
   local expression = written("")
   local name = expression:match("^([%a_][%w_]*)%b()$")
-  local home = name and symbols.definitions(name).hits[1]
-  local file = home and source.open(home.path)
-  -- A sum or a call that makes a number up, or a call that leaves one out, is about another case.
-  if file and has_numbers_of(asked.prose, expression) and has_numbers_of(expression, asked.text) then
-    local call = file.grammar == "python" and expression or expression:gsub("True", "true"):gsub("False", "false")
-    local answer = outcome_of(file, call)
-    if answer and answer:find("` returns `") then
-      return answer
-    end
+  local answer = name and calls.of_the_case(asked, expression)
+  if answer then
+    return answer
   end
   expression = name and written(" (") or expression
-  local number = expression:find("%d.*[*/+-].*%d")
-    and has_numbers_of(expression, shown .. asked.text)
-    and evaluate(expression, {})
-  local unit = asked.prose:match("[Hh]ow many (%a+)")
-  local wanted = units.of(unit or "")
+  local word, wanted = unit_asked(asked)
+  local is_founded = words.has_numbers_of(expression, shown .. asked.text .. (wanted and FACTORS or ""))
+    and (not expression:find(" %- ") or shown:find(" %-=? "))
+  local number = is_founded and evaluate(expression, {})
   local is_in_ms = wanted
     and wanted.kind == "time"
     and not expression:find("/")
     and (shown:find("setTimeout") or shown:find("[%l_]M[Ss]%f[%W]"))
-  number = number and number / (is_in_ms and wanted and wanted.size or 1)
-  return number and ("It is %s%s: `%s`."):format(units.show(number), unit and " " .. unit or "", expression) or nil
+  local figure = number
+    and (
+      converted(number, wanted)
+      or expression:find("%d.*[*/+-].*%d") and number / (is_in_ms and wanted and wanted.size or 1)
+    )
+  local unit = (wanted or asked.prose:find("[Hh]ow many")) and " " .. word or ""
+  return figure and ("It is %s%s: `%s`."):format(units.show(figure), unit, expression) or nil
 end
 
 return figures

@@ -9,6 +9,7 @@ local locate = {}
 local MAX_FILES_READ = 16
 local MAX_TERMS = 24
 local MAX_MATCHES = 5000
+local OUTDATED = "old|legacy|deprecated"
 local RECORDS = words.set("json txt xml")
 
 ---Sorts by score, keeping the order of equals.
@@ -116,6 +117,7 @@ end
 function locate.prior(asked, path)
   local is_aside = source.is_test(path) and not words.find(asked.prose, "tests?")
     or source.is_prose(path)
+    or words.find(path:gsub("_", " "), OUTDATED) and not words.find(asked.text:gsub("_", " "), OUTDATED)
     or path == "package.json"
       and not words.find(asked.prose, "packages?|version|scripts?|npm|node|depend%a*|name|licen[sc]e|file")
   return (is_aside and 0.4 or 1) * (words.index(asked.recent, path) and 1.5 or 1)

@@ -100,7 +100,7 @@ end
 ---@param text string
 ---@return string[]
 function words.terms(text)
-  return words.stems(text, COMMON)
+  return words.stems((text:gsub("%f[%w]next to ", "")), COMMON)
 end
 
 ---@type table<string, string> a stem's line in SYNONYMS
@@ -225,6 +225,19 @@ end
 ---@return string # a Lua pattern for the name, where it is not part of a longer one
 function words.whole(name)
   return (name:find("^[%w_]") and "%f[%w_]" or "") .. words.escape(name) .. (name:find("[%w_]$") and "%f[^%w_]" or "")
+end
+
+---@param text string
+---@param other string
+---@return boolean # whether each number of the one, apart from 0 and 1, is in the other
+function words.has_numbers_of(text, other)
+  for number in text:gmatch("%f[%w_.]%d+%.?%d*%f[^%w_]") do
+    number = number:gsub("%.0*$", "")
+    if not (number:find("^[01]$") or other:gsub("_", ""):find("%f[%d]" .. words.escape(number) .. "%f[%D]")) then
+      return false
+    end
+  end
+  return true
 end
 
 ---@param list any[]

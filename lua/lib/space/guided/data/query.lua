@@ -286,6 +286,8 @@ end
 return function(question, data, target)
   -- "Like" is kept for an example of the answer's form.
   local text = question:lower():gsub("(%d),(%d%d%d)", " %1%2"):gsub("(['l]d) like", "%1 want")
+  -- "An object of city to total" has one total for each city.
+  text = has(text, "object|map%a*|dict%a*") and text:gsub("%f[%a]of (%a+) to ", "per %1, ") or text
   local reading = { text = text, original = question, data = data, where = {}, used = {} }
   local decimals = take_count(reading, "(%w+) decimal")
     or take_count(reading, "(%d) ?dp")

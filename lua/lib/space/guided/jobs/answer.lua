@@ -1,6 +1,7 @@
 -- Answers a question from the few lines that bear on it, or directly where none do.
 
 local ask = require("space.guided.ask")
+local calls = require("space.guided.calls")
 local constants = require("space.guided.constants")
 local facts = require("space.guided.facts")
 local figures = require("space.guided.figures")
@@ -46,29 +47,55 @@ local function focused(asked, region)
 end
 
 ---@param asked guided.Request
+---@param files guided.File[] that it names, or the likeliest
+---@param wider guided.File[] those, and the likeliest of the rest
+---@return guided.Region[] # that bear on it, best first
+local function relevant(asked, files, wider)
+  local regions, found = locate.regions(asked, files), {}
+  local lead = regions[1]
+  if not (lead and (lead.score > 0 or asked.files[1])) then
+    return {}
+  end
+  -- What a named file calls may be in another.
+  for _, region in ipairs(asked.files[1] and locate.regions(asked, wider) or {}) do
+    region.score = 0
+    regions[#regions + 1] = region.definition and not words.index(asked.files, region.file.path) and region or nil
+  end
+  local reached = suspects.reached(source.slice(lead.file, lead.first, lead.last), regions)
+  for _, region in ipairs(regions) do
+    -- Beside a function, what it calls says more than the lines around it.
+    local is_called = region.definition and reached[region] == 1
+    local is_around = not region.definition
+      and lead.definition
+      and figures.is_about_value(asked)
+      and source.is_code(region.file)
+    local is_close = region.score >= lead.score / 2 and (region.score > 0 or words.index(asked.files, region.file.path))
+    found[#found + 1] = (is_called or is_close and not is_around) and region or nil
+  end
+  return found
+end
+
+---@param asked guided.Request
 ---@return string shown
 ---@return string[] places
 ---@return guided.Region? lead the best of them
+---@return guided.Region? callable the best that is a function
 local function evidence(asked)
-  local files, shown, places = locate.files(asked), "", {}
-  local regions, is_value = locate.regions(asked, files), figures.is_about_value(asked)
-  local _, _, fixed = constants.read(asked, is_value and locate.widely(asked) or {})
+  local files, shown, places, callable = locate.files(asked), "", {}, nil
+  local wider, is_value = asked.files[1] and locate.widely(asked) or files, figures.is_about_value(asked)
+  local _, _, fixed = constants.read(asked, is_value and wider or {})
+  local regions = relevant(asked, files, wider)
   local lead = regions[1]
-  local reached = suspects.reached(lead and source.slice(lead.file, lead.first, lead.last) or "", regions)
   for _, region in ipairs(regions) do
-    -- Beside a function, what it calls says more than the lines around it.
-    local share = region.definition and (reached[region] == 1 and 0 or 0.5)
-      or lead.definition and is_value and source.is_code(region.file) and math.huge
-      or 0.5
-    local is_relevant = region.score >= lead.score * share and (lead.score > 0 or asked.files[1])
-    local file, text = region.file, is_relevant and #places < MAX_REGIONS and focused(asked, region)
+    local file, text = region.file, #places < MAX_REGIONS and focused(asked, region)
     if text and (shown == "" or #shown + #text <= MAX_SHOWN_BYTES) then
       local has_names = is_value and (source.is_code(file) or text:find("$", 1, true))
-      text = has_names and constants.inline(file.path, text, fixed) or text
+      text = has_names and constants.inline(file.path, constants.look_up(text, fixed, asked), fixed) or text
       text = (region.definition and source.constants(file, text) or "") .. text
       text = constants.used(text, fixed, shown) .. text
       shown = ("%s%s:\n%s\n\n"):format(shown, file.path, ask.block(file.path, output.head(text, 2 * MAX_SHOWN_BYTES)))
       places[#places + 1] = ("%s:%d"):format(file.path, region.first)
+      callable = callable or region.definition and region
     end
   end
   -- A value is often set far from the code that uses it.
@@ -85,7 +112,7 @@ local function evidence(asked)
       places[#places + 1] = ("%s:%d"):format(setting.file.path, setting.line)
     end
   end
-  return shown, places, places[1] and lead
+  return shown, places, lead, callable
 end
 
 ---@param asked guided.Request
@@ -135,15 +162,18 @@ return function(asked, is_chat)
   if settled then
     return settled
   end
-  local shown, places, lead = overview(asked), {}, nil
+  local shown, places, lead, callable = overview(asked), {}, nil, nil
   if not (shown or is_chat or ask.attached(asked) ~= "" and not asked.files[1]) then
-    shown, places, lead = evidence(asked)
+    shown, places, lead, callable = evidence(asked)
   end
   if places[1] then
     space.notice("Reading " .. table.concat(places, ", "))
   end
   space.status("Answering")
-  local figure = lead and source.is_code(lead.file) and figures.worked_out(asked, shown or "")
+  local figure = lead
+    and source.is_code(lead.file)
+    and figures.is_about_value(asked)
+    and (figures.worked_out(asked, shown or "") or callable and calls.described(asked, shown or "", callable))
   if figure then
     return figure
   end

@@ -63,9 +63,13 @@ end
 ---@return string? # nil where the file is no table, or no query fits
 local function by_query(asked, paths)
   local question, target =
-    asked.text:gsub("%w+ files", "files"):gsub("[%w_./-]+%.%a%a+%f[%W]", function(name)
-      return (words.index(asked.missing, name) or table.concat(paths, " "):find(name, 1, true)) and "it" or nil
-    end), asked.missing[1]
+    asked.text
+      :gsub("%w+ files", "files")
+      :gsub("one %a* ?%a+ per %a+", #paths > 1 and "files" or "%0")
+      :gsub("[%w_./-]+%.%a%a+%f[%W]", function(name)
+        return (words.index(asked.missing, name) or table.concat(paths, " "):find(name, 1, true)) and "it" or nil
+      end),
+    asked.missing[1]
   local data = require("space.guided.data.table")(paths, question)
   if not data then
     return nil
@@ -121,6 +125,19 @@ local function by_script(asked, paths)
 end
 
 ---@param asked guided.Request
+---@return string[] # the data files of a folder that the request names
+local function in_folder(asked)
+  local found = {}
+  for _, path in ipairs(asked.files[1] and {} or asked.paths) do
+    local folder = source.is_data(path) and path:match("^(.*)/")
+    local is_named = folder and (asked.text .. " "):find(words.whole(folder) .. "/[%s,.?*]")
+      or folder and words.find(asked.prose, words.escape(folder:lower()) .. " folder")
+    found[#found + 1] = is_named and path or nil
+  end
+  return found
+end
+
+---@param asked guided.Request
 ---@param paths string[] best first
 ---@return string[] # the files that make up one table; none where it names files of different forms
 local function parts_of_one(asked, paths)
@@ -129,7 +146,9 @@ local function parts_of_one(asked, paths)
       or source.is_data(path) and path:match("[^.]*$")
       or path
   end
-  local is_several = asked.files[2] or words.find(asked.prose, "files|logs|across all") and not asked.files[1]
+  local is_several = asked.files[2]
+    or in_folder(asked)[2]
+    or words.find(asked.prose, "files|logs|across all") and not asked.files[1]
   local parts = { paths[1] }
   for index = 2, is_several and #paths or 0 do
     parts[#parts + 1] = form(paths[index]) == form(paths[1]) and paths[index] or nil
@@ -141,7 +160,8 @@ end
 ---@return string?, string?
 return function(asked)
   space.status("Working out how to calculate it")
-  local paths, target = asked.files[2] and asked.files or locate.data_files(asked), asked.missing[1]
+  local named, target = asked.files[2] and asked.files or in_folder(asked), asked.missing[1]
+  local paths = named[1] and named or locate.data_files(asked)
   local lead = target and asked.text:match("^(.-)" .. words.escape(target)) or ""
   if target and not asked.files[1] and not words.find(lead, SAVING) then
     return nil, ("The project has no %s. Check its name."):format(target)
