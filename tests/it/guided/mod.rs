@@ -133,10 +133,12 @@ fn git_chores_run_in_order_and_leave_out_what_is_ruled_out() {
     assert_eq!(world.git(&["show", "--name-only", "--format=%D: %s"]), "HEAD -> wip: It's $HOME\n\na.py\n");
 }
 
-#[test]
-fn a_tag_is_named_after_the_version_in_a_file() {
+#[rstest]
+#[case("Make an annotated tag for the version in package.json, with a v prefix")]
+#[case("It is ready. Please tag it v2.4.1, with the message \"Spring\"")]
+fn a_tag_is_named_after_the_version(#[case] prompt: &str) {
     let world = project(&[("package.json", r#"{"version": "2.4.1"}"#)]);
-    guided(&world, "Make an annotated tag for the version in package.json, with a v prefix", &[], &["--yes"]).ok();
+    guided(&world, prompt, &[], &["--yes"]).ok();
     assert_eq!(world.git(&["cat-file", "-t", "v2.4.1"]), "tag\n");
 }
 

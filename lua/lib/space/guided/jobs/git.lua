@@ -12,7 +12,7 @@ local words = require("space.guided.words")
 
 local FILLER = words.set([[
   a an the new this that my it to and for from off on called named git current as with commit head latest last branch
-  tag annotated local old back create make
+  tag annotated local old back create make please just you also now then
 ]])
 
 local ONLY = "only|just|nothing else|under"
@@ -41,6 +41,7 @@ local function reference(asked, noun)
     "named " .. name,
     "call it " .. name,
     noun .. ":? " .. name,
+    noun .. " it " .. name,
     name .. " " .. noun,
     " as " .. name,
     " to " .. name,
