@@ -34,9 +34,9 @@ fn a_draft_that_gets_the_example_wrong_never_reaches_the_project() {
 fn a_new_program_is_run_as_the_request_shows() {
     let world = project(&[("README.md", "Notes\n")]);
     let prompt = "Write twice.py, so that `python3 twice.py 4` prints 8";
-    let replies = [code("import sys\nprint(sys.argv[1] * 2)"), code("import sys\nprint(int(sys.argv[1]) * 2)")];
+    let replies = [code("import sys\nprint(sys.argv[1] * 2)"), code("def get_twice(n):\n    return n * 2")];
     guided(&world, prompt, &[&replies[0], &replies[1]], &["--yes"]).exits(0).says("gets your example right");
-    assert!(world.read("twice.py").unwrap().contains("int("));
+    assert!(world.read("twice.py").unwrap().contains("print(get_twice("));
 
     let world = project(&[("README.md", "Notes\n")]);
     guided(&world, prompt, &[&replies[0]], &["--yes"]).exits(1).says("gets your example wrong");
@@ -55,6 +55,14 @@ fn a_new_program_is_run_as_the_request_shows() {
     "def find(term, titles):\n    return [t for t in titles if term in t]\n",
     "find should ignore case",
     "term.lower() in t.lower()]"
+)]
+#[case("a.py", "def show(c):\n    return f'{c // 100}.{c % 100}'\n", "show gives the wrong cents", "{c % 100:02d}")]
+#[case("a.py", "def page(n):\n    start = n * 9\n    return start\n", "page skips the first items", "(n - 1) * 9")]
+#[case(
+    "a.py",
+    "def cut(s):\n    k, v = s.split('=')\n",
+    "cut fails with \"too many values to unpack\"",
+    "split('=', 1)"
 )]
 fn a_common_slip_is_mended_without_the_model(
     #[case] path: &str,
@@ -155,4 +163,60 @@ fn the_models_assertion_is_the_users_example_only_if_the_request_says_just_that(
     let replies = ["def judge(n):\n    return n and 'bad'", "assert judge(1) == 'bad'"].map(code);
     let prompt = format!("Add a function judge(n) to a.py. {rule}");
     guided(&world, &prompt, &[&replies[0], &replies[1]], &["--yes"]).exits(0).says(verdict);
+}
+
+#[rstest]
+#[case("add a twice function to a.py, raising ValueError on None")]
+#[case("a.py could use a twice(n) that doubles")]
+fn a_new_function_gets_the_name_that_the_request_gives(#[case] prompt: &str) {
+    let world = project(&[("a.py", "def one():\n    return 1\n")]);
+    let reply = code("def twice(n):\n    if n is None:\n        raise ValueError()\n    return n * 2");
+    guided(&world, prompt, &[&reply], &["--allow-edit"]).exits(0).says("Added twice");
+}
+
+#[test]
+fn a_function_with_which_the_file_no_longer_loads_is_not_written() {
+    let world = project(&[("half.js", HALF)]);
+    let reply = code("function third(n) {\n  const n = 3;\n  return n;\n}");
+    guided(&world, "Add a function third(n) to half.js", &[reply.as_str(); 6], &["--yes"])
+        .exits(1)
+        .says("no longer loaded");
+    assert_eq!(world.read("half.js").unwrap(), HALF);
+}
+
+#[rstest]
+#[case("`node a.js 3` prints the total", "console.log(NaN)", "wrong; undo")]
+#[case("`node a.js 3` prints the total", "const total = 3;", "wrong; undo")]
+#[case("`node a.js 3` should print III.", "console.log('IV')", "wrong; undo")]
+#[case("`node a.js 3` should print III.", "console.log('III')", "example right")]
+#[case("`node a.js list.txt` prints its lines", "require('fs').readFileSync(process.argv[2])", "was not run")]
+fn a_new_programs_output_is_judged(#[case] example: &str, #[case] reply: &str, #[case] verdict: &str) {
+    let world = project(&[("README.md", "Notes\n")]);
+    guided(&world, &format!("Write a.js. {example}"), &[&code(reply)], &["--yes"]).says(verdict);
+    assert_eq!(world.git(&["status", "-s"]), "?? a.js\n");
+}
+
+#[test]
+fn a_new_file_that_is_one_slip_from_a_clause_is_mended() {
+    let world = project(&[("README.md", "Notes\n")]);
+    let prompt = "Write boxes.py with a count of boxes of 6, rounded up";
+    guided(&world, prompt, &[&code("def boxes(n):\n    return round(n / 6)")], &["--yes"]).ok();
+    assert!(world.read("boxes.py").unwrap().contains("math.ceil(n / 6)"));
+}
+
+#[test]
+fn a_go_program_gets_its_module_file() {
+    let world = project(&[("README.md", "Notes\n")]);
+    guided(&world, "Create a Go program main.go in module example.org/dial", &[&code("package main")], &["--yes"]).ok();
+    assert!(world.read("go.mod").unwrap().starts_with("module example.org/dial\n"));
+}
+
+#[test]
+fn a_fix_is_not_bent_to_an_input_of_the_wrong_shape() {
+    let text = "function pick(all, text) {\n  return all.filter((t) => t.title.trim() < text);\n}\n";
+    let world = project(&[("a.js", text)]);
+    let (guess, fix) = (code("assert.deepEqual(pick(['a'], 'b'), ['a']);"), text.replace("trim()", "at(0)"));
+    guided(&world, "pick gives wrong tickets", &[&guess, &guess, &code(&fix)], &["--yes"]).ok();
+    assert_eq!(world.read("a.js").unwrap(), fix);
+    assert_eq!(world.model.requests().len(), 3);
 }

@@ -47,7 +47,8 @@ local function promoted(asked, check)
   end
   -- The values stand in that order, and a word such as "gives" parts two of them.
   local between = { asked.text:match(table.concat(values, "(%D-)", 1, math.min(#values, MAX_VALUES))) }
-  if check and values[2] and between[1] and words.find(table.concat(between, " "), LINKS) then
+  local has_input = check and not check.text:find("^assert[%w.]*[ (][%w_ ]+%([%a_][%w_]*[,)]")
+  if check and has_input and values[2] and between[1] and words.find(table.concat(between, " "), LINKS) then
     check.guessed = #values > MAX_VALUES or nil
   end
   return check
@@ -104,10 +105,14 @@ end
 ---@return string? fault
 return function(asked, path, write)
   local found, check, fault, unmet = {}, nil, nil, {}
+  local file = source.open(path)
+  local loads = file and checks.can_run(file)
   for attempt = 1, ATTEMPTS_ON_AN_EXAMPLE do
     local text, name, lead = write(attempt, unmet)
     fault = text and "it got the example wrong" or name
-    if text and lead then
+    if text and loads and not checks.can_run(source.parse(path, text)) then
+      fault = "the file no longer loaded"
+    elseif text and lead then
       check = check
         or not found[1] and (checks.given(asked, path, name) or promoted(
           asked,

@@ -52,11 +52,14 @@ import(require("url").pathToFileURL(path)).then((loaded) => {
     const frame = String(error?.stack).split("\n").find((line) => line.includes(path)) ?? "eval"
     process.exit(error?.wrong || error?.code == "ERR_ASSERTION" ? 1 : frame.includes("eval") ? 2 : 3)
   })]]
--- Takes pairs of a command and a line that it must print.
+-- Takes pairs of a command and a line that it must print: `*` for any, or none. JavaScript prints its faults as values.
 local COMMANDS = [[
 while [ $# != 0 ]; do
   printed=$(bash -c "$1") || exit 3
-  [ -z "$2" ] || grep -qxF -- "$2" <<<"$printed" || { echo "it prints $printed"; exit 1; }
+  case $2 in
+    "" | "*") [ -z "$2" -o -n "$printed" ] && ! grep -qE 'NaN|undefined|object Object' <<<"$printed" ;;
+    *) grep -qxF -- "$2" <<<"$printed" ;;
+  esac || { echo "it prints $printed"; exit 1; }
   shift 2
 done]]
 -- Takes what an assertion printed before, and the assertion.
@@ -114,7 +117,7 @@ function checks.given(asked, path, new_name)
   end
   for index, example in ipairs(examples.commands(asked.text, new_name ~= nil)) do
     lines[index] = ("`%s`%s"):format(example.given, example.wanted and " prints " .. example.wanted or " runs")
-    table.move({ example.given, example.wanted or "" }, 1, 2, #argv + 1, argv)
+    table.move({ example.given, example.wanted or example.speaks and "*" or "" }, 1, 2, #argv + 1, argv)
   end
   return lines[1] and { argv = argv, text = table.concat(lines, "\n") }
 end

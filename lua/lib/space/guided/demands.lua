@@ -10,6 +10,7 @@ local demands = {}
 -- stylua: ignore
 local EVIDENCE = {
   { "round%a*|decimals?|decimal places", "round|tofixed|%.%df|ceil|floor|quantize|scale" },
+  { "never less than|never more than|never below|never above|capped at", "max|min|[<>]| or " },
   { "round%a* up", "ceil|%- 1%)|%-%(%-|%% " },
   { "sorted|alphabetical%a*|%a+st %a* ?%a* ?first|[ad]e?scending", "sort|range|revers|most_common|while" },
   { "raises?|throws?", "raise|throw|self%.[%w_]+%(|this%.[%w_]+%(|_[%w_]+%(" },

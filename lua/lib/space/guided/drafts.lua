@@ -35,6 +35,7 @@ local SCHEDULES = {
     { "fix", on = 1 }, { "gap", on = 1, times = 2 },
   },
 }
+local CRASHING = "crash%a*|%a*errors?|%a*exceptions?|throws?|raises?|blows? up|dies|fail%a*|breaks?|traceback|cannot"
 local RAISING =
   "should [%a ]-raise|should [%a ]-throw|must raise|must throw|make it raise|make it throw|raise an?|throw an?"
 
@@ -93,8 +94,17 @@ local function guessed(asked, region, call)
   for attempt = 1, name and 2 or 0 do
     local guess =
       checks.guess(asked, region.file, call or name --[[@as string]], redraft.lead(region, asked.text), attempt)
-    local case = guess and is_reported(asked, guess) and checks.changing(guess, region.file) or nil
-    guess = if_failing(guess, region.file)
+    local status, log = nil, ""
+    if guess then
+      status, log = checks.run(guess, region.file.path, region.file.text)
+    end
+    -- A crash that nobody reported means that the model got the input's shape wrong.
+    local is_crash = status == checks.CRASHED
+      and (words.find(asked.text, CRASHING) or log:lower():find("not ?implemented"))
+    local is_sound = is_crash or status ~= checks.CRASHED
+    local case = guess and is_sound and (is_crash or is_reported(asked, guess)) and checks.changing(guess, region.file)
+      or nil
+    guess = (is_crash or status == checks.WRONG) and guess or nil
     if guess or case then
       return guess, case
     end

@@ -23,7 +23,7 @@ local LITERALS = {
   "^null",
 }
 local BECOMES = { "^ becomes ", "^ %-> ", "^ → ", "^ gives ", "^ turns into ", "^ should become ", "^ returns " }
-local PROGRAMS = words.set("python python3 node sh bash make npm pytest")
+examples.PROGRAMS = words.set("python python3 node sh bash make npm pytest")
 
 ---@param text string
 ---@param at? integer
@@ -53,6 +53,7 @@ end
 ---@class guided.Example
 ---@field given string
 ---@field wanted? string
+---@field speaks? boolean a command that is to print something
 
 ---Such as `half(8) should return 4`, or for a new function `"ab" becomes "ba"`.
 ---@param request string
@@ -100,6 +101,15 @@ local function bare_command(text)
   end
 end
 
+---@param text string what follows a command
+---@return string? # the one word that it is said to print, where that is no word of a sentence
+local function bare_output(text)
+  local word, rest = text:match("^ %a* ?prints? ([%w_:/.-]*%w)(.*)")
+  local is_last = word and (rest:find("^%.?%s*$") or rest:find("^[.,;)]%s") or rest:find("^ and"))
+  local is_value = is_last and (word:find("%u%u") or word:find("%w[_:/-]%w") or words.find(word, "^yes$|^no$"))
+  return is_value and not words.find(word, "json|csv|html|xml|yaml") and word or nil
+end
+
 ---Such as "`python3 half.py 8` should print 4".
 ---@param request string
 ---@param is_new? boolean the program is new, so "prints" says what it should do
@@ -109,7 +119,7 @@ function examples.commands(request, is_new)
   for place in (" " .. request):gmatch("()[%s`(]%a") do
     local at = math.tointeger(place) or 1
     local text = request:sub(at)
-    local line = PROGRAMS[text:match("^%w+")]
+    local line = examples.PROGRAMS[text:match("^%w+")]
       and (request:sub(at - 1, at - 1) == "`" and text:match("^(%w+ [^`\n]+)`") or bare_command(text))
     if line and not line:find("<%a+>") and not line:find(" %u%u%u+%f[%s%z]") then
       local rest = text:sub(#line + 1):gsub("^[`)]", ""):gsub("%f[%w]" .. line:match("^%w+ ") .. ".*", "")
@@ -117,10 +127,12 @@ function examples.commands(request, is_new)
       local wanted = literal_after(said, { "should print ", "should output ", "should say ", "^%s*%-> ", "^%s*→ " })
         or is_new
           and literal_after(said, { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give ", "here ", "e%.g%. " })
+      wanted = wanted or (is_new or rest:find("^ should")) and bare_output(rest) or nil
       local made = rest:match("^ should create `?([%w_./-]+%.%a+)")
         or is_new and rest:match("^ creates `?([%w_./-]+%.%a+)")
       line = made and ("%s && test -e %s"):format(line, made) or line
       found[#found + 1] = { given = line, wanted = wanted and (wanted:gsub("^[\"'](.*).$", "%1")) or nil }
+      found[#found].speaks = is_new and words.find(rest:match("^[^.;`]*"), "prints?|shows?|outputs?") ~= nil
     end
   end
   local path, printed = request:match('([%w_/-]+%.[pj][ys]) %a+ ?%a* prints "([^"<{]+)"')

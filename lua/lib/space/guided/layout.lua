@@ -1,10 +1,13 @@
 -- The files that a new project needs: those that the request names, or else the model's choice.
 
 local ask = require("space.guided.ask")
+local examples = require("space.guided.examples")
 local project = require("space.project")
 local words = require("space.guided.words")
 
-local DATA = words.set("csv json log txt")
+local layout = {}
+
+local DATA = words.set("csv json jsonl log tsv txt")
 local MAX_FILES = 6
 
 ---@param asked guided.Request
@@ -18,8 +21,26 @@ local function own_module(asked, pattern)
 end
 
 ---@param asked guided.Request
+---@param path string
+---@return boolean # whether it is data that the request names only as an argument of a command
+function layout.is_input(asked, path)
+  local rest = asked.text
+  for _, example in ipairs(DATA[path:match("[^.]*$")] and examples.commands(asked.text, true) or {}) do
+    rest = rest:gsub(words.escape(example.given), "")
+  end
+  return not rest:find(path, 1, true)
+end
+
+---@param asked guided.Request
+---@return string? # the path that the request gives to a Go module
+function layout.go_module(asked)
+  local name = asked.text:match("[Mm]odule[%a :]-[`\"']?%f[%w]([%w.-]+/[%w./_-]*%w)")
+  return words.find(asked.prose, "go|golang") and name or nil
+end
+
+---@param asked guided.Request
 ---@return string[]
-return function(asked)
+function layout.paths(asked)
   if asked.missing[1] or own_module(asked, "python3? %-m ([%w_]+)") then
     local folder = asked.prose:match("folder called ([%w_-]+)")
       or asked.prose:match("directory called ([%w_-]+)")
@@ -30,6 +51,7 @@ return function(asked)
       local before = paths[1] and asked.text:match("(%a+ %a+) `?" .. words.escape(path)) or ""
       local is_its_data = words.find(before, "should create|should write|should read|creates|writes|reads|saves")
         or DATA[path:match("[^.]*$")] and words.find(before, "in$|to$|into$|from$|file$") and not path:find("package")
+        or layout.is_input(asked, path)
       local package = path == "__init__.py"
         and (asked.text:match("from ([%w_]+) import") or asked.prose:match("called ([%w_]+)"))
       path = (package or folder) and not path:find("/") and (package or folder) .. "/" .. path or path
@@ -49,6 +71,9 @@ return function(asked)
       and not (project.exists(package) or words.find(package, "unittest|pytest") or table.concat(paths):find(package))
     then
       table.insert(paths, 1, package .. "/__main__.py")
+    end
+    if layout.go_module(asked) and not project.exists("go.mod") then
+      words.include(paths, "go.mod")
     end
     return paths
   end
@@ -70,3 +95,5 @@ return function(asked)
   end
   return paths
 end
+
+return layout

@@ -224,7 +224,9 @@ function mutants.reported(asked, regions)
   if source.is_shell(file.path) and is_spaced and quoted(file) ~= file.text then
     return { { path = file.path, text = quoted(file), region = regions[1] } }
   end
+  -- A quoted error says what happened, where other quotations are data.
   local report = asked.prose
+    .. (words.find(asked.prose, "with quote|error") and " " .. table.concat(asked.quoted, " ") or "")
   for number in asked.prose:gmatch("%f[%w.:-]%d+%f[^%w:-]") do
     report = report
       .. (#number < 4 and asked.prose:find("%f[%w.:-]" .. number + 1 .. "%f[^%w:-]") and " off by one" or "")

@@ -49,7 +49,7 @@ local function draft(asked, kind, work)
   if steps[1] then
     return steps, prepared
   elseif kind == "create" then
-    local paths = layout(asked)
+    local paths = layout.paths(asked)
     for _, path in ipairs(paths) do
       add("Create " .. path, function()
         return create.file(asked, path, paths)

@@ -191,7 +191,9 @@ local function making(asked, text)
   end
   local signature = text:match("([%a_][%w_]*)%([%a_][%w_, =]*%)") or text:match("([%a_][%w_]*)%(%)")
   local is_unknown = signature and not space.fs.search(signature, { literal = true, limit = 1 }).matches[1]
-  if is_unknown and not has(text, "call|use|using|instead|crash%a*|bug") and asked.paths[1] then
+  local is_new = signature and text:find("%f[%w]an? " .. signature)
+    or not has(text, "call|use|using|instead|crash%a*|bug")
+  if is_unknown and is_new and asked.paths[1] then
     return "add"
   elseif not has(text, MAKING) then
     return nil

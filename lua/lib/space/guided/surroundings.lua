@@ -21,7 +21,7 @@ local function fields(asked, file)
   for word in asked.prose:gmatch("[%a_][%w_][%w_]+") do
     local use = "[.'\"]" .. word:gsub("s$", "") .. "s?%f[^%w_(]"
     for _, line in ipairs(words.terms(word)[1] and file.lines or {}) do
-      local is_better = line:find(use)
+      local is_better = (line:find(use) or not found[word] and line:find("[{,] " .. word .. ": "))
         and not (source.is_comment(line) or words.find(line, "exports|raise|throw|import|require"))
         and (not found[word] or found[word].example:find("^[st][eh][li][fs]%."))
       if is_better then
@@ -42,7 +42,8 @@ end
 local function is_related(asked, region, parameters)
   local name, body = assert(region.definition).name, source.slice(region.file, region.first, region.last)
   for parameter in parameters:gmatch("[%w_]+") do
-    if body:find(words.whole(parameter) .. "%.[%w_]+%f[^%w_(]") or body:find(words.whole(parameter) .. "%[[\"']") then
+    local one = "%f[%w_]" .. parameter:gsub("(%w%w%w)s$", "%1s?")
+    if words.shows(body, ("%s%%.[%%w_]+%%f[^%%w_(]|%s%%[[\"']|^[^\n]*%s: %%a"):format(one, one, one)) then
       return true
     end
   end
@@ -50,20 +51,47 @@ local function is_related(asked, region, parameters)
 end
 
 ---What a short file says of its data: its tables, and the comments that give a record's shape.
+---A long one gives only the tables that the request speaks of.
+---@param asked guided.Request
 ---@param file guided.File
 ---@param shown string
 ---@return string
-local function shapes(file, shown)
-  local found = ""
-  for number, line in ipairs(#file.lines <= MAX_SHORT_LINES and file.lines or {}) do
-    local is_shape = source.is_comment(line) and not line:find("^%s") and line:find("[{[]")
-    local is_table = line:find("^%a* ?%u[%u_]+ = [[{]")
-    local own = is_table and source.definition(file, line:match("%u[%u_]+"))
+local function shapes(asked, file, shown)
+  local found, is_short = "", #file.lines <= MAX_SHORT_LINES
+  for number, line in ipairs(file.lines) do
+    local is_shape = is_short and source.is_comment(line) and not line:find("^%s") and line:find("[{[]")
+    local name = line:match("^%a- ?(%u[%u_]+) = [[{]")
+    local is_table = name and (is_short or words.coverage(words.stems(name), asked.terms) == 1)
+    local own = is_table and source.definition(file, name)
     local last = own and math.min(own.last_line, number + MAX_EXAMPLE_LINES) or number
     local text = (is_shape or is_table) and source.slice(file, number, last) or ""
+    text = own and last < own.last_line and text .. "  ...\n" .. file.lines[own.last_line] .. "\n" or text
     found = found .. (shown:find(text, 1, true) and "" or text)
   end
   return found
+end
+
+---@param asked guided.Request
+---@param files guided.File[]
+---@param class? space.Definition that is shown anyway
+---@return string # the short classes and types that the request speaks of
+local function records(asked, files, class)
+  local found = {}
+  for _, file in ipairs(files) do
+    for _, record in ipairs(file.outline) do
+      local is_short = record.last_line - record.first_line < MAX_EXAMPLE_LINES
+      local is_meant = (record.kind == "class" or record.kind == "type")
+        and record ~= class
+        and not source.is_test(file.path)
+        and words.index(asked.terms, words.stems(record.name)[1])
+      found[#found + 1] = is_short
+          and is_meant
+          and #found < MAX_RELATED
+          and source.slice(file, record.first_line, record.last_line)
+        or nil
+    end
+  end
+  return table.concat(found, "\n")
 end
 
 ---What the new code is to look like and work with, and the function that it will follow.
@@ -71,9 +99,10 @@ end
 ---@param file guided.File
 ---@param class? space.Definition
 ---@param attempt integer
+---@param files guided.File[] in which to look for the records that it works with
 ---@return string shown
 ---@return space.Definition? last
-return function(asked, file, class, attempt)
+return function(asked, file, class, attempt, files)
   local chosen, last, top, samples = {}, nil, math.huge, 0
   -- A short class is shown whole: its other methods show what its fields mean.
   -- Another function is shown less often, since the model then tends to copy it or to call it.
@@ -106,20 +135,15 @@ return function(asked, file, class, attempt)
       .slice(file, class.first_line, math.min(top - 1, class.last_line, class.line + MAX_EXAMPLE_LINES))
       :gsub("\n+$", "\n") or nil,
   }
-  for _, record in ipairs(class and {} or file.outline) do
-    local is_short = record.last_line - record.first_line < MAX_EXAMPLE_LINES
-    local is_meant = (record.kind == "class" or record.kind == "type")
-      and words.index(asked.terms, words.stems(record.name)[1])
-    parts[#parts + 1] = is_short and is_meant and source.slice(file, record.first_line, record.last_line) or nil
-  end
+  table.insert(parts, 1, records(asked, files, class))
   for _, entry in ipairs(locate.best_first(chosen)) do
     parts[#parts + 1] = source.slice(file, entry.region.first, entry.region.last)
   end
-  local shown = table.concat(parts, "\n")
+  local shown = table.concat(parts, "\n"):gsub("^\n", "")
   shown = shown .. (class and file.grammar:find("script") and last and "}\n" or "")
   for _, field in ipairs(fields(asked, file)) do
     shown = shown:find(field.use) and shown or ("%s\n%s %s"):format(shown, source.remark(file), field.example)
   end
   shown = source.constants(file, shown .. asked.text) .. shown
-  return shapes(file, shown) .. shown, last
+  return shapes(asked, file, shown) .. shown, last
 end

@@ -15,6 +15,8 @@ local words = require("space.guided.words")
 
 local add = {}
 
+local ADJECTIVES = "new|small|little|short|simple|tiny|quick|helper|utility|second|similar|matching|public|private"
+  .. "|static|class|async|pure|recursive|exported|python|javascript|js|go|rust|lua|shell|bash"
 local PREFACE = "Here's how you can implement the `%s` %s:\n\n"
 
 ---@param asked guided.Request
@@ -23,8 +25,12 @@ local PREFACE = "Here's how you can implement the `%s` %s:\n\n"
 local function new_name(asked, files)
   local names = { asked.prose:match("%f[%w]called ([%a_][%w_]*)") or asked.prose:match("%f[%w]named ([%a_][%w_]*)") }
   names[#names + 1] = asked.text:match("([%a_][%w_]*)%(")
-  for _, name in ipairs(table.move(asked.names, 1, #asked.names, #names + 1, names)) do
-    local is_known = false
+  table.move(asked.names, 1, #asked.names, #names + 1, names)
+  -- "A median function" gives a name, and "a new function" none.
+  local word = asked.prose:match("%f[%w]an? (%l+) function") or asked.prose:match("%f[%w]an? (%l+) method")
+  names[#names + 1] = word and not words.find(word, ADJECTIVES) and word or nil
+  for _, name in ipairs(names) do
+    local is_known = name:find("^%u%a*Error$") ~= nil
     for _, file in ipairs(files) do
       is_known = is_known or source.definition(file, name) ~= nil and (#files == 1 or not asked.text:find(name .. "%("))
     end
@@ -71,10 +77,16 @@ end
 ---@return string?
 local function opening(asked, file, name, class)
   local parameters = asked.text:match(words.whole(name) .. "%(([%a_][%w_, ]*)[)=]")
+  -- Left open, the list gets parameters that the request doesn't have.
+  local is_whole = parameters
+    and asked.text:find(name .. "(" .. parameters .. ")", 1, true)
+    and not words.find(asked.prose, "default%a*|optional%a*")
   if file.grammar == "python" then
+    parameters = is_whole and not file.text:find(") ->", 1, true) and parameters .. "):" or parameters
     local own = class and not (parameters or ""):find("^self") and (parameters and "self, " or "self") or ""
     return "def " .. name .. ((own ~= "" or parameters) and "(" .. own .. (parameters or "") or "")
   elseif (file.grammar or ""):find("script") and not words.find(asked.prose, "async|getter|static") then
+    parameters = is_whole and file.grammar == "javascript" and parameters .. ") {" or parameters
     return (class and "" or "function ") .. name .. (parameters and "(" .. parameters or "")
   end
   return file.path:find("sh$") and name or nil
@@ -126,7 +138,7 @@ function add.draft(asked, files, attempt, unmet)
   if not file then
     return nil, "no file has code"
   end
-  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class, attempt)
+  local name, shown, last = new_name(asked, { file }), surroundings(asked, file, class, attempt, files)
   local what = (class and "method" or "function") .. (name and " " .. name or "")
   space.status("Writing the " .. what)
   local lead = (shown:find("%S") and ask.block(file.path, shown:gsub("^\n", "")) .. "\n\n" or "")

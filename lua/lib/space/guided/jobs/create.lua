@@ -9,7 +9,10 @@ local imports = require("space.guided.imports")
 local layout = require("space.guided.layout")
 local locate = require("space.guided.locate")
 local manifest = require("space.guided.manifest")
+local mutants = require("space.guided.mutants")
 local output = require("space.output")
+local program = require("space.guided.program")
+local scratch = require("space.guided.scratch")
 local source = require("space.guided.source")
 local trial = require("space.guided.trial")
 local words = require("space.guided.words")
@@ -18,22 +21,6 @@ local create = {}
 
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local MARKUP = words.set("htm html md php svg vue xml")
-local INPUTS = {
-  py = {
-    arguments = "sys.argv[1:]",
-    stdin = "import sys\n\ntext = sys.stdin.read()",
-    file = "import sys\n\nwith open(sys.argv[1]) as file:",
-  },
-  js = {
-    arguments = "process.argv.slice(2)",
-    numbers = ".map(Number)",
-    stdin = 'const text = require("fs").readFileSync(0, "utf8").trimEnd();',
-    file = 'const text = require("fs").readFileSync(process.argv[2], "utf8");',
-  },
-}
-local OPENINGS = { json = "{", html = "<!DOCTYPE html>", sh = "#!/bin/bash", md = "#", py = "", js = "", css = "" }
-local READS =
-  "path of an? %a* ?file|file ?name|file path|in th[ea]t? file|of th[ea]t? file|text file|file given|given file"
 local ATTEMPTS = 5
 local MAX_SHOWN_BYTES = 1200
 
@@ -65,26 +52,6 @@ local function own_part(asked, path, paths)
   return before and before:find(path, 1, true) and before .. "." or asked.text
 end
 
----@param asked guided.Request
----@param path string
----@return string # how the file's language reads a program's input, where the request speaks of that
-local function hint(asked, path)
-  local input = not source.is_test(path) and INPUTS[path:match("[^.]*$")]
-  local is_called = not words.find(asked.prose, "functions?|methods?|class")
-    and words.find(
-      asked.prose,
-      "arguments?|args|given the path|given a %a* ?file|cli|takes the path|takes a %a* ?file%a*"
-    )
-  for _, example in ipairs(examples.commands(asked.text, true)) do
-    is_called = is_called or example.given:find(words.escape(path:gsub("/__main__.*", "")) .. " %S")
-  end
-  if input and (is_called or words.find(asked.prose, "command.line")) then
-    local converted = words.find(asked.prose, "numbers") and not asked.prose:find("file") and input.numbers
-    return ("\nThe command line arguments are in %s%s."):format(input.arguments, converted or "")
-  end
-  return ""
-end
-
 ---What the request names and the text lacks, and the packages that the text needs and nobody asked for.
 ---@param asked guided.Request
 ---@param path string
@@ -97,7 +64,12 @@ local function omissions(asked, path, paths, text)
     wanted[#wanted + 1] = (other:find("%.css$") or other:find("%.js$")) and other:match("[^/]*$") or nil
   end
   if path == paths[1] then
-    table.move(asked.names, 1, #paths == 1 and #asked.names or 0, #wanted + 1, wanted)
+    for _, name in ipairs(#paths == 1 and asked.names or {}) do
+      wanted[#wanted + 1] = not examples.PROGRAMS[name] and name or nil
+    end
+    for _, name in ipairs(program.subcommands(asked, path)) do
+      wanted[#wanted + 1] = name
+    end
     for _, quoted in ipairs(path:find("%.html$") and asked.quoted or {}) do
       wanted[#wanted + 1] = quoted
     end
@@ -111,41 +83,18 @@ local function omissions(asked, path, paths, text)
   return count
 end
 
----How the file starts, so that the model writes this one and not another that the request names.
----@param asked guided.Request
----@param path string
----@return string?
-local function opening_for(asked, path)
-  local extension = path:match("[^.]*$")
-  local takes_arguments = hint(asked, path):find("arguments")
-  if takes_arguments and words.find(asked.prose, READS) and not words.find(asked.prose, "esm|es modules?|files") then
-    return INPUTS[extension].file
-  elseif INPUTS[extension] and not source.is_test(path) and words.find(asked.prose, "stdin|standard input") then
-    return INPUTS[extension].stdin
-  elseif extension == "py" and hint(asked, path) ~= "" then
-    return "import sys"
-  elseif
-    extension == "js"
-    and words.find(asked.prose, "commonjs|exports?")
-    and not words.find(asked.prose, "esm|es modules?")
-  then
-    local name = not source.is_test(path) and asked.text:match("([%a_][%w_]*)%(")
-    return name and "function " .. name or nil
-  end
-  return OPENINGS[extension]
-end
-
 ---@param asked guided.Request
 ---@param path string
 ---@param prompt string
 ---@param neighbours guided.File[]
 ---@param attempt integer
+---@param has_missed? boolean the drafts so far fail the request's example
 ---@return string? # the file's text, if it parses
-local function draft(asked, path, prompt, neighbours, attempt)
+local function draft(asked, path, prompt, neighbours, attempt, has_missed)
   space.status("Writing " .. path)
-  local opening = opening_for(asked, path)
-  local code =
-    ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200, path = path, opening = opening })
+  local opening = program.opening(asked, path)
+  local code = has_missed and attempt ~= 3 and program.around_a_function(asked, path, attempt - 1)
+    or ask.code(asked, { prompt = prompt, attempt = attempt, max_tokens = 1200, path = path, opening = opening })
   code = code and path:find("package%.json$") and manifest(asked, code) or code
   if not (code and source.parses(path, code)) or code:find("^%s*<") and not MARKUP[path:match("[^.]*$")] then
     return nil
@@ -179,8 +128,7 @@ local function draft(asked, path, prompt, neighbours, attempt)
       file = source.parse(path, imports.export(file, definition.name))
     end
   end
-  code = file.text
-  return code
+  return file.text
 end
 
 ---The request's examples, if they are about this file.
@@ -193,7 +141,29 @@ local function check_for(asked, path, code)
   local called = check and check.text:match("^assert[%w.]*[ (]([%w_]+)%(")
   local is_own = called and source.definition(source.parse(path, code), called)
     or check and check.text:find(path:gsub("^(.*)/__main__.py", "-m %1"), 1, true)
+  -- An example can't be run without the file that it reads.
+  for _, missing in ipairs(check and asked.missing or {}) do
+    is_own = is_own and not (layout.is_input(asked, missing) and check and check.text:find(missing, 1, true))
+  end
   return is_own and check or nil
+end
+
+---A draft is often one slip from meeting a clause or an example.
+---@param asked guided.Request
+---@param path string
+---@param code string
+---@param check? guided.Check
+---@return string
+local function mended(asked, path, code, check)
+  local regions, unmet = source.regions(source.parse(path, code)), #demands.unmet(asked, path, code)
+  for _, mutant in ipairs(unmet > 0 and regions[1] and mutants.reported(asked, regions) or {}) do
+    if #demands.unmet(asked, path, mutant.text) < unmet then
+      return mutant.text
+    end
+  end
+  local versions = check and not checks.is_weak(check) and mutants.likely(regions) or {}
+  table.insert(versions, 1, { path = path, text = code })
+  return versions[check and versions[2] and (scratch.try(check, versions) or {}).passed or 1].text
 end
 
 ---@param asked guided.Request
@@ -204,12 +174,15 @@ function create.file(asked, path, paths)
   local ignored = path == ".gitignore" and asked.text:match("gitignore%a* [fw][oi][rt]h? ([%w_.*/-]*[%w_*/])")
   if ignored then
     return require("space.guided.jobs.append").lines(path, { ignored })
+  elseif path == "go.mod" and layout.go_module(asked) then
+    change.call("write_file", { path = path, content = ("module %s\n\ngo 1.21\n"):format(layout.go_module(asked)) })
+    return "Created go.mod."
   end
   local neighbours = locate.files(asked, table.move(paths, 1, #paths, #asked.files + 1, { table.unpack(asked.files) }))
   -- Shown code, the model copies it into a document.
   local prompt = PROMPT:format(
     source.is_prose(path) and not asked.files[1] and "" or show(asked, neighbours),
-    own_part(asked, path, paths) .. hint(asked, path),
+    own_part(asked, path, paths) .. program.hint(asked, path),
     path
   )
   local best, fewest, check, holds, unmet = nil, math.huge, nil, nil, {}
@@ -219,12 +192,14 @@ function create.file(asked, path, paths)
     local code = draft(
       asked,
       path,
-      clause and attempt % 2 == 0 and PROMPT:format("", "Write " .. clause .. hint(asked, path), path)
+      clause and attempt % 2 == 0 and PROMPT:format("", "Write " .. clause .. program.hint(asked, path), path)
         or prompt .. demands.reminder(unmet),
       neighbours,
-      attempt
+      attempt,
+      check ~= nil and not holds
     )
     local own = code and check_for(asked, path, code)
+    code = code and mended(asked, path, code, own)
     local status = own and code and checks.run(own, path, code)
     unmet = code
         and path == paths[1]
@@ -278,7 +253,7 @@ end
 ---@param asked guided.Request
 ---@return string?, string?
 function create.run(asked)
-  local paths, answers = layout(asked), {}
+  local paths, answers = layout.paths(asked), {}
   for index, path in ipairs(paths) do
     local answer, reason = create.file(asked, path, paths)
     answers[index] = answer or reason

@@ -24,6 +24,9 @@ end
 -- stylua: ignore
 ---@type guided.Slip[]
 return {
+  -- Five cents shown as ".5".
+  { "(}%.{[^{}:]+ %% 100)}", "%1:02d}", only = "python" },
+  { "(}%.%${)([^{}]+ %% 100)}", '%1String(%2).padStart(2, "0")}', only = "script" },
   -- A result that is thrown away or overwritten.
   { "^(%s+)([%w_.]+)%.(%a+)(%(.*%);?)$", kept,
     only = "python script", with = "[(, ]$2[,)=]|$2 = ", without = "[[(,]\n" },

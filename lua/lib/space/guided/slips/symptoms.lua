@@ -35,6 +35,7 @@ return {
     { "range%(1, ", "range(" },
     { "(for %(%a+ %w+ = )1;", "%10;" },
     { "%[1:%]", "" },
+    { "= (%l+) %* ([%w_]+;?)$", "= (%1 - 1) * %2", with = "[Pp]age" },
   },
   { sign = "last|final|inclusive|one short|end date|end day", is_broad = true,
     { "range%b()", function(call) return extended(call, " + 1") end, without = "range%(len|range[^\n]*%+ 1%)" },
@@ -160,7 +161,8 @@ return {
   { sign = "negative|backwards?|previous",
     { "%[([%w_]+) %% ([%w_.]+)%]", "[((%1 %% %2) + %2) %% %2]", only = "script" },
   },
-  { sign = "case.%a*sensitiv%a+|ignor%a+ case|of case|different case|casing|upper%a*|lower.?case|capital%a*|caps",
+  { sign = "case.%a*sensitiv%a+|ignor%a+ case|of case|about case|different case"
+      .. "|casing|upper%a*|lower.?case|capital%a*|caps",
     { "(if [%w_]+) in ([%w_.]+)%f[^%w_.([]", "%1.lower() in %2.lower()" },
     { "(if [%w_]+) in ([%w_.]+%b[])%f[^%].]", "%1.lower() in %2.lower()" },
     { "([%w_\"'%]]) == ([%w_.]+)%f[^%w_.([]", "%1.lower() == %2.lower()", only = "python" },
