@@ -64,6 +64,7 @@ fn a_new_program_is_run_as_the_request_shows() {
     "cut fails with \"too many values to unpack\"",
     "split('=', 1)"
 )]
+#[case("a.py", "def hours(m):\n    return m // 60 + 1\n", "exactly 60 is billed as two hours", "(m + 60 - 1) // 60")]
 fn a_common_slip_is_mended_without_the_model(
     #[case] path: &str,
     #[case] text: &str,
@@ -167,6 +168,7 @@ fn the_models_assertion_is_the_users_example_only_if_the_request_says_just_that(
 
 #[rstest]
 #[case("add a twice function to a.py, raising ValueError on None")]
+#[case("In a.py I need a twice(n) that says how many there are after doubling")]
 #[case("a.py could use a twice(n) that doubles")]
 fn a_new_function_gets_the_name_that_the_request_gives(#[case] prompt: &str) {
     let world = project(&[("a.py", "def one():\n    return 1\n")]);
@@ -219,4 +221,18 @@ fn a_fix_is_not_bent_to_an_input_of_the_wrong_shape() {
     guided(&world, "pick gives wrong tickets", &[&guess, &guess, &code(&fix)], &["--yes"]).ok();
     assert_eq!(world.read("a.js").unwrap(), fix);
     assert_eq!(world.model.requests().len(), 3);
+}
+
+#[test]
+fn an_example_may_be_rough() {
+    let world = project(&[("a.py", "def stone(kg):\n    return kg * 6.35\n")]);
+    let reply = code("def stone(kg):\n    return kg / 6.35");
+    guided(&world, "stone(70) gives 444 and should be about 11", &[&reply], &["--yes"]).exits(0).says("example right");
+}
+
+#[rstest]
+fn a_link_to_an_address_opens_a_mail(#[values("<p>hi@a.example</p>", "<a href=\"hi@a.example\">Mail</a>")] body: &str) {
+    let world = project(&[("README.md", "Notes\n")]);
+    guided(&world, "Make index.html with a link to hi@a.example", &[&code(body)], &["--yes"]).ok();
+    assert!(world.read("index.html").unwrap().contains("<a href=\"mailto:hi@a.example\">"));
 }

@@ -142,6 +142,7 @@ fn a_figure_in_seconds_is_given_in_the_unit_that_was_asked_for() {
     "return 4 * x"
 )]
 #[case("n = 1\n\n\ndef due():\n    global n\n    n += 1\n    return n * x\n", "return n * x")]
+#[case("n = 1\n\n\ndef due(n):\n    return n * x\n", "return n * x")]
 fn only_a_value_that_lasts_is_filled_in(#[case] text: &str, #[case] shown: &str) {
     let world = project(&[("a.py", text)]);
     guided(&world, "When is a low one due?", &["Soon."], &["--yes"]).ok();

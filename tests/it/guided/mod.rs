@@ -188,6 +188,7 @@ fn a_question_gets_the_relevant_lines_and_the_projects_instructions() {
 
 #[rstest]
 #[case("Commit only the notes change as \"Notes\". I'm not done with a.py", "Notes\n\nnotes.md\n")]
+#[case("Commit notes.md as \"Notes\". The a.py edits aren't ready", "Notes\n\nnotes.md\n")]
 #[case("delete old.txt and commit that, msg: Drop the list", "Drop the list\n\nold.txt\n")]
 fn a_commit_holds_only_what_was_asked_for(#[case] prompt: &str, #[case] commit: &str) {
     let world = project(&[("a.py", "a = 1\n"), ("notes.md", "One\n"), ("old.txt", "Old\n")]);

@@ -13,6 +13,9 @@ local checks = {}
 -- How an assertion exits, apart from with 0.
 checks.WRONG, checks.BROKEN, checks.CRASHED = 1, 2, 3
 
+-- How far "about 11" reaches, as a share of it.
+local ROUGHNESS = 0.05
+
 local PYTHON = [[
 import ast, importlib, math, os, sys, traceback
 path, code = sys.argv[1:]
@@ -111,6 +114,10 @@ function checks.given(asked, path, new_name)
     local wanted = (example.wanted or ""):gsub("^true$", "True"):gsub("^false$", "False")
     lines[index] = path:find("%.py$") and ("assert %s == %s"):format(example.given, wanted)
       or ("assert.deepEqual(%s, %s)"):format(example.given, example.wanted)
+    if example.near then
+      local form = path:find("%.py$") and "assert abs(%s - %s) <= %s" or "assert(Math.abs(%s - %s) <= %s)"
+      lines[index] = form:format(example.given, example.near, math.abs(example.near) * ROUGHNESS)
+    end
   end
   if lines[1] then
     return checks.assertion(path, table.concat(lines, "\n"))

@@ -32,7 +32,7 @@ local FOLDS = {
 ---@return string[][] # pairs of a name and an expression
 local function pairs_on(file, number)
   local line, found = file.lines[number]:gsub("%s+[#/]/? %a.*", ""):gsub("[;,]%s*$", ""), {}
-  for name, expression in (line:match("[^$]%b{}") or ""):gmatch('([%a_][%w_]*)"?: ?([^,{}]+)') do
+  for name, expression in ((" " .. line):match("[^$]%b{}") or ""):gmatch('([%a_][%w_]*)"?: ?([^,{}]+)') do
     found[#found + 1] = { name, expression }
   end
   local name, expression =
@@ -59,6 +59,10 @@ function constants.read(asked, files)
     rank = words.find(stem, "base|defaults?") and rank + 0.5
       or words.index(asked.terms, words.stems(stem)[1]) and 2
       or rank
+    local changing = {}
+    for name in file.text:gmatch("%f[%w_]([%a_][%w_]*) ?[+*-][+=]") do
+      changing[name] = true
+    end
     for number, line in ipairs(source.is_prose(file.path) and {} or file.lines) do
       local above = file.lines[number - 1] or ""
       heading = line:find("^%S.*[]:{]%s*$") and line or line:find("^%S") and not heading:find("^%[") and "" or heading
@@ -71,16 +75,18 @@ function constants.read(asked, files)
           or rank == held and definitions[name] ~= pair[2] and "?"
           or definitions[name]
         ranks[name] = math.max(rank, held)
-        local is_lasting = (not source.enclosing(file, number) or line:find("^%s*[st][eh][li][fs]%.[%w_]+ = %d"))
-          and not file.text:find(words.whole(name) .. " ?[+*-][+=-]")
-        fixed[name] = is_lasting and definitions[name] or nil
-        found[#found + 1] = {
-          name = name,
-          expression = output.trim(pair[2]),
-          place = file.path .. ":" .. number,
-          remarks = remarks,
-          fields = { { name, 2 }, { remarks, 1 }, { heading, 1.2 }, { file.path, 0.6 } },
-        }
+        local is_lasting = not changing[name]
+        local is_shared = not source.enclosing(file, number) or line:find("^%s*[st][eh][li][fs]%.[%w_]+ = %d")
+        fixed[name] = is_lasting and is_shared and definitions[name] or nil
+        found[#found + 1] = is_lasting
+            and {
+              name = name,
+              expression = output.trim(pair[2]),
+              place = file.path .. ":" .. number,
+              remarks = remarks,
+              fields = { { name, 2 }, { remarks, 1 }, { heading, 1.2 }, { file.path, 0.6 } },
+            }
+          or nil
       end
     end
   end
@@ -165,6 +171,11 @@ end
 ---@return string # the code with values in the place of the names that it reads
 function constants.inline(path, code, fixed)
   local is_shell = source.is_shell(path) or path:find("[Mm]akefile$") ~= nil or path:find("%.mk$") ~= nil
+  -- A parameter hides a constant of its name.
+  fixed = setmetatable({}, { __index = fixed })
+  for name in (code:match("def [%w_]+(%b())") or code:match("function[%w_ ]*(%b())") or ""):gmatch("[(,] ?([%w_]+)") do
+    fixed[name] = "?"
+  end
   return (
     code:gsub("[^\n]+", function(line)
       if #line >= MAX_LINE_BYTES then

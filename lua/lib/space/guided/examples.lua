@@ -5,6 +5,7 @@ local words = require("space.guided.words")
 local examples = {}
 
 local LINKS = { "should %a+ ", "expected:? ", "must %a+ ", "^%s*%-> ", "^%s*=> ", "^%s*== ", "^%s*→ " }
+local ROUGH_LINKS = { "should %a+ about ", "should %a+ around ", "should %a+ roughly " }
 -- Of something that exists, these may describe the fault.
 local PLAIN_LINKS = { "^%s*%a+s ", "^%s*= ", "^%s*to %a+ " }
 local LITERALS = {
@@ -53,6 +54,7 @@ end
 ---@class guided.Example
 ---@field given string
 ---@field wanted? string
+---@field near? number what a call should come close to
 ---@field speaks? boolean a command that is to print something
 
 ---Such as `half(8) should return 4`, or for a new function `"ab" becomes "ba"`.
@@ -65,7 +67,8 @@ function examples.calls(request, new_name)
     local rest = text:sub(at):gsub("[%a_][%w_]*%(.*", "")
     local wanted = call:find("%(%s*[%d\"'[{-]")
       and (literal_after(rest, LINKS) or new_name and literal_after(rest, PLAIN_LINKS))
-    found[#found + 1] = wanted and { given = call, wanted = wanted } or nil
+    local near = call:find("%(%s*[%d-]") and tonumber(literal_after(rest, ROUGH_LINKS) or "")
+    found[#found + 1] = (wanted or near) and { given = call, wanted = wanted, near = near or nil } or nil
   end
   local takes_one = new_name and not found[1] and text:find(words.whole(new_name) .. "%([%w_]+%)")
   for at in (takes_one and text or ""):gmatch("[%s(]()") do
@@ -126,7 +129,10 @@ function examples.commands(request, is_new)
       local said = rest:gsub("`(.-)`", '"%1"')
       local wanted = literal_after(said, { "should print ", "should output ", "should say ", "^%s*%-> ", "^%s*→ " })
         or is_new
-          and literal_after(said, { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give ", "here ", "e%.g%. " })
+          and literal_after(
+            said,
+            { "^%s*prints ", "^%s*gives ", "^%s*outputs ", "should give ", "here ", "e%.g%. ", ", so " }
+          )
       wanted = wanted or (is_new or rest:find("^ should")) and bare_output(rest) or nil
       local made = rest:match("^ should create `?([%w_./-]+%.%a+)")
         or is_new and rest:match("^ creates `?([%w_./-]+%.%a+)")

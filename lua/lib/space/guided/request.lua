@@ -17,8 +17,8 @@ local ASKING = "what|whats|which|where|why|how|who|when does|when is|is|are|does
 local NEGATIONS = "[Dd]on'?t|[Dd]o not|[Ww]ithout|but keep|but not|[Ll]eave|[Nn]o need"
 local SPARING = "stays?|leave|leaving|but keep|keeping|keep the %a+ ones|keep my|as they are"
   .. "|as it is|as is|alone|unchanged|untouched|still working|^not"
-  .. "|don'?t touch|don'?t change|do not touch|do not change|but not|except|fine|not ready|isn't ready"
-  .. "|not done|not finished|not yet|unfinished|exclud%a+|skip"
+  .. "|don'?t touch|don'?t change|do not touch|do not change|but not|except|fine|not ready"
+  .. "|%a+n't ready|%a+n't done|%a+n't finished|not done|not finished|not yet|unfinished|exclud%a+|skip"
 local MAX_BYTES_READ = 4000
 local MAX_FILES = 20000
 local EXTENSIONS = words.set([[

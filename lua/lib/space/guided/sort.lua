@@ -132,7 +132,8 @@ end
 ---@param text string
 ---@return string?
 local function question(asked, text)
-  local is_making = has(text, MAKING) and (asked.missing[1] or has_a(text, CODE)) and not text:find("?", 1, true)
+  local is_new = asked.missing[1] or has_a(text, CODE) or text:find("%f[%w]an? %a* ?[%w_]+%(")
+  local is_making = has(text, MAKING) and is_new and not text:find("?", 1, true)
   return request.is_question(asked) and not (is_making and not request.is_question_first(asked)) and "answer" or nil
 end
 

@@ -21,6 +21,7 @@ local create = {}
 
 local PROMPT = "%s%s\n\nWrite the complete file %s, in one code block. Keep it short. Reply with only the code."
 local MARKUP = words.set("htm html md php svg vue xml")
+local ADDRESS = "[%w._+-]+@[%w.-]*%w"
 local ATTEMPTS = 5
 local MAX_SHOWN_BYTES = 1200
 
@@ -83,6 +84,16 @@ local function omissions(asked, path, paths, text)
   return count
 end
 
+---The model seldom knows `mailto:`.
+---@param asked guided.Request
+---@param page string
+---@return string
+local function with_mail_links(asked, page)
+  page = page:gsub('href="(' .. ADDRESS .. ')"', 'href="mailto:%1"')
+  local is_lacking = words.find(asked.prose, "link") and not page:find("mailto:")
+  return is_lacking and page:gsub("([%s>])(" .. ADDRESS .. ")", '%1<a href="mailto:%2">%2</a>', 1) or page
+end
+
 ---@param asked guided.Request
 ---@param path string
 ---@param prompt string
@@ -99,7 +110,7 @@ local function draft(asked, path, prompt, neighbours, attempt, has_missed)
   if not (code and source.parses(path, code)) or code:find("^%s*<") and not MARKUP[path:match("[^.]*$")] then
     return nil
   end
-  code = imports.complete(path, imports.prune(code))
+  code = imports.complete(path, imports.prune(path:find("%.html?$") and with_mail_links(asked, code) or code))
   for _, neighbour in ipairs(neighbours) do
     code = imports.borrow(path, code, neighbour)
   end

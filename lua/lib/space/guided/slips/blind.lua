@@ -80,6 +80,7 @@ blind.UNLIKELY = {
   { "(if [%w_.]+) in ", "%1 not in ", only = "python" },
   { "if ([%w_])", "if not %1", only = "python" },
   { "if %(([%w_])", "if (!%1" },
+  { "(=> )([%w_.]+%))", "%1!%2" },
   -- A step that was left out.
   { "(for [%w_, ]+ in )([%w_.]+%(?%)?)%f[%s:)%]]", "%1reversed(%2)", "%1sorted(%2)", only = "python" },
   { "^%s*return .*[%w_)%]]$", "%0.upper()", "%0.lower()", "%0.strip()", "%0[::-1]", only = "python" },

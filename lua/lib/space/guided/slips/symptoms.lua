@@ -26,6 +26,8 @@ end
 return {
   { sign = "exactly|precisely|or more|or less|or over|at least|inclusive|equals?|right at|boundary|off.by.one"
       .. "|an? %d+th|one more|one too|one extra|on the day|same day|last day|final day",
+    { "([%w_.]+) // ([%w_.]+) %+ 1%f[^%w.]", "(%1 + %2 - 1) // %2", only = "python" },
+    { "Math%.floor(%b()) %+ 1%f[^%w.]", "Math.ceil%1" },
     { "(%S+ [<>]) (%S+)", "%1= %2" },
     { "(%S+ [<>])= (%S+)", "%1 %2" },
     { " %-([gl])t ", " -%1e ", only = "shell" },
@@ -53,8 +55,15 @@ return {
   },
   { sign = "%d+|numbers?|numeric%a*|as text|as strings|alphabetical%a*",
     { "%.sort%(%)", ".sort((a, b) => a - b)", only = "script" },
+    { "String(%b())%.localeCompare%(String(%b())%)", function(one, other)
+      return one:sub(2, -2) .. " - " .. other:sub(2, -2)
+    end },
     { "| sort( ?%-?r? ?|)", "| sort -n%1" },
     { "([ (])([%w_]+%[[\"'][%w_]+[\"']%])", "%1int(%2)", "%1float(%2)", with = "csv%.", without = "int%(|float%(" },
+  },
+  { sign = "alphabetical%a*|sorted|unsorted", is_broad = true,
+    { "^(%s*return )(%[.* for .*%])$", "%1sorted(%2)", only = "python", without = "sort" },
+    { "^(%s*return .*%.map%b());$", "%1.sort();", only = "script", without = "sort" },
   },
   { sign = "as strings|are strings|concatenat%a+", is_broad = true,
     { "([%w_.]+) %+ ([%w_.]+)%f[^%w_.([]", "Number(%1) + Number(%2)", only = "script" },
