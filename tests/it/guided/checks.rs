@@ -65,6 +65,19 @@ fn a_new_program_is_run_as_the_request_shows() {
     "split('=', 1)"
 )]
 #[case("a.py", "def hours(m):\n    return m // 60 + 1\n", "exactly 60 is billed as two hours", "(m + 60 - 1) // 60")]
+#[case("a.js", "function f(o) {\n  return [o.a || 3, o.b || 4];\n}\n", "f loses a 0", "o.a ?? 3, o.b ?? 4")]
+#[case(
+    "a.py",
+    "def note(tags=[]):\n    tags.append(1)\n    return tags\n",
+    "Bug: tags leak.\nSteps: create two notes.\nExpected: one tag",
+    "tags=None"
+)]
+#[case(
+    "a.py",
+    "def pick(s, all):\n    return [b for b in all if s.lower() in b['t']]\n",
+    "pick should ignore case",
+    "b['t'].lower()]"
+)]
 fn a_common_slip_is_mended_without_the_model(
     #[case] path: &str,
     #[case] text: &str,
@@ -169,6 +182,7 @@ fn the_models_assertion_is_the_users_example_only_if_the_request_says_just_that(
 #[rstest]
 #[case("add a twice function to a.py, raising ValueError on None")]
 #[case("In a.py I need a twice(n) that says how many there are after doubling")]
+#[case("I keep writing sum(...) everywhere. Put a twice(n) in a.py")]
 #[case("a.py could use a twice(n) that doubles")]
 fn a_new_function_gets_the_name_that_the_request_gives(#[case] prompt: &str) {
     let world = project(&[("a.py", "def one():\n    return 1\n")]);
@@ -235,4 +249,12 @@ fn a_link_to_an_address_opens_a_mail(#[values("<p>hi@a.example</p>", "<a href=\"
     let world = project(&[("README.md", "Notes\n")]);
     guided(&world, "Make index.html with a link to hi@a.example", &[&code(body)], &["--yes"]).ok();
     assert!(world.read("index.html").unwrap().contains("<a href=\"mailto:hi@a.example\">"));
+}
+
+#[test]
+fn a_program_that_npm_starts_gets_a_manifest() {
+    let world = project(&[("README.md", "Notes\n")]);
+    let replies = [code("console.log(1);"), code("{}")];
+    guided(&world, "Start a project in which npm start runs index.js", &[&replies[0], &replies[1]], &["--yes"]).ok();
+    assert!(world.read("package.json").unwrap().contains("node index.js"));
 }

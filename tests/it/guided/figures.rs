@@ -167,3 +167,17 @@ fn an_object_of_one_column_to_a_total_is_grouped() {
     let saved: serde_json::Value = serde_json::from_str(&world.read("b.json").unwrap()).unwrap();
     assert_eq!(saved, serde_json::json!({"Oslo": 5, "Rome": 2}));
 }
+
+#[test]
+fn a_variable_that_the_question_sets_is_set() {
+    let world = project(&[("a.js", "const slot = Number(process.env.SLOT || 0);\nconst port = 4100 + slot * 10;\n")]);
+    guided(&world, "What port is used with SLOT=2?", &[], &["--yes"]).exits(0).says("It is 4120");
+}
+
+#[test]
+fn a_json_file_of_one_line_gives_its_values() {
+    let code = "function port(n) {\n  return config.base + n * config.stride;\n}\n";
+    let world = project(&[("a.js", code), ("config.json", r#"{ "base": 6200, "stride": 15 }"#)]);
+    guided(&world, "Which port is used?", &["That."], &["--yes"]).ok();
+    assert!(crate::support::text_of(&world.model.requests()[0]).contains("6200 + n * 15"));
+}

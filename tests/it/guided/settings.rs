@@ -47,6 +47,8 @@ const POM: &str = "<project>\n  <version>1.0.0</version>\n  <dependency>\n    <a
 #[case("a.yml", "web:\n  ports:\n    - \"80:80\"\n", "Publish web on port 8090", "\"80:", "\"8090:")]
 #[case("a.ini", "[hall]\nduplex = no\n[shop]\nink = 1\n", "Set duplex = yes for the shop", "1\n", "1\nduplex = yes\n")]
 #[case("staging.env", "LOG_LEVEL=info\n", "Staging needs debug logging", "info", "debug")]
+#[case("a.py", "FREE_SHIPPING_CENTS = 5000\n", "free shipping should start at $75 now", "5000", "7500")]
+#[case("a.py", "LOAN_DAYS = 14\n", "Make the loan three weeks instead of two", "14", "21")]
 fn only_the_value_changes(
     #[case] path: &str,
     #[case] text: &str,

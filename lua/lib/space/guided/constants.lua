@@ -20,6 +20,12 @@ local FOLDS = {
   { "Path%(" .. TEXT .. "%)", '"%1"' }, { TEXT .. " %+ " .. TEXT, '"%1%2"' }, { TEXT .. " / " .. TEXT, '"%1/%2"' },
   { "(path%.join%()" .. TEXT .. ", f?" .. TEXT, '%1"%2/%3"' }, { "[%a.]*path%.join%(" .. TEXT .. "%)", '"%1"' },
 }
+-- Ways to read a variable of the environment, with or without a default.
+local READINGS = {
+  "[%a.]*env%.NAME [|?][|?] [%w_.\"']+",
+  "[%a.]*env%.NAME%f[^%w_]",
+  "os%.[%w.]*get%a*%([\"']NAME[\"'][^()]*%)",
+}
 
 ---@class guided.Assignment: guided.Candidate
 ---@field name string
@@ -27,16 +33,33 @@ local FOLDS = {
 ---@field place string
 ---@field remarks string where its unit may be said
 
+---@param code string
+---@param asked guided.Request
+---@return string # the code with the variables of the environment that the question sets, as in `PORT=80`, filled in
+local function in_environment(code, asked)
+  for name, value in asked.text:gmatch("(%u[%u%d_]+)=([%w_.-]*%w)") do
+    local literal = tonumber(value) and value or '"' .. value .. '"'
+    for _, form in ipairs(READINGS) do
+      code = code:gsub(form:gsub("NAME", name), literal)
+    end
+  end
+  return code
+end
+
 ---@param file guided.File
 ---@param number integer
+---@param asked guided.Request
 ---@return string[][] # pairs of a name and an expression
-local function pairs_on(file, number)
-  local line, found = file.lines[number]:gsub("%s+[#/]/? %a.*", ""):gsub("[;,]%s*$", ""), {}
+local function pairs_on(file, number, asked)
+  local line, found = in_environment(file.lines[number], asked):gsub("%s+[#/]/? %a.*", ""):gsub("[;,]%s*$", ""), {}
   for name, expression in ((" " .. line):match("[^$]%b{}") or ""):gmatch('([%a_][%w_]*)"?: ?([^,{}]+)') do
     found[#found + 1] = { name, expression }
   end
-  local name, expression =
-    line:gsub(": [%w&]+ =", " ="):gsub("^#define (%S+)", "%1 ="):match('([%a_][%w_]*)"?%s*[:?]?[=:]%s*([^=].*)$')
+  local name, expression = line
+    :gsub("^%s*%b{}$", "")
+    :gsub(": [%w&]+ =", " =")
+    :gsub("^#define (%S+)", "%1 =")
+    :match('([%a_][%w_]*)"?%s*[:?]?[=:]%s*([^=].*)$')
   local returned, owner = line:match("^%s*return (.*)") or line:match(" [<>]= (.-)%) "), source.enclosing(file, number)
   found[#found + 1] = returned and owner and { owner.name, returned } or name and { name, expression } or nil
   for flag, sum in line:gmatch("([%a_][%w_-]*) %$+(%b())") do
@@ -67,7 +90,7 @@ function constants.read(asked, files)
       local above = file.lines[number - 1] or ""
       heading = line:find("^%S.*[]:{]%s*$") and line or line:find("^%S") and not heading:find("^%[") and "" or heading
       local is_live = #line < MAX_LINE_BYTES and (not source.is_comment(line) or line:find("^#define"))
-      for _, pair in ipairs(is_live and pairs_on(file, number) or {}) do
+      for _, pair in ipairs(is_live and pairs_on(file, number, asked) or {}) do
         local remarks = line .. " " .. (source.is_comment(above) and above or "")
         local name, held = pair[1], ranks[pair[1]] or -1
         -- Of two equal claims to a name, neither counts.
@@ -155,7 +178,7 @@ end
 ---@return string # the code with the key in each look-up in a table, where the question names just one of its keys
 function constants.look_up(code, fixed, asked)
   return (
-    code:gsub("([%a_][%w_]*)%[[%a_][%w_.]*%]", function(name)
+    in_environment(code, asked):gsub("([%a_][%w_]*)%[[%a_][%w_.]*%]", function(name)
       local named = {}
       for key in (fixed[name] or ""):gmatch("[{,] ?[\"']?([%w_]+)[\"']?: ") do
         named[#named + 1] = words.find(asked.text, key:lower()) and key or nil

@@ -72,6 +72,9 @@ function layout.paths(asked)
     then
       table.insert(paths, 1, package .. "/__main__.py")
     end
+    if words.find(asked.prose, "npm start|npm test|npm run") and not project.exists("package.json") then
+      words.include(paths, (folder and folder .. "/" or "") .. "package.json")
+    end
     if layout.go_module(asked) and not project.exists("go.mod") then
       words.include(paths, "go.mod")
     end

@@ -193,6 +193,7 @@ function request.is_question(asked)
   local text = asked.prose
   -- A function may be called `find` or `list`.
   text = text:gsub("^[fl]i[ns][dt] should", "it should")
+  text = text:gsub("^[Rr]eview %a+:", "")
   -- "Give me the path" after a question says how to answer it.
   text = text:gsub("%?%s+%a* ?%f[%a][Gg]ive [^.?!]*", "?")
   local is_polite = words.find(text, "[cw]%a+ you|can we") and not words.find(text, "you tell|you find|you check")

@@ -61,6 +61,10 @@ end
 local function report(asked, text)
   local called = has(text, FAULTS .. "|expected") and asked.text:match("([%a_][%w_]*)%([\"']")
   local is_report = asked.text:find("%aError: ") or called and require("space.symbols").definitions(called).hits[1]
+  -- A ticket's steps are not orders.
+  if has(text, "^bug|expected") and has(text, "^bug|actual") and text:find(":") then
+    return not request.is_question(asked) and "change" or nil
+  end
   return is_report and not request.is_question(asked) and not opens(text, MAKING) and "change" or nil
 end
 
@@ -190,7 +194,9 @@ local function making(asked, text)
     )
     return (has(text, MAKING) or is_bare) and "create" or nil
   end
-  local signature = text:match("([%a_][%w_]*)%([%a_][%w_, =]*%)") or text:match("([%a_][%w_]*)%(%)")
+  local signature = text:match("([%a_][%w_]*)%([%a_][%w_, =]*%)")
+    or text:match("([%a_][%w_]*)%(%)")
+    or text:match("%f[%w]export an? (%l+[%u_][%w_]+)")
   local is_unknown = signature and not space.fs.search(signature, { literal = true, limit = 1 }).matches[1]
   local is_new = signature and text:find("%f[%w]an? " .. signature)
     or not has(text, "call|use|using|instead|crash%a*|bug")

@@ -24,6 +24,7 @@ local PREFACE = "Here's how you can implement the `%s` %s:\n\n"
 ---@return string? # the first name in the request that is not yet defined
 local function new_name(asked, files)
   local names = { asked.prose:match("%f[%w]called ([%a_][%w_]*)") or asked.prose:match("%f[%w]named ([%a_][%w_]*)") }
+  names[#names + 1] = asked.text:match("([%a_][%w_]*)%([%a_][%w_, ]*%)")
   names[#names + 1] = asked.text:match("([%a_][%w_]*)%(")
   table.move(asked.names, 1, #asked.names, #names + 1, names)
   -- "A median function" gives a name, and "a new function" none.

@@ -15,6 +15,7 @@ local NUMBERS = {
   zero = 0, one = 1, two = 2, three = 3, four = 4, five = 5, six = 6, seven = 7, eight = 8, nine = 9, ten = 10,
   twelve = 12, fifteen = 15, twenty = 20, thirty = 30, fifty = 50, sixty = 60,
 }
+local MONEY = "%$%d|£%d|€%d|%d dollars|%d pounds|%d euros"
 local LEVELS = "trace debug info warn warning error"
 local PAIRS = { "from (%S+) %a* ?to (%S+)", "(%S+) ?%-> ?(%S+)", "(%S+) → (%S+)", "[Rr]eplace (%S+) with (%S+)" }
 
@@ -84,6 +85,8 @@ end
 function value.amount(text, old)
   text = (" " .. text .. " ")
     :gsub("(%d),(%d%d%d)", "%1%2")
+    :gsub("£", "$")
+    :gsub("€", "$")
     :gsub("instead of %a* ?%f[%d]", "from ")
     :gsub("(%d)%.(%D)", "%1 %2")
     :gsub("%->", " to ")
@@ -100,6 +103,7 @@ function value.amount(text, old)
         return not is_number and before .. " " .. after or nil
       end)
       :gsub("%a+", NUMBERS)
+      :gsub("instead of %f[%d]", "from ")
   end
   local found = {}
   for lead, number, gap, unit in text:gmatch("(%a*)[%s=$:><^~]+v?(%d[%d.]*)%f[^%d.]([ -]?)([%a%%]*)") do
@@ -181,6 +185,8 @@ local function new_number(text, setting)
     shown = units.show(number * said.size / scale)
   elseif (amount.unit == "%" or amount.unit == "percent") and was and was < 1 and old:find(".", 1, true) then
     shown = units.show(number / 100)
+  elseif words.shows(setting.key:lower(), "cents$|pence$") and words.shows(text, MONEY) then
+    shown = units.show(number * 100)
   end
   if amount.lead == "by" and was then
     shown = units.show(was + tonumber(shown) * (words.find(text, "lower|decrease|reduce|cut|shorten|down") and -1 or 1))

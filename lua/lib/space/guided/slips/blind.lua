@@ -29,7 +29,7 @@ blind.LIKELY = {
   { " and ", " or " },
   { " or ", " and " },
   { " && ", " || " },
-  { " || ", " && " },
+  { " || ", " && ", " ?? " },
   { "=True", "=False" },
   { "=False", "=True" },
   { "^    (%s%s%s%s+return .*)", "%1", only = "python" },
