@@ -154,7 +154,7 @@ fn only_a_value_that_lasts_is_filled_in(#[case] text: &str, #[case] shown: &str)
 fn a_folder_is_one_table_however_many_files_it_has() {
     let world = project(&[("README.md", "Notes\n")]);
     for day in 1..=20 {
-        world.write(&format!("meter/{day}.csv"), "date,kwh\n2024-01-01,2\n");
+        world.write(format!("meter/{day}.csv"), "date,kwh\n2024-01-01,2\n");
     }
     let prompt = "meter/ has one csv per day. What is the total kwh?";
     assert_eq!(guided(&world, prompt, &[], &["--yes"]).ok().trim(), "40");
