@@ -17,6 +17,8 @@ const MODES_ON: &str = "\x1b[?2004h\x1b[>1u";
 const MODES_OFF: &str = "\x1b[<u\x1b[?2004l\x1b[?2026l\x1b[?7h\x1b[0m\x1b[?25h";
 /// Keys closer together than this weren't typed by hand.
 const BURST_GAP: Duration = Duration::from_millis(2);
+/// A slow link or a script can deliver Enter along with this many of the keys that were typed after it.
+const KEYS_AFTER_ENTER: usize = 2;
 
 static IS_RAW: AtomicBool = AtomicBool::new(false);
 static IS_FULL_SCREEN: AtomicBool = AtomicBool::new(false);
@@ -130,7 +132,9 @@ fn as_paste(burst: &[Event]) -> Option<String> {
             _ => None,
         }
     };
-    burst.iter().map(character).collect::<Option<String>>().filter(|text| text.trim_end().contains(['\r', '\n']))
+    let text = burst.iter().map(character).collect::<Option<String>>()?;
+    let is_typed_ahead = text.starts_with('\r') && burst.len() <= 1 + KEYS_AFTER_ENTER;
+    (!is_typed_ahead && text.trim_end().contains(['\r', '\n'])).then_some(text)
 }
 
 #[cfg(all(test, unix))]

@@ -113,6 +113,22 @@ fn a_paste_is_one_draft(#[case] paste: &[&str]) {
 }
 
 #[test]
+fn enter_sends_though_the_next_key_arrives_with_it() {
+    let world = World::new();
+    world.tui(&[]).types("Go.").shows("› Go.").press(&["Enter", "y"]).shows("Done.").shows("› y");
+    assert_eq!(last_message(&world, 0), "Go.");
+}
+
+#[test]
+fn a_bare_paste_that_starts_with_a_line_end_sends_nothing() {
+    let world = World::new();
+    let terminal = world.tui(&[]);
+    terminal.types("Why?").shows("› Why?").tmux(&["set-buffer", "\nKeyError", ";", "paste-buffer"]);
+    terminal.shows("KeyError").press(&["Enter"]).shows("Done.");
+    assert_eq!(last_message(&world, 0), "Why?\nKeyError");
+}
+
+#[test]
 fn a_long_burst_of_keys_arrives_whole() {
     let world = World::new();
     let dictated = format!("{}end", "word ".repeat(700));
