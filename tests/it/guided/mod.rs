@@ -158,6 +158,38 @@ fn the_users_tool_is_picked_and_filled() {
     guided(&world, "What's the weather in Oslo?", &[r#"{"city": "Oslo"}"#], &[]).exits(0).says("Sunny in Oslo");
 }
 
+/// A project with one tool of the user's, which answers "Ran on PATH".
+fn project_with_tool(name: &str, description: &str) -> World {
+    let world = project(&[("text.py", "def parse_words(text):\n    return text.split()  # TODO: commas\n")]);
+    let tool = format!(
+        "return {{ description = '{description}', parameters = {{ {{ name = 'path', type = 'string' }} }},
+          risk = 'filesystem-read', run = function(args) return 'Ran on ' .. args.path end }}"
+    );
+    world.user_file(&format!("tools/{name}.lua"), tool);
+    world
+}
+
+#[rstest]
+#[case("word_count", "Count the words in a file.", "How many words are in text.py?")]
+#[case("find_todos", "List the TODO comments in a file.", "Are there any TODOs in text.py?")]
+#[case("sha256", "Compute the checksum of a file.", "Give me the checksum of text.py")]
+#[case("strip_comments", "Remove the comments from a file.", "Remove the comments from text.py")]
+fn a_tool_that_covers_the_request_is_called(#[case] name: &str, #[case] description: &str, #[case] prompt: &str) {
+    let world = project_with_tool(name, description);
+    guided(&world, prompt, &[r#"{"path": "text.py"}"#], &[]).exits(0).says("Ran on text.py");
+}
+
+#[rstest]
+#[case("word_count", "Count the words in a file.", "What does parse_words do?")]
+#[case("find_todos", "List the TODO comments in a file.", "Find where the text is split")]
+#[case("find_todos", "List the TODO comments in a file.", "Remove the TODO comment in text.py")]
+fn a_tool_that_only_shares_a_word_is_left_alone(#[case] name: &str, #[case] description: &str, #[case] prompt: &str) {
+    let world = project_with_tool(name, description);
+    guided(&world, prompt, &["It splits."], &[]);
+    let request = text_of(&world.model.requests()[0]);
+    assert!(request.contains("def parse_words") && !request.contains(name), "{request}");
+}
+
 #[test]
 fn a_tool_gets_the_file_that_was_named_and_not_one_made_up() {
     let world = project(&[("docs/notes.txt", "Some words\n")]);

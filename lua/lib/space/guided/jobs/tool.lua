@@ -3,12 +3,60 @@
 local ask = require("space.guided.ask")
 local catalog = require("space.catalog")
 local change = require("space.guided.change")
+local request = require("space.guided.request")
 local words = require("space.guided.words")
 
 local tool = {}
 
 local MAX_CHOICES = 4
 local NAME_MATCH = 3
+local MIN_COVERAGE = 0.8
+local FETCHING = "find|show|list|get|give|tell|look|print"
+local FILLERS = words.set(FETCHING:gsub("|", " ") .. " file quote many much contain contains")
+
+---The request without the words that would fit any tool, and those that name something in the project.
+---@param asked guided.Request
+---@return string
+local function need(asked)
+  local text = asked.prose:gsub("number of", "")
+  for _, noun in ipairs({ "function", "method", "class", "variable" }) do
+    text = text:gsub("[%w_]+ " .. noun .. "%f[%W]", noun)
+  end
+  return (
+    text:gsub("[%w_]+", function(word)
+      local is_code = words.index(asked.names, word) and require("space.symbols").definitions(word).hits[1]
+      return (is_code or FILLERS[word:lower()]) and "" or word:lower()
+    end)
+  )
+end
+
+---An order to edit is for a tool only if the tool has its verb: one that lists notes doesn't remove them.
+---@param asked guided.Request
+---@param summary space.ToolSummary
+---@return boolean
+local function may_serve(asked, summary)
+  if not words.opens(asked.prose, request.ORDERS) or words.opens(asked.prose, FETCHING .. "|use") then
+    return true
+  end
+  local verb = words.stems(asked.prose:sub(words.find(asked.prose, request.ORDERS) or 1))[1]
+  return words.match(verb, words.stems(summary.name .. " " .. summary.description)) > 0
+end
+
+---The one tool whose name and description cover all that is asked for.
+---@param asked guided.Request
+---@param tools space.ToolSummary[]
+---@return space.ToolSummary?
+local function covering(asked, tools)
+  if words.find(asked.prose, "what does|how does|why|where|explain|" .. request.FAULTS) then
+    return nil
+  end
+  local terms, found = words.terms(need(asked)), {}
+  for _, summary in ipairs(tools) do
+    local share = words.coverage(terms, words.stems(summary.name .. " " .. summary.description))
+    found[#found + 1] = share > MIN_COVERAGE and summary or nil
+  end
+  return not found[2] and found[1] or nil
+end
 
 ---@param asked guided.Request
 ---@param is_open boolean no other job has a clear claim on the request
@@ -26,12 +74,16 @@ function tool.pick(asked, is_open)
     then
       return summary
     end
-    own[#own + 1] = summary.source ~= "built-in" and summary or nil
+    own[#own + 1] = summary.source ~= "built-in" and (is_open or may_serve(asked, summary)) and summary or nil
   end
-  local found, scores = catalog.search(own, asked.text)
-  local best = found[1] and scores[found[1].name]
-  if not best or not is_open and best <= NAME_MATCH then
+  if not own[1] then
     return nil
+  end
+  local found, scores = catalog.search(own, need(asked))
+  local best = found[1] and scores[found[1].name]
+  local evident = covering(asked, found)
+  if evident or not best or not is_open and best <= NAME_MATCH then
+    return evident
   elseif is_open and best >= NAME_MATCH and (not found[2] or scores[found[2].name] < best) then
     return found[1]
   end
