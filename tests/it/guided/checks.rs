@@ -35,7 +35,9 @@ fn a_new_program_is_run_as_the_request_shows() {
     let world = project(&[("README.md", "Notes\n")]);
     let prompt = "Write twice.py, so that `python3 twice.py 4` prints 8";
     let replies = [code("import sys\nprint(sys.argv[1] * 2)"), code("def get_twice(n):\n    return n * 2")];
-    guided(&world, prompt, &[&replies[0], &replies[1]], &["--yes"]).exits(0).says("gets your example right");
+    guided(&world, prompt, &[&replies[0], &replies[1]], &["--yes"])
+        .exits(0)
+        .says("gets your example right, but may be wrong for other input");
     assert!(world.read("twice.py").unwrap().contains("print(get_twice("));
 
     let world = project(&[("README.md", "Notes\n")]);

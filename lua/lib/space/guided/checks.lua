@@ -244,7 +244,8 @@ function checks.verdict(check, holds)
   elseif holds and checks.is_weak(check) then
     return check.text .. " without an error, but it may be wrong: nothing checked what it does."
   elseif not check.guessed then
-    return holds and "It gets your example right." or "It still gets your example wrong; undo takes the change back."
+    return holds and "It gets your example right, but may be wrong for other input."
+      or "It still gets your example wrong; undo takes the change back."
   end
   local form = holds and "It may be wrong: no test checked it, though it passes the model's own `%s`."
     or "It may be wrong: no test checked it, and it fails the model's own `%s`."
