@@ -34,6 +34,11 @@ end
 ---@param job space.Job
 ---@return string?, string?
 local function steer(job)
+  local note = require("space.guided.jobs.note")
+  local noted = note.read(job.prompt)
+  if noted then
+    return note.save(noted)
+  end
   local history = require("space.guided.history")
   local asked = history.resolve(require("space.guided.request").read(job.prompt, job, history.recent(job)))
   local kind, tool = sorted(asked)

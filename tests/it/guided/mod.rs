@@ -150,6 +150,37 @@ fn a_follow_up_repeats_the_request_for_the_other_file() {
     assert_eq!(world.read("live.ini").unwrap(), "port = 80\n");
 }
 
+#[rstest]
+#[case("set RETRIES to 5 in config.py", "now the same for TIMEOUT", "TIMEOUT = 5\nRETRIES = 5\n")]
+#[case("Double the timeout.", "same for the retries", "TIMEOUT = 60\nRETRIES = 6\n")]
+fn a_follow_up_may_name_another_setting(#[case] first: &str, #[case] second: &str, #[case] expected: &str) {
+    let world = project(&[("config.py", "TIMEOUT = 30\nRETRIES = 3\n")]);
+    guided(&world, first, &[], &["--yes"]).ok();
+    guided(&world, second, &[], &["--yes", "--continue"]).ok();
+    assert_eq!(world.read("config.py").unwrap(), expected);
+}
+
+#[test]
+fn a_follow_up_that_the_model_only_copies_is_not_done_twice() {
+    let world = project(&[("app.ini", "timeout = 30\nretries = 3\n")]);
+    guided(&world, "double the timeout", &[], &["--yes"]).ok();
+    let copy = r#"{"request": "Double the timeout."}"#;
+    guided(&world, "same for the cache", &[copy], &["--yes", "--continue"]).exits(1).says("in full");
+    assert_eq!(world.read("app.ini").unwrap(), "timeout = 60\nretries = 3\n");
+}
+
+#[rstest]
+#[case("Remember that we deploy on Fridays.", true)]
+#[case("remember: we deploy on Fridays", true)]
+#[case("Remember when we deploy on Fridays?", false)]
+fn a_note_is_kept_for_later_conversations(#[case] prompt: &str, #[case] is_kept: bool) {
+    let world = project(&[("shapes.py", SHAPES)]);
+    guided(&world, prompt, &[], &["--yes"]).exits(0);
+    guided(&world, "How is the edge worked out?", &["Twice."], &[]).exits(0);
+    let request = text_of(world.model.requests().last().unwrap());
+    assert_eq!(request.contains("we deploy on Fridays"), is_kept, "{request}");
+}
+
 #[test]
 fn the_users_tool_is_picked_and_filled() {
     let world = project(&[("shapes.py", SHAPES)]);
@@ -181,6 +212,7 @@ fn a_tool_that_covers_the_request_is_called(#[case] name: &str, #[case] descript
 
 #[rstest]
 #[case("word_count", "Count the words in a file.", "What does parse_words do?")]
+#[case("split_file", "Split a file.", "How do we split the text?")]
 #[case("find_todos", "List the TODO comments in a file.", "Find where the text is split")]
 #[case("find_todos", "List the TODO comments in a file.", "Remove the TODO comment in text.py")]
 fn a_tool_that_only_shares_a_word_is_left_alone(#[case] name: &str, #[case] description: &str, #[case] prompt: &str) {

@@ -9,6 +9,9 @@ local words = require("space.guided.words")
 local history = {}
 
 local MAX_RECALLED_BYTES = 400
+local MIN_COVERAGE = 0.8
+local SETTING_VERBS =
+  "set|change|bump|raise|lower|increase|decrease|reduce|double|halve|enable|disable|turn on|turn off"
 local SAME =
   "the same|same for|same thing|same in|same with|likewise|do that for|do that in|do it for|what about|how about"
 
@@ -58,6 +61,30 @@ local function functions(asked, paths)
   return named, others
 end
 
+---The key with a value, in one of some files, that a follow-up ends on: "the same for the retries".
+---@param now guided.Request
+---@param paths string[]
+---@return string?
+local function named_key(now, paths)
+  local _, last = words.find(now.prose, "for|with|about")
+  local terms = words.terms(last and now.prose:sub(last + 1) or "")
+  for _, path in ipairs(terms[1] and paths or {}) do
+    for key in ((source.open(path) or {}).text or ""):gmatch("([%w_.-]+)[\"' ]*[=:] *%S") do
+      if words.coverage(terms, words.stems(key)) > MIN_COVERAGE then
+        return key
+      end
+    end
+  end
+end
+
+---@param before guided.Request
+---@return string? # what a request to change a setting acts on: "the timeout" in "set the timeout to 9"
+local function object(before)
+  local first, last = words.find(before.text, SETTING_VERBS)
+  local rest = first and before.text:sub(last + 2)
+  return rest and rest:sub(1, (words.find(rest, "to|in|by|from") or 0) - 1):match("^(%S.-)[%s.]*$")
+end
+
 ---@param before guided.Request
 ---@param now guided.Request
 ---@return string? # the earlier request, about what the new one names
@@ -70,8 +97,11 @@ local function substitute(before, now)
   local named, others = functions(before, paths)
   local file, name = now.files[1] or now.missing[1], functions(now, paths)[1] or now.names[1]
   local old_file, old_name = before.files[1], named[1] or before.names[1]
+  local key = not file and object(before) and named_key(now, paths)
   if now.text:find("%d") and not (file or name) or words.find(now.prose, "but|to %S+") then
     return nil
+  elseif key and not named[1] then
+    return swap(object(before), key)
   elseif name and old_name then
     local text = swap(old_name, name)
     return text and file and old_file and text:gsub(words.escape(old_file), file) or text
@@ -113,6 +143,14 @@ function history.resolve(asked)
   local prompt = "First request: %s\nSecond request: %s\n\nWrite the second request in full, in the words of the first."
   local text = substitute(request.read(prompts[index], asked.job), asked)
     or ask.fields(prompt:format(prompts[index], asked.text), { { name = "request", type = "string" } }).request
+  -- The model tends to copy the first request, which must not be done twice.
+  if
+    text
+    and text:lower():gsub("%W", "") == prompts[index]:lower():gsub("%W", "")
+    and not words.find(asked.prose, "again")
+  then
+    error("Could not tell what differs from the last request. Say the new one in full.", 0)
+  end
   space.notice("Taking that as: " .. (text or asked.text))
   return text and request.read(text, asked.job, asked.recent) or asked
 end

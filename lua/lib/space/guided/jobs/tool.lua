@@ -19,6 +19,10 @@ local FILLERS = words.set(FETCHING:gsub("|", " ") .. " file quote many much cont
 ---@return string
 local function need(asked)
   local text = asked.prose:gsub("number of", "")
+  -- "When do we deploy?" asks about a deed, and doesn't order it.
+  for _, doer in ipairs(request.is_question(asked) and { "we", "[Ii]", "they", "how to" } or {}) do
+    text = text:gsub("%f[%w]" .. doer .. " %a+", "")
+  end
   for _, noun in ipairs({ "function", "method", "class", "variable" }) do
     text = text:gsub("[%w_]+ " .. noun .. "%f[%W]", noun)
   end
@@ -30,6 +34,12 @@ local function need(asked)
   )
 end
 
+---@param summary space.ToolSummary
+---@return string[]
+local function stems_of(summary)
+  return words.stems(summary.name .. " " .. summary.description)
+end
+
 ---An order to edit is for a tool only if the tool has its verb: one that lists notes doesn't remove them.
 ---@param asked guided.Request
 ---@param summary space.ToolSummary
@@ -39,21 +49,21 @@ local function may_serve(asked, summary)
     return true
   end
   local verb = words.stems(asked.prose:sub(words.find(asked.prose, request.ORDERS) or 1))[1]
-  return words.match(verb, words.stems(summary.name .. " " .. summary.description)) > 0
+  return words.match(verb, stems_of(summary)) > 0
 end
 
 ---The one tool whose name and description cover all that is asked for.
 ---@param asked guided.Request
+---@param needed string
 ---@param tools space.ToolSummary[]
 ---@return space.ToolSummary?
-local function covering(asked, tools)
+local function covering(asked, needed, tools)
   if words.find(asked.prose, "what does|how does|why|where|explain|" .. request.FAULTS) then
     return nil
   end
-  local terms, found = words.terms(need(asked)), {}
+  local terms, found = words.terms(needed), {}
   for _, summary in ipairs(tools) do
-    local share = words.coverage(terms, words.stems(summary.name .. " " .. summary.description))
-    found[#found + 1] = share > MIN_COVERAGE and summary or nil
+    found[#found + 1] = words.coverage(terms, stems_of(summary)) > MIN_COVERAGE and summary or nil
   end
   return not found[2] and found[1] or nil
 end
@@ -79,9 +89,10 @@ function tool.pick(asked, is_open)
   if not own[1] then
     return nil
   end
-  local found, scores = catalog.search(own, need(asked))
+  local needed = need(asked)
+  local found, scores = catalog.search(own, needed)
   local best = found[1] and scores[found[1].name]
-  local evident = covering(asked, found)
+  local evident = covering(asked, needed, found)
   if evident or not best or not is_open and best <= NAME_MATCH then
     return evident
   elseif is_open and best >= NAME_MATCH and (not found[2] or scores[found[2].name] < best) then
