@@ -164,6 +164,15 @@ fn a_refusal_of_tools_switches_to_fences() {
 }
 
 #[test]
+fn a_block_without_backticks_is_handed_back_and_then_runs() {
+    let (world, header) = (World::new(), "tool type=write_file path=\"a\"");
+    world.model.script([say(&format!("{header}\nha")), say(&format!("```{header}\nwhole\n```")), say("Done.")]);
+    assert_eq!(world.space(&["ask", "Write.", "--model", MODEL, "--tool-protocol", "fence", "--yes"]).ok(), "Done.\n");
+    assert!(last_message(&world.model.requests()[1]).ends_with(&format!("```{header}")));
+    assert_eq!(world.read("a").as_deref(), Some("whole\n"));
+}
+
+#[test]
 fn a_busy_or_dropping_server_is_tried_again() {
     let script = [refuse(503, "server busy"), Reply { cut: true, ..say("Half an ans") }, say("Whole.")];
     assert_eq!(World::new().ask(script, &[]).ok(), "Whole.\n");

@@ -10,6 +10,8 @@ use crate::store::ToolCall;
 use crate::text::fence_around;
 
 pub const TAG: &str = "tool";
+/// How a block starts when the model leaves out its backticks.
+pub const BARE: &str = "tool type=";
 /// Each edit of a block gets a copy of its first line's arguments.
 const MAX_SHARED_HEADER: usize = 8 << 10;
 /// Where a tool declares no `body`.

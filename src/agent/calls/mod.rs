@@ -231,7 +231,19 @@ impl ReplyReader {
             }
             let is_fence = start.trim_start().starts_with('`');
             all_fences &= is_fence;
-            match if is_fence { fence::read(start, find_tool) } else { dialects::tagged(start) }? {
+            let parsed = if is_fence {
+                fence::read(start, find_tool)?
+            } else if !start.trim_start().starts_with(fence::BARE) {
+                dialects::tagged(start)?
+            } else if self.protocol == Protocol::Fence
+                && let Some(header) = start.lines().next().map(str::trim).filter(|header| !is_quoted(header))
+            {
+                // Nothing marks its end, so a cut call would look whole.
+                return Err(Slip::Unfenced(header.into()));
+            } else {
+                None
+            };
+            match parsed {
                 Some(Parsed { calls: found, rest: after }) => {
                     if is_quoted(start[..start.len() - after.len()].trim()) {
                         return Ok(None);
@@ -277,6 +289,9 @@ impl Quoting {
                     }
                     (at, self.in_line) = (text.len() - after.len(), true);
                     continue;
+                }
+                if self.fence.is_none() && (marked.starts_with(fence::BARE) || fence::BARE.starts_with(marked)) {
+                    return (at, marked.starts_with(fence::BARE));
                 }
             }
             if self.fence.is_none() && !self.inline && matches!(c, '<' | '[') {

@@ -11,6 +11,8 @@ pub enum Slip {
     Endless,
     /// With the reason.
     Unparsed(String),
+    /// A block without its backticks, with its first line.
+    Unfenced(String),
 }
 
 impl Slip {
@@ -21,7 +23,7 @@ impl Slip {
             Self::CutCall => "A tool call was cut off, and didn't run",
             Self::CutAnswer => "The reply was cut off by the window",
             Self::Endless => "The reply kept repeating itself",
-            Self::Unparsed(_) => "A tool call was malformed",
+            Self::Unparsed(_) | Self::Unfenced(_) => "A tool call was malformed",
         }
     }
 
@@ -39,6 +41,10 @@ impl Slip {
             Self::CutAnswer => "Your reply was cut off. Go on from where it stopped, briefly.".into(),
             Self::Endless => "You were repeating yourself. Give one short answer, or make one call.".into(),
             Self::Unparsed(reason) => format!("Your call didn't run: {}. Send it again as {form}.", head(reason, 300)),
+            // Its own line, since a small model copies a placeholder.
+            Self::Unfenced(header) => {
+                format!("Send your call again in a code block. Start the block with ```{}", head(header, 300))
+            }
         }
     }
 }

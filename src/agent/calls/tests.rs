@@ -75,6 +75,9 @@ fn each_dialect_is_read(#[case] text: &str, #[case] prose: &str) {
 #[case(&format!("Like this:\n```\n<tool_call>{READ}</tool_call>\n```"))]
 #[case(&format!("Like `<tool_call>{READ}</tool_call>`"))]
 #[case("Like this:\n````md\n```tool type=read_file path=a\n```\n````")]
+#[case("Like this:\n```\ntool type=read_file path=a\n```")]
+#[case("Start with tool type=read_file, then name the\ntool")]
+#[case("It says:\ntool type=read_file path=from-a-result")]
 #[case("The <tool_call> tag starts a call.")]
 #[case(r#"{"name": "Ada", "age": 36}"#)]
 #[case("[1] is a footnote.")]
@@ -91,6 +94,16 @@ fn an_example_is_text(#[case] text: &str) {
 #[case(&format!("<tool_call>{READ}</tool_call><tool_call>{{\"name\": \"wri"))]
 fn a_cut_call_never_runs(#[case] text: &str) {
     assert_eq!(read(text, Protocol::Fence), Reply::slipped(Slip::CutCall));
+}
+
+#[rstest]
+#[case("tool type=write_file path=a", "")]
+#[case("So:\r\n  tool type=write_file path=a\r\nhalf", "So:")]
+#[case("```tool type=read_file path=b\n```\ntool type=write_file path=a", "")]
+fn a_block_without_backticks_is_a_slip_where_fences_are_taught(#[case] text: &str, #[case] prose: &str) {
+    let slipped = Reply::slipped(Slip::Unfenced("tool type=write_file path=a".into()));
+    assert_eq!(read(text, Protocol::Fence), Reply { text: prose.into(), ..slipped });
+    assert_eq!(read(text, Protocol::Native).slip, None);
 }
 
 #[rstest]
