@@ -7,5 +7,6 @@ return {
       return "There is nothing to summarise yet."
     end
     space.session.compact()
+    return "The conversation was summarised."
   end,
 }

@@ -105,7 +105,7 @@ fn a_task_is_planned_worked_through_and_kept_across_compaction() {
     world.model.script([say("1. Sand it\n2. Oil it"), say("Sanded."), say("Oiled."), say("A summary.")]);
     let terminal = world.tui(&[]);
     terminal.enter("/task Restore the bench").shows("Go ahead with this plan?").answer("y").shows("✓ Oil it");
-    terminal.enter("/compact").enter("What is left?").shows("Done.");
+    terminal.enter("/compact").shows("was summarised").enter("What is left?").shows("Done.");
     let sent = text_of(world.model.requests().last().unwrap());
     assert!(sent.contains("Restore the bench") && sent.contains("A summary."), "{sent}");
 }
