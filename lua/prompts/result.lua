@@ -1,17 +1,15 @@
 -- A tool's result as the model reads it.
 
+local failed_call = require("space.agent.failed_call")
 local results = require("space.agent.results")
 
 ---@param context { id: string, ok: boolean, output: string, stopped: boolean, room: integer, note: string }
 return function(context)
-  if context.stopped and not context.ok then
-    return "The user stopped this call. It may have partly run. Don't run it again unless they ask."
-  end
   local text = context.output == "" and "(empty)" or results.fit(context.id, context.output, context.room)
   if not context.ok then
-    text = "Error: " .. text
+    text = failed_call.describe(text, context.stopped)
   end
-  if context.note ~= "" then
+  if context.note ~= "" and (context.ok or not context.stopped) then
     text = ("%s\n[%s]"):format(text, context.note)
   end
   return text

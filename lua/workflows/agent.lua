@@ -39,7 +39,7 @@ local function correct(reply, problem)
   space.session.add({ role = "user", content = correction.advice })
 end
 
----A failed call is the model's to read: it doesn't end the turn.
+---What follows a call that fails is decided in `lib/space/agent/failed_call.lua`.
 ---@param turn agent.Turn
 ---@param reply agent.Reply
 local function run_calls(turn, reply)
@@ -71,7 +71,7 @@ local function work(turn, reply)
       reply = window.ask(turn.job)
     end
     if reply.problem then
-      turn.guard:slipped()
+      turn.guard:count_unusable_reply()
       correct(reply, reply.problem)
     elseif reply.message.calls[1] then
       run_calls(turn, reply)

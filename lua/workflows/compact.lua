@@ -1,6 +1,7 @@
 -- Makes room in the window: old results go first, then a summary replaces all but the latest step.
 -- This alone rewrites what was sent before, which costs the server's cache, so it frees a lot at once.
 
+local failed_call = require("space.agent.failed_call")
 local plan = require("space.agent.plan")
 local protocols = require("space.agent.protocols")
 local results = require("space.agent.results")
@@ -61,7 +62,8 @@ local function shorten(step, wholes, bytes)
     if message.call and #message.content > bytes then
       local id = message.call.id
       wholes[id] = wholes[id] or space.session.result(id) or message.content
-      message.content = (message.call.ok and "" or "Error: ") .. results.fit(id, wholes[id], bytes)
+      local text = results.fit(id, wholes[id], bytes)
+      message.content = message.call.ok and text or failed_call.describe(text)
     elseif message.attached then
       message.content = results.cut(message.content, bytes)
     end
