@@ -1,3 +1,4 @@
+local edit = require("space.edit")
 local endings = require("space.endings")
 local files = require("space.files")
 
@@ -19,6 +20,6 @@ return {
       added = "\n" .. added
     end
     local text = (was or "") .. endings.adopt(added, "", endings.usual(was or ""))
-    return files.save({ { path = path, text = text, was = was } })
+    return edit.save({ { path = path, text = text, was = was } })
   end,
 }

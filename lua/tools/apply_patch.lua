@@ -1,6 +1,7 @@
+local edit = require("space.edit")
 local endings = require("space.endings")
 local files = require("space.files")
-local hunks = require("space.hunks")
+local hunks = require("space.edit.hunks")
 local notebook = require("space.notebook")
 local patch = require("space.patch")
 
@@ -87,7 +88,7 @@ return {
       end
       notes = notes .. (file.mode and ("\nThe mode of %s was not set. Run chmod for that."):format(file.path) or "")
     end
-    local result, problem = files.save(steps)
+    local result, problem = edit.save(steps)
     return result and result .. notes, problem
   end,
 }

@@ -1,4 +1,4 @@
-local files = require("space.files")
+local edit = require("space.edit")
 local move = require("space.refactor.move")
 
 return {
@@ -12,6 +12,6 @@ return {
   },
   ---@param args { path: string, name: string, destination: string }
   run = function(args)
-    return files.save(move.plan(args.path, args.name, args.destination))
+    return edit.save(move.plan(args.path, args.name, args.destination))
   end,
 }

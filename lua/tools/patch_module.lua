@@ -1,4 +1,4 @@
-local replace = require("space.replace")
+local replace = require("space.edit.replace")
 
 ---@type space.Tool
 return {

@@ -1,6 +1,6 @@
 local endings = require("space.endings")
 local files = require("space.files")
-local marks = require("space.marks")
+local marks = require("space.edit.marks")
 local output = require("space.output")
 
 -- While no model is known: the usual size of a part, and the most for a caller that names a `limit`.

@@ -1,4 +1,4 @@
-local files = require("space.files")
+local edit = require("space.edit")
 local rename = require("space.refactor.rename")
 
 return {
@@ -15,6 +15,6 @@ return {
   run = function(args)
     -- Models fill a number that they don't care about with 0.
     local steps, report = rename.plan(args.symbol, args.new_name, args.path, args.line ~= 0 and args.line or nil)
-    return files.save(steps, report, { lint = false })
+    return edit.save(steps, report, { lint = false })
   end,
 }

@@ -1,3 +1,4 @@
+local edit = require("space.edit")
 local endings = require("space.endings")
 local files = require("space.files")
 local imports = require("space.imports")
@@ -124,6 +125,6 @@ return {
     end
     local summary = old and ("Replaced %s at %s:%d"):format(args.name, args.path, old.first_line)
       or ("Added %s to %s, which had none."):format(args.name, args.path)
-    return files.save({ { path = args.path, text = text, was = was } }, summary)
+    return edit.save({ { path = args.path, text = text, was = was } }, summary)
   end,
 }

@@ -1,5 +1,5 @@
 local shell = require("space.shell")
-local shell_patch = require("space.shell_patch")
+local shell_patch = require("space.edit.shell_patch")
 
 local DEFAULT_SECONDS = 60
 local MAX_SECONDS = 3600

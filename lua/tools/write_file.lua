@@ -1,3 +1,4 @@
+local edit = require("space.edit")
 local endings = require("space.endings")
 local files = require("space.files")
 
@@ -39,6 +40,6 @@ return {
     if was and was:sub(-1) == "\n" and text:find("\n", 1, true) and text:sub(-1) ~= "\n" then
       text = text .. "\n"
     end
-    return files.save({ { path = path, text = endings.adopt(text, was or ""), was = was, if_seen = true } })
+    return edit.save({ { path = path, text = endings.adopt(text, was or ""), was = was, if_seen = true } })
   end,
 }

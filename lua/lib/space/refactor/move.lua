@@ -136,7 +136,7 @@ local function with_exports(text, names)
   return text .. endings.adopt("\n" .. exports, "", endings.usual(text))
 end
 
----The steps for `files.save`, and a report. An error says what is in the way.
+---The steps for `edit.save`, and a report. An error says what is in the way.
 ---@param path string
 ---@param names string one name, or several with commas between them
 ---@param to string

@@ -155,7 +155,7 @@ local function rewrite(file, job)
   return table.concat(pieces) .. file.text:sub(copied + 1)
 end
 
----The steps for `files.save`, and a report of what they change and leave. An error says what is in the way.
+---The steps for `edit.save`, and a report of what they change and leave. An error says what is in the way.
 ---@param name string such as `total` or `Cart.total`
 ---@param new string
 ---@param path? string a file that defines or uses it

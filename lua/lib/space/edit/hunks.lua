@@ -1,9 +1,9 @@
 -- Applies a patch's hunks to a text. A hunk is placed by its lines; its number only chooses among equal places.
 
 local endings = require("space.endings")
-local indent = require("space.indent")
+local indent = require("space.edit.indent")
 local lookalike = require("space.lookalike")
-local nearest = require("space.nearest")
+local nearest = require("space.edit.nearest")
 
 local hunks = {}
 

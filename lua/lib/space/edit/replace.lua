@@ -1,10 +1,10 @@
 -- Replaces a piece of a text. Only the match changes, and nothing is guessed.
 
 local endings = require("space.endings")
-local indent = require("space.indent")
+local indent = require("space.edit.indent")
 local lookalike = require("space.lookalike")
-local marks = require("space.marks")
-local nearest = require("space.nearest")
+local marks = require("space.edit.marks")
+local nearest = require("space.edit.nearest")
 
 local WORD = "[%w_\128-\255]"
 -- Past this many matches, counting on tells the model nothing more.

@@ -1,17 +1,12 @@
--- Re-indents a model's lines to fit a file that indents differently.
+-- Re-indents an edit's new lines by how its old lines differ from the file's. Without old lines, see `margins`.
 
+local margins = require("space.edit.margins")
 local output = require("space.output")
 
 local indent = {}
 
 local TAB_WIDTH = 4
 local LINES_SAMPLED = 2000
-
----@param line string
----@return string
-local function leading(line)
-  return line:match("^[ \t]*")
-end
 
 ---@param space string
 ---@return integer
@@ -28,7 +23,7 @@ local function usual_step(...)
     local previous
     for index = 1, math.min(#lines, LINES_SAMPLED) do
       if lines[index]:find("%S") then
-        local current = width(leading(lines[index]))
+        local current = width(margins.of(lines[index]))
         local step = current - (previous or current)
         if step > 1 then
           counts[step] = (counts[step] or 0) + 1
@@ -64,8 +59,8 @@ function indent.fit(new, sent, real, file)
   sent, real = output.without_blanks(sent), output.without_blanks(real)
   local known, originals, agrees = {}, {}, true
   for index = #sent == #real and #sent or 1, 1, -1 do
-    known[width(leading(sent[index]))] = leading(real[index])
-    agrees = agrees and leading(sent[index]) == leading(real[index])
+    known[width(margins.of(sent[index]))] = margins.of(real[index])
+    agrees = agrees and margins.of(sent[index]) == margins.of(real[index])
     if #sent == #real then
       originals[sent[index]] = originals[sent[index]] or {}
       table.insert(originals[sent[index]], real[index])
@@ -87,10 +82,10 @@ function indent.fit(new, sent, real, file)
 
   local fitted = {}
   for index, line in ipairs(new) do
-    local own = leading(line)
+    local own = margins.of(line)
     local original = originals[line] and table.remove(originals[line])
     if original then
-      known[width(own)] = leading(original)
+      known[width(own)] = margins.of(original)
     end
     local keeps = agrees or not line:find("%S")
     fitted[index] = original or keeps and line or (known[width(own)] or translate(width(own))) .. line:sub(#own + 1)
