@@ -1,9 +1,9 @@
 -- A tool that runs one of the Lua parsers over many inputs, which spares a process for each.
 
-local hunks = require("space.hunks")
+local hunks = require("space.edit.hunks")
 local output = require("space.output")
 local patch = require("space.patch")
-local replace = require("space.replace")
+local replace = require("space.edit.replace")
 
 local parsers = {}
 

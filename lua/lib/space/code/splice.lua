@@ -2,7 +2,7 @@
 
 local endings = require("space.endings")
 local imports = require("space.imports")
-local margins = require("space.margins")
+local margins = require("space.edit.margins")
 
 local splice = {}
 
