@@ -1,4 +1,5 @@
 local commands = require("space.commands")
+local lists = require("space.lists")
 
 local LISTED = 10
 local OPPOSITE = { created = "deleted", deleted = "created", modified = "modified" }
@@ -9,7 +10,7 @@ local OPPOSITE = { created = "deleted", deleted = "created", modified = "modifie
 local function reverse(diff)
   local lines, added = {}, {}
   local function flush()
-    table.move(added, 1, #added, #lines + 1, lines)
+    lists.extend(lines, added)
     added = {}
   end
   for sign, text in diff:gsub("^%-%-%- [^\n]*\n[^\n]*\n", ""):gmatch("([^\n])([^\n]*)") do

@@ -1,3 +1,5 @@
+local output = require("space.output")
+
 local MOST_NAMED = 30
 
 ---@type space.Tool
@@ -15,8 +17,6 @@ return {
     if #tools == 0 then
       return ("Added %s. It has no tools."):format(args.name)
     end
-    local named = table.concat(tools, ", ", 1, math.min(#tools, MOST_NAMED))
-    local rest = #tools > MOST_NAMED and (" and %d more"):format(#tools - MOST_NAMED) or ""
-    return ("Added %s. Use find_tools to get its tools: %s%s."):format(args.name, named, rest)
+    return ("Added %s. Use find_tools to get its tools: %s."):format(args.name, output.list(tools, MOST_NAMED))
   end,
 }

@@ -1,4 +1,5 @@
 local languages = require("space.languages")
+local lists = require("space.lists")
 local output = require("space.output")
 local packages = require("space.packages")
 local project = require("space.project")
@@ -8,13 +9,6 @@ local MAX_FILES = 100000
 local MAX_ITEMS = 15
 local ENTRY_NAMES = " main.py __main__.py app.py cli.py manage.py main.rs lib.rs main.go index.js index.ts "
   .. "main.js main.ts main.tsx server.js init.lua main.lua main.c main.cpp Main.java "
-
----@param items string[]
----@return string
-local function brief(items)
-  local shown = table.concat(items, ", ", 1, math.min(#items, MAX_ITEMS))
-  return output.head(shown, 400) .. (#items > MAX_ITEMS and (" and %d more"):format(#items - MAX_ITEMS) or "")
-end
 
 ---@param counts table<string, integer>
 ---@return string[] # "name (count)", the largest first
@@ -78,7 +72,7 @@ return {
     local lines = { output.count(listing.total, "file") .. (cut or "") .. "." }
     local function add(label, items)
       if items[1] then
-        lines[#lines + 1] = label .. ": " .. brief(items)
+        lines[#lines + 1] = label .. ": " .. output.list(lists.map(items, output.clip), MAX_ITEMS)
       end
     end
     add("Languages", ranked(found.languages))
@@ -87,8 +81,7 @@ return {
     for _, manager in ipairs(packages.detect()) do
       add(("Dependencies (%s)"):format(manager), packages.managers[manager].declared())
     end
-    local declared = declared_entry_points()
-    add("Entry points", table.move(declared, 1, #declared, #found.entries + 1, found.entries))
+    add("Entry points", lists.extend(found.entries, declared_entry_points()))
     local runners = {}
     for index, command in ipairs(testing.detect()) do
       runners[index] = command.runner

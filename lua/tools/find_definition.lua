@@ -1,3 +1,4 @@
+local lists = require("space.lists")
 local symbols = require("space.symbols")
 
 local MAX_LINES = 15
@@ -8,12 +9,7 @@ local DEFINING_WORDS =
 ---@param wanted fun(hit: space.Hit): boolean?
 ---@return space.Hit[] # those wanted, or all of them where none is
 local function prefer(hits, wanted)
-  local kept = {}
-  for _, hit in ipairs(hits) do
-    if wanted(hit) then
-      kept[#kept + 1] = hit
-    end
-  end
+  local kept = lists.filter(hits, wanted)
   return kept[1] and kept or hits
 end
 

@@ -1,4 +1,5 @@
 local catalog = require("space.catalog")
+local lists = require("space.lists")
 
 local MOST = 5
 
@@ -9,7 +10,7 @@ return {
   ---@param args { need: string }
   run = function(args)
     local tools = space.tools.list()
-    local found = table.move(catalog.search(tools, args.need), 1, MOST, 1, {})
+    local found = lists.slice(catalog.search(tools, args.need), 1, MOST)
     local names = {}
     for index, tool in ipairs(#found > 0 and found or tools) do
       names[index] = tool.name

@@ -1,4 +1,5 @@
 local files = require("space.files")
+local lists = require("space.lists")
 local output = require("space.output")
 local quality = require("space.quality")
 
@@ -14,7 +15,7 @@ local function own_first(findings, path)
     local file = line:match("^([^:]+):%d")
     table.insert(file and path:sub(-#file) == file and own or others, line)
   end
-  return table.move(others, 1, #others, #own + 1, own)
+  return lists.extend(own, others)
 end
 
 return {

@@ -49,7 +49,7 @@ return {
     if (result.timed_out or result.left_running) and space.tools.show then
       space.tools.show({ "start_command" })
     end
-    local news = result.interrupted and "" or shell.deaths()
+    local news = result.interrupted and "" or shell.ended_servers()
     if result.timed_out then
       local status = "timed out after %g s; give a longer timeout, or use start_command for a server"
       return nil, shell.describe(result, status:format(seconds)) .. news

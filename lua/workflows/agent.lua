@@ -2,6 +2,7 @@
 
 local guard = require("space.agent.guard")
 local instructions = require("space.instructions")
+local lists = require("space.lists")
 local plan = require("space.agent.plan")
 local review = require("space.agent.review")
 local shell = require("space.shell")
@@ -18,7 +19,7 @@ local window = require("space.agent.window")
 ---@return boolean # whether the user has typed something since the last time
 local function take_steering(turn)
   local texts = space.session.take_steering()
-  table.move(texts, 1, #texts, #turn.steering + 1, turn.steering)
+  lists.extend(turn.steering, texts)
   return texts[1] ~= nil
 end
 
@@ -144,11 +145,11 @@ local function hand_over(turn, stop)
   return space.workflow.call(job.fallback, job)
 end
 
-local function tell_of_dead_servers()
+local function report_ended_servers()
   -- A caller's ceiling may rule commands out, and then the list of them too.
-  local may_look, deaths = pcall(shell.deaths)
-  if may_look and deaths ~= "" then
-    window.attach(deaths)
+  local may_look, report = pcall(shell.ended_servers)
+  if may_look and report ~= "" then
+    window.attach(report)
   end
 end
 
@@ -161,7 +162,7 @@ local function run(job)
     { job = job, guard = guard.new(job.max_steps), review = review.new(job), plan = plan.new(job), steering = {} }
   window.attach_code(job)
   if not job.is_sub_agent then
-    tell_of_dead_servers()
+    report_ended_servers()
   end
   if job.schema then
     window.attach(space.session.render("answer", { schema = job.schema }))

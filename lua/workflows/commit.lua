@@ -1,6 +1,8 @@
+local lists = require("space.lists")
 local staged = require("space.staged")
 
 local DIFF_BYTES = 5000
+local MAX_PARTS = 40
 
 ---Every file gets its share of the room, so that a large one doesn't hide the rest.
 ---@param parts space.StagedPart[]
@@ -8,8 +10,8 @@ local DIFF_BYTES = 5000
 ---@return string
 local function write_message(parts, hint)
   local diffs = {}
-  for index, part in ipairs(table.move(parts, 1, 40, 1, {})) do
-    diffs[index] = part.diff:sub(1, math.floor(DIFF_BYTES / math.min(#parts, 40)))
+  for index, part in ipairs(lists.slice(parts, 1, MAX_PARTS)) do
+    diffs[index] = part.diff:sub(1, math.floor(DIFF_BYTES / math.min(#parts, MAX_PARTS)))
   end
   local question = "```diff\n%s\n```\nWrite the git commit message for this change: one short imperative line. %s"
   local reply = space.model.ask({

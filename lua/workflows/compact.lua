@@ -2,6 +2,7 @@
 -- This alone rewrites what was sent before, which costs the server's cache, so it frees a lot at once.
 
 local failed_call = require("space.agent.failed_call")
+local lists = require("space.lists")
 local plan = require("space.agent.plan")
 local protocols = require("space.agent.protocols")
 local results = require("space.agent.results")
@@ -19,7 +20,7 @@ local TOO_LONG = "the prompt and the tools take about %d tokens, and %s has room
 ---@param second space.Message[]
 ---@return space.Message[]
 local function join(first, second)
-  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
+  return lists.extend(lists.slice(first, 1, #first), second)
 end
 
 ---Splits off what the model has yet to see: the latest calls with their results, or else the latest prompt.
@@ -35,7 +36,7 @@ local function split(messages)
   if start == 0 or not messages[start].calls then
     start = prompt or #messages
   end
-  return table.move(messages, 1, start - 1, 1, {}), table.move(messages, start, #messages, 1, {})
+  return lists.slice(messages, 1, start - 1), lists.slice(messages, start, #messages)
 end
 
 ---@param messages space.Message[]

@@ -1,5 +1,8 @@
 -- What the slash commands share: Markdown for their answers, and choosing a module.
 
+local lists = require("space.lists")
+local output = require("space.output")
+
 local commands = {}
 
 ---Text that Markdown must leave as it is, on one line.
@@ -18,7 +21,7 @@ function commands.table(headings, rows)
     rules[index] = type(rows[1] and rows[1][index]) == "number" and "--:" or "---"
   end
   local lines = {}
-  for index, cells in ipairs(table.move(rows, 1, #rows, 3, { headings, rules })) do
+  for index, cells in ipairs(lists.extend({ headings, rules }, rows)) do
     lines[index] = "| " .. table.concat(cells, " | ") .. " |"
   end
   return table.concat(lines, "\n")
@@ -28,10 +31,10 @@ end
 ---@return string # the first few paths
 function commands.paths(changes)
   local paths = {}
-  for index = 1, math.min(#changes, 5) do
-    paths[index] = changes[index].path
+  for index, change in ipairs(changes) do
+    paths[index] = change.path
   end
-  return table.concat(paths, ", ") .. (#changes > #paths and (" and %d more"):format(#changes - #paths) or "")
+  return output.list(paths, 5)
 end
 
 ---@param restore space.Restore

@@ -3,6 +3,7 @@
 -- A `lib/languages.lua` in the user's folder, a pack or a project extends this table. It returns entries
 -- of the same shape; each field that it gives replaces the built-in one, and the other fields stay.
 
+local lists = require("space.lists")
 local project = require("space.project")
 local servers = require("space.lsp.servers")
 
@@ -50,10 +51,7 @@ end
 ---@param ... string
 ---@return string[]
 local function ruff(...)
-  local command = { "ruff", ... }
-  table.insert(command, "--no-cache")
-  table.insert(command, "--force-exclude")
-  return command
+  return lists.extend({ "ruff", ... }, { "--no-cache", "--force-exclude" })
 end
 
 local RUFF_CONFIG = { "ruff.toml", ".ruff.toml", "pyproject.toml:[tool.ruff" }

@@ -1,5 +1,7 @@
 -- Characters that look like others. A model reads a no-break space or a curly quote, and writes the plain one back.
 
+local lists = require("space.lists")
+
 local lookalike = {}
 
 local NON_ASCII = "[\194-\244][\128-\191]*"
@@ -49,6 +51,13 @@ function lookalike.fold(text)
   return (text:gsub(NON_ASCII, FOLDED))
 end
 
+---Without any white space but what keeps two words apart.
+---@param text string
+---@return string
+function lookalike.squeeze(text)
+  return (text:gsub("([%w_\128-\255])%s+%f[%w_\128-\255]", "%1\0"):gsub("%s+", ""))
+end
+
 ---Turns ascending places in the folded text into places in the text.
 ---@param text string
 ---@return fun(position: integer, is_end?: boolean): integer? # nil inside a letter; an end is the place after a match
@@ -63,7 +72,8 @@ function lookalike.unfolder(text)
       elseif position < first - shift + size then
         return nil
       end
-      shift, first, last = shift + last - first + 1 - size, text:find(NON_ASCII, last + 1)
+      shift = shift + last - first + 1 - size
+      first, last = text:find(NON_ASCII, last + 1)
     end
     return not is_accent(text, position + shift) and position + shift or nil
   end
@@ -92,16 +102,19 @@ local function pieces(text)
   return list
 end
 
+---A longest common subsequence.
 ---@param a string[]
 ---@param b string[]
 ---@return table<integer, integer> # for each piece of `a` that `b` has too, its place there
 local function align(a, b)
   local places, first, last_a, last_b = {}, 1, #a, #b
   while first <= math.min(last_a, last_b) and a[first] == b[first] do
-    places[first], first = first, first + 1
+    places[first] = first
+    first = first + 1
   end
   while first <= math.min(last_a, last_b) and a[last_a] == b[last_b] do
-    places[last_a], last_a, last_b = last_b, last_a - 1, last_b - 1
+    places[last_a] = last_b
+    last_a, last_b = last_a - 1, last_b - 1
   end
   if (last_a - first) * (last_b - first) > MAX_COMPARED then
     return places
@@ -117,7 +130,8 @@ local function align(a, b)
   local i, j = first, first
   while i <= last_a and j <= last_b do
     if a[i] == b[j] then
-      places[i], i, j = j, i + 1, j + 1
+      places[i] = j
+      i, j = i + 1, j + 1
     elseif (shared[i + 1][j] or 0) >= (shared[i][j + 1] or 0) then
       i = i + 1
     else
@@ -125,16 +139,6 @@ local function align(a, b)
     end
   end
   return places
-end
-
----@param list string[]
----@return string[]
-function lookalike.fold_each(list)
-  local folded = {}
-  for index, piece in ipairs(list) do
-    folded[index] = lookalike.fold(piece)
-  end
-  return folded
 end
 
 ---`new`, with the file's own spelling of all that the model left as it was.
@@ -147,7 +151,7 @@ function lookalike.keep(new, sent, real)
   for _, piece in ipairs(pieces(sent)) do
     was_sent[piece] = true
   end
-  for index, place in pairs(align(lookalike.fold_each(new_pieces), lookalike.fold_each(real_pieces))) do
+  for index, place in pairs(align(lists.map(new_pieces, lookalike.fold), lists.map(real_pieces, lookalike.fold))) do
     if was_sent[new_pieces[index]] then
       new_pieces[index] = real_pieces[place]
     end

@@ -3,6 +3,7 @@
 -- Nothing here fails or asks. Without a server, a sandbox or the risk `shell`, there is no answer.
 
 local languages = require("space.languages")
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 local with_client = require("space.lsp.client")
@@ -104,7 +105,7 @@ local function added(after, before)
     end
     after, before = new, {}
     for _, unmatched in pairs(old) do
-      table.move(unmatched, 1, #unmatched, #before + 1, before)
+      lists.extend(before, unmatched)
     end
   end
   return after
@@ -150,12 +151,12 @@ function lsp.new_errors(edits)
   end
   for _, group in ipairs(groups) do
     local found = ask(group[1].path, function(client)
-      return compare(client, table.move(group, 1, MAX_FILES, 1, {}))
+      return compare(client, lists.slice(group, 1, MAX_FILES))
     end)
     if found and #group > MAX_FILES then
       table.insert(found, ("[Only %d of %d files were checked for types]"):format(MAX_FILES, #group))
     end
-    table.move(found or {}, 1, #(found or {}), #lines + 1, lines)
+    lists.extend(lines, found or {})
   end
   return lines[1] and output.first(lines, MAX_ERRORS)
 end

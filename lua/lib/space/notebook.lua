@@ -4,6 +4,7 @@
 --   [out] 2
 
 local endings = require("space.endings")
+local lists = require("space.lists")
 local output = require("space.output")
 local spans = require("space.notebook.spans")
 local update = require("space.notebook.update")
@@ -103,10 +104,7 @@ end
 local function output_lines(json)
   local lines = {}
   for _, result in ipairs(space.json.decode(json)) do
-    for _, line in ipairs(output.lines(output_text(result))) do
-      -- A progress bar redraws its line.
-      table.insert(lines, (notebook.without_base64(line:match("^.*\r(.+)") or line):gsub("\27%[[0-?]*[@-~]", "")))
-    end
+    lists.extend(lines, output.lines(notebook.without_base64(output.plain(output_text(result)))))
   end
   return output.lines(output.first(lines, MAX_OUTPUT_LINES))
 end
@@ -141,7 +139,7 @@ function notebook.show(book, with_outputs)
   local lines, hidden = {}, {}
   for number, cell in ipairs(book.cells) do
     table.insert(lines, ("[cell %d: %s]"):format(number, cell.kind))
-    for line in (notebook.without_base64(endings.plain(cell.source), hidden) .. "\n"):gmatch("([^\n]*)\n") do
+    for _, line in ipairs(output.split(notebook.without_base64(endings.plain(cell.source), hidden))) do
       table.insert(lines, needs_escape(line) and "\\" .. line or line)
     end
     if with_outputs and cell.fields.outputs then
@@ -158,12 +156,9 @@ end
 ---@param text string
 ---@return string
 function notebook.without_outputs(text)
-  local kept = {}
-  for line in (text .. "\n"):gmatch("([^\n]*)\n") do
-    if not notebook.is_output(line) then
-      kept[#kept + 1] = line
-    end
-  end
+  local kept = lists.filter(output.split(text), function(line)
+    return not notebook.is_output(line)
+  end)
   return table.concat(kept, "\n")
 end
 
@@ -184,7 +179,8 @@ end
 ---@return string json
 ---@return integer[] # the cells whose code has changed since their outputs were made
 function notebook.write(book, text)
-  local cells, _, hidden = {}, notebook.show(book)
+  local _, hidden = notebook.show(book)
+  local cells = {}
   for _, line in ipairs(output.lines(notebook.without_outputs(text))) do
     local kind, number = header(line)
     if kind then

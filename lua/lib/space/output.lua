@@ -1,4 +1,4 @@
--- Shapes a program's output into something short enough for a small model.
+-- Splits, cuts and pages text, such as a program's output, so that it is short enough for a small model.
 
 local output = {}
 
@@ -6,17 +6,41 @@ local MAX_LINE_BYTES = 200
 -- Kept free for the note that says how to go on.
 local FOOTER_BYTES = 200
 
+---The opposite of `table.concat(lines, "\n")`.
+---@param text string
+---@return string[]
+function output.split(text)
+  local lines = {}
+  for line in text:gmatch("[^\n]*") do
+    table.insert(lines, line)
+  end
+  return lines
+end
+
 ---@param text string
 ---@return string[] # without line ends, and without a last empty line
 function output.lines(text)
   local lines = {}
   for line in text:gmatch("[^\n]*") do
-    lines[#lines + 1] = line:sub(-1) == "\r" and line:sub(1, -2) or line
+    table.insert(lines, line:sub(-1) == "\r" and line:sub(1, -2) or line)
   end
   if lines[#lines] == "" then
-    lines[#lines] = nil
+    table.remove(lines)
   end
   return lines
+end
+
+---Drops colour codes, a last line end, and all but the last state of a line that was redrawn.
+---@param text string
+---@return string
+function output.plain(text)
+  text = text:gsub("\27%[[0-?]*[@-~]", ""):gsub("\r+", "\r"):gsub("\r\n", "\n"):gsub("\r$", "")
+  if text:find("\r", 1, true) then
+    text = text:gsub("[^\r\n]*[\r\n]?", function(line)
+      return line:sub(-1) == "\r" and "" or line
+    end)
+  end
+  return (text:gsub("\n$", ""))
 end
 
 ---@param text string
@@ -50,6 +74,15 @@ function output.count(count, noun)
   return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
+---Such as `a, b and 3 more`.
+---@param items string[]
+---@param limit integer
+---@return string
+function output.list(items, limit)
+  local shown = table.concat(items, ", ", 1, math.min(#items, limit))
+  return #items > limit and ("%s and %d more"):format(shown, #items - limit) or shown
+end
+
 ---The first `limit` lines, and how many were left out.
 ---@param lines string[]
 ---@param limit integer
@@ -64,27 +97,6 @@ function output.first(lines, limit, advice)
     kept[#kept + 1] = ("[%d more%s]"):format(#lines - limit, advice and ": " .. advice or "")
   end
   return table.concat(kept, "\n")
-end
-
----Such as `a.py:1,7 b.py:2`, with up to `limit` files and as many lines of each.
----@param places { path: string, line: integer }[] by path and line
----@param limit integer
----@return string
-function output.places(places, limit)
-  local text, previous, paths, lines, left_out = "", {}, 0, 0, 0
-  for _, place in ipairs(places) do
-    if place.path ~= previous.path then
-      paths, lines = paths + 1, 0
-    end
-    if paths > limit or lines == limit then
-      left_out = left_out + 1
-    elseif lines == 0 or place.line ~= previous.line then
-      text = text .. (lines == 0 and " " .. place.path .. ":" or ",") .. place.line
-      lines = lines + 1
-    end
-    previous = place
-  end
-  return text:sub(2) .. (left_out > 0 and (" and %d more"):format(left_out) or "")
 end
 
 ---@param lines string[]
@@ -112,11 +124,16 @@ end
 ---@return string
 function output.ending(result, limit)
   local lines = output.printed(result)
-  local kept = { #lines > limit and ("[%d earlier lines left out]"):format(#lines - limit) or nil }
+  local kept = {}
+  if #lines > limit then
+    table.insert(kept, ("[%d earlier lines left out]"):format(#lines - limit))
+  end
   for index = math.max(#lines - limit, 0) + 1, #lines do
     kept[#kept + 1] = output.clip(lines[index])
   end
-  kept[#kept + 1] = result.blocked
+  if result.blocked then
+    table.insert(kept, result.blocked)
+  end
   return table.concat(kept, "\n")
 end
 

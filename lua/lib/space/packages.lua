@@ -1,5 +1,6 @@
 -- The project's package managers: what each declares, has installed, and runs to install more.
 
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 
@@ -20,8 +21,7 @@ local packages = {}
 local function names_in(manifest, ...)
   local names = {}
   for _, section in ipairs({ ... }) do
-    local keys = project.keys(project.section(manifest, section))
-    table.move(keys, 1, #keys, #names + 1, names)
+    lists.extend(names, project.keys(project.section(manifest, section)))
   end
   return names
 end

@@ -2,6 +2,7 @@
 
 local endings = require("space.endings")
 local files = require("space.files")
+local lists = require("space.lists")
 local lookalike = require("space.lookalike")
 local notebook = require("space.notebook")
 local output = require("space.output")
@@ -84,7 +85,7 @@ local function with_context(matches, index, context, starts_page)
   if following and following.path == match.path then
     last = math.min(last, following.line - 1)
   end
-  local lines = match.lines and table.move(match.lines, first, last, 1, {})
+  local lines = match.lines and lists.slice(match.lines, first, last)
   if not lines then
     local readable, part = pcall(space.fs.read_lines, match.path, { offset = first, limit = last - first + 1 })
     if not readable then
@@ -159,7 +160,7 @@ local function find(pattern, options)
     table.sort(found.matches, function(a, b)
       return a.path < b.path or a.path == b.path and a.line < b.line
     end)
-    found.matches = table.move(found.matches, 1, options.limit, 1, {})
+    found.matches = lists.slice(found.matches, 1, options.limit)
   end
   return found
 end

@@ -19,26 +19,13 @@ function shell.limit()
   return output.result_bytes() > 0 and KEPT_BYTES or UNKEPT_BYTES
 end
 
----Drops colour codes, and all but the last state of a line that was redrawn.
----@param text string
----@return string
-local function plain(text)
-  text = text:gsub("\27%[[0-?]*[@-~]", ""):gsub("\r+", "\r"):gsub("\r\n", "\n"):gsub("\r$", "")
-  if text:find("\r", 1, true) then
-    text = text:gsub("[^\r\n]*[\r\n]?", function(line)
-      return line:sub(-1) == "\r" and "" or line
-    end)
-  end
-  return (text:gsub("\n$", ""))
-end
-
 ---The two streams, kept apart, then `status` and what the sandbox has to say.
 ---@param result space.ProcessResult
 ---@param status? string
 ---@return string
 function shell.describe(result, status)
   local parts = {}
-  local stdout, stderr = plain(result.stdout), plain(result.stderr)
+  local stdout, stderr = output.plain(result.stdout), output.plain(result.stderr)
   if stdout ~= "" then
     parts[#parts + 1] = stdout
   end
@@ -48,7 +35,9 @@ function shell.describe(result, status)
   if status then
     parts[#parts + 1] = "[" .. status .. "]"
   end
-  parts[#parts + 1] = result.blocked
+  if result.blocked then
+    table.insert(parts, result.blocked)
+  end
   if result.left_running then
     parts[#parts + 1] = LEFT_RUNNING
   end
@@ -87,9 +76,9 @@ function shell.start(args)
   return shell.background(id, space.process.read(id))
 end
 
----The last words of each server that has ended since the model heard of it.
+---The last output of each server that has ended since the model heard of it.
 ---@return string # empty, or lines to add to a result
-function shell.deaths()
+function shell.ended_servers()
   local news = ""
   for _, job in ipairs(space.process.list()) do
     if job.died then

@@ -5,6 +5,7 @@
 
 local bare = require("space.agent.reply.bare")
 local dialects = require("space.agent.reply.dialects")
+local lists = require("space.lists")
 local scanner = require("space.agent.reply.scanner")
 local syntax = require("space.dialect.syntax")
 local tagged = require("space.agent.reply.tagged")
@@ -147,7 +148,7 @@ end
 ---@return space.reply.Reader
 function reply.reader(protocol)
   local known = dialects.new(protocol)
-  local openers = table.move(known.tagged, 1, #known.tagged, #unread.OPENERS + 1, { table.unpack(unread.OPENERS) })
+  local openers = lists.extend({ table.unpack(unread.OPENERS) }, known.tagged)
   local self = {
     dialects = known,
     scanner = scanner.new(openers, false),

@@ -1,5 +1,7 @@
 -- What the host checks before it believes "done": that the changes break nothing, and that they were really made.
 
+local lists = require("space.lists")
+local output = require("space.output")
 local window = require("space.agent.window")
 
 local MAX_REPAIRS = 2
@@ -75,7 +77,7 @@ function Review:check_changes()
   if not is_own then
     return nil
   end
-  local names = require("space.output").first(verdict.names, 5):gsub("\n", ", ")
+  local names = output.list(lists.map(verdict.names, output.clip), 5)
   if self.repairs == MAX_REPAIRS then
     local message = "Unfinished: the changes break %s. `space undo` takes them back."
     return { stop = { kind = "unfinished", message = message:format(names) } }

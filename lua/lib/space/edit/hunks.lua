@@ -2,23 +2,25 @@
 
 local endings = require("space.endings")
 local indent = require("space.edit.indent")
+local lists = require("space.lists")
 local lookalike = require("space.lookalike")
 local nearest = require("space.edit.nearest")
+local output = require("space.output")
 
 local hunks = {}
 
 -- Lines compared to place one file's hunks.
 local MAX_COMPARED = 20000000
 
----@param lines string[]
----@return string[]
-local function squeezed(lines)
-  local result = {}
-  for index, line in ipairs(lines) do
-    result[index] = line:gsub("([%w_])%s+%f[%w_]", "%1\0"):gsub("%s+", "")
-  end
-  return result
-end
+-- The ways to compare lines, from the strictest.
+---@type (fun(line: string): string)[]
+local FORMS = {
+  tostring,
+  lookalike.squeeze,
+  function(line)
+    return lookalike.squeeze(lookalike.fold(line))
+  end,
+}
 
 ---@param hunk space.Hunk
 ---@param without "+"|"-"
@@ -35,7 +37,7 @@ end
 
 ---@param file space.PatchedFile
 ---@param lines integer
-local function spend(file, lines)
+local function count_compared(file, lines)
   file.compared = file.compared + lines
   if file.compared > MAX_COMPARED then
     error(("The hunks of %s take too long to place. Send fewer, or exact line numbers."):format(file.path), 0)
@@ -55,20 +57,27 @@ local function shared_lines(lines, wanted, start)
   return #wanted
 end
 
+---Where `old` starts in the file, in the strictest form that finds it.
 ---@param file space.PatchedFile
----@param lines string[]
----@param wanted string[]
+---@param old string[]
 ---@return integer[]
-local function occurrences(file, lines, wanted)
+local function occurrences(file, old)
   local starts = {}
-  spend(file, #lines)
-  for start = 1, #lines - #wanted + 1 do
-    if lines[start] == wanted[1] then
-      local same = shared_lines(lines, wanted, start)
-      spend(file, same)
-      if same == #wanted then
-        starts[#starts + 1] = start
+  for index, form in ipairs(FORMS) do
+    file.forms[index] = file.forms[index] or lists.map(file.lines, form)
+    local lines, wanted = file.forms[index], lists.map(old, form)
+    count_compared(file, #lines)
+    for start = 1, #lines - #wanted + 1 do
+      if lines[start] == wanted[1] then
+        local same = shared_lines(lines, wanted, start)
+        count_compared(file, same)
+        if same == #wanted then
+          table.insert(starts, start)
+        end
       end
+    end
+    if starts[1] then
+      break
     end
   end
   return starts
@@ -93,8 +102,7 @@ end
 ---@class space.PatchedFile
 ---@field path string
 ---@field lines string[]
----@field squeezed? string[]
----@field folded? string[]
+---@field forms string[][] the lines in each of `FORMS` that was needed
 ---@field next integer the line after the previous hunk
 ---@field drift integer how far off the previous hunk's number was
 ---@field compared integer
@@ -108,20 +116,12 @@ local function place(file, hunk, number)
   if old[1] and hunk.start and shared_lines(lines, old, hunk.start + file.drift) == #old then
     return hunk.start + file.drift
   end
-  spend(file, #hunk.anchors * #lines)
+  count_compared(file, #hunk.anchors * #lines)
   local anchor = anchor_line(lines, hunk, file.next) or anchor_line(lines, hunk, 1)
   if not old[1] and (anchor or not hunk.anchors[1]) then
     return math.min(hunk.start and math.max(0, hunk.start + file.drift) or anchor or #lines, #lines) + 1
   end
-  local starts = old[1] and occurrences(file, lines, old) or {}
-  if old[1] and not starts[1] then
-    file.squeezed = file.squeezed or squeezed(lines)
-    starts = occurrences(file, file.squeezed, squeezed(old))
-  end
-  if old[1] and not starts[1] then
-    file.folded = file.folded or squeezed(lookalike.fold_each(lines))
-    starts = occurrences(file, file.folded, squeezed(lookalike.fold_each(old)))
-  end
+  local starts = old[1] and occurrences(file, old) or {}
   local later = {}
   for _, start in ipairs(starts) do
     if hunk.start and start == hunk.start + file.drift or hunk.at_end and start + #old - 1 == #lines then
@@ -147,17 +147,16 @@ end
 ---@param lines string[] the file
 ---@return string[]
 local function refit(new, old, real, lines)
-  if table.concat(old):find("%S") and shared_lines(lookalike.fold_each(real), lookalike.fold_each(old), 1) < #old then
+  local function agree(form)
+    return shared_lines(lists.map(real, form), lists.map(old, form), 1) == #old
+  end
+  if table.concat(old):find("%S") and not agree(lookalike.fold) then
     new = indent.fit(new, old, real, lines)
   end
-  if shared_lines(squeezed(real), squeezed(old), 1) == #old then
+  if agree(lookalike.squeeze) then
     return new
   end
-  local kept, text = {}, lookalike.keep(table.concat(new, "\n"), table.concat(old, "\n"), table.concat(real, "\n"))
-  for line in (text .. "\n"):gmatch("([^\n]*)\n") do
-    table.insert(kept, line)
-  end
-  return kept
+  return output.split(lookalike.keep(table.concat(new, "\n"), table.concat(old, "\n"), table.concat(real, "\n")))
 end
 
 ---@param path string for messages
@@ -166,11 +165,15 @@ end
 ---@return string
 function hunks.apply(path, text, list)
   local lines, ends = endings.split(text)
-  local file, placed = { path = path, lines = lines, next = 1, drift = 0, compared = 0 }, {}
+  local file = { path = path, lines = lines, forms = {}, next = 1, drift = 0, compared = 0 }
+  local placed = {}
   for number, hunk in ipairs(list) do
     local start, size = place(file, hunk, number), #side(hunk, "+")
     placed[number] = { start = start, hunk = hunk, number = number }
-    file.next, file.drift = start + size, hunk.start and size > 0 and start - hunk.start or file.drift
+    file.next = start + size
+    if hunk.start and size > 0 then
+      file.drift = start - hunk.start
+    end
   end
   table.sort(placed, function(a, b)
     return a.start < b.start or a.start == b.start and a.number < b.number
@@ -190,7 +193,7 @@ function hunks.apply(path, text, list)
   end
   for _, each in ipairs(placed) do
     local hunk, old = each.hunk, side(each.hunk, "+")
-    local real = table.move(lines, each.start, each.start + #old - 1, 1, {})
+    local real = lists.slice(lines, each.start, each.start + #old - 1)
     local new, taken, position = side(hunk, "-"), 0, each.start
     new = shared_lines(real, old, 1) < #old and refit(new, old, real, lines) or new
     copy_until(each.start)

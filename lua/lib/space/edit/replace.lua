@@ -5,6 +5,7 @@ local indent = require("space.edit.indent")
 local lookalike = require("space.lookalike")
 local marks = require("space.edit.marks")
 local nearest = require("space.edit.nearest")
+local output = require("space.output")
 
 local WORD = "[%w_\128-\255]"
 -- Past this many matches, counting on tells the model nothing more.
@@ -21,16 +22,6 @@ local function count_newlines(text, before)
     count, at = count + 1, text:find("\n", at + 1, true)
   end
   return count
-end
-
----@param text string
----@return string[] # with an empty last one after a final line end
-local function lines_of(text)
-  local lines = {}
-  for line in (text .. "\n"):gmatch("([^\n]*)\n") do
-    lines[#lines + 1] = line
-  end
-  return lines
 end
 
 ---The first position of the run of `class` characters that ends just before `at`.
@@ -60,13 +51,6 @@ local function exact_spans(text, old, new, all)
   return spans
 end
 
----Without any white space but what keeps two words apart.
----@param text string
----@return string
-local function essence(text)
-  return (text:gsub("(" .. WORD .. ")%s+%f" .. WORD, "%1\0"):gsub("%s+", ""))
-end
-
 ---Turns ascending positions in the text less its white space into positions in the text.
 ---@param text string
 ---@return fun(position: integer): integer
@@ -87,22 +71,23 @@ end
 ---@param all? boolean
 ---@return space.Span[]
 local function loose_spans(text, old, all)
-  local squeezed, wanted, old_essence = text:gsub("%s+", ""), old:gsub("%s+", ""), essence(old)
-  local starts_line, ends_line =
-    old:find("^%s%s") or old:find("^[\t\n]"), old:sub(back_over(old, #old + 1, "%s")):find("\n")
+  local visible, wanted = text:gsub("%s+", ""), old:gsub("%s+", "")
+  local squeezed_old = lookalike.squeeze(old)
+  local starts_line = old:find("^%s%s") or old:find("^[\t\n]")
+  local ends_line = old:sub(back_over(old, #old + 1, "%s")):find("\n")
   local spans, first_of, last_of = {}, unsqueezer(text), unsqueezer(text)
-  local at = wanted ~= "" and squeezed:find(wanted, 1, true)
+  local at = wanted ~= "" and visible:find(wanted, 1, true)
   while at and (all or #spans < MAX_COUNTED) do
     local first, last = first_of(at), last_of(at + #wanted - 1)
     local before = back_over(text, first, "[ \t]")
     local fits = not (first > 1 and text:find("^" .. WORD .. WORD, first - 1) or text:find("^" .. WORD .. WORD, last))
       and (not starts_line or before == 1 or text:byte(before - 1) == 10)
       and (not ends_line or text:find("^[ \t]*\n", last + 1) or text:find("^[ \t]*$", last + 1))
-      and essence(text:sub(first, last)) == old_essence
+      and lookalike.squeeze(text:sub(first, last)) == squeezed_old
     if fits then
       spans[#spans + 1] = { first = first, last = last }
     end
-    at = squeezed:find(wanted, fits and all and at + #wanted or at + 1, true)
+    at = visible:find(wanted, fits and all and at + #wanted or at + 1, true)
   end
   return spans
 end
@@ -120,15 +105,19 @@ local function fill(span, text, old, new, sample)
   end
   for _ = 1, count_newlines(trail) do
     local _, stop = text:find("^[ \t]*\n", span.last + 1)
-    span.last, new = stop or span.last, stop and new or new:gsub("\n$", "")
+    if stop then
+      span.last = stop
+    else
+      new = new:gsub("\n$", "")
+    end
   end
   if trail:find("[ \t]$") then
     new = new:sub(1, back_over(new, #new + 1, "[ \t]") - 1)
   end
   local line_start = back_over(text, span.first, "[^\n]")
   local before = text:sub(line_start, span.first - 1)
-  local real = lines_of(before:match("^[ \t]*") .. text:sub(span.first, span.last))
-  local fitted = indent.fit(lines_of(new), lines_of(old), real, sample)
+  local real = output.split(before:match("^[ \t]*") .. text:sub(span.first, span.last))
+  local fitted = indent.fit(output.split(new), output.split(old), real, sample)
   if not before:find("%S") then
     span.first = line_start
   else
@@ -253,15 +242,18 @@ local function replace(path, text, old, new, all)
     return nil, message:format(#spans < MAX_COUNTED and #spans or "many", places)
   end
   if loose then
-    local sample = lines_of(plain:sub(1, 100000))
+    local sample = output.split(plain:sub(1, 100000))
     for _, span in ipairs(spans) do
       fill(span, plain, old, new, sample)
     end
   end
   local alike
-  for _, span in ipairs(is_alike and spans or {}) do
-    local real = plain:sub(span.first, span.last)
-    span.text, alike = lookalike.keep(span.text, old, real), alike or lookalike.name(real)
+  if is_alike then
+    for _, span in ipairs(spans) do
+      local real = plain:sub(span.first, span.last)
+      span.text = lookalike.keep(span.text, old, real)
+      alike = alike or lookalike.name(real)
+    end
   end
   local line = line_numbers(plain, spans)[1]
   return { text = splice(text, spans), line = line, count = #spans, loose = loose, alike = alike }

@@ -1,5 +1,6 @@
 -- Finds the real paths that a path which doesn't exist most likely meant.
 
+local lists = require("space.lists")
 local lookalike = require("space.lookalike")
 
 local similar = {}
@@ -72,7 +73,7 @@ local function alike(path, glob)
   table.sort(found, function(a, b)
     return costs[a] < costs[b] or costs[a] == costs[b] and a < b
   end)
-  return table.move(found, 1, MAX_PATHS_SHOWN, 1, {})
+  return lists.slice(found, 1, MAX_PATHS_SHOWN)
 end
 
 ---The path as it is spelled on disk, where each of its missing parts looks just like one name there.

@@ -155,6 +155,26 @@ local function rewrite(file, job)
   return table.concat(pieces) .. file.text:sub(copied + 1)
 end
 
+---Such as `a.py:1,7 b.py:2`, with up to `MAX_LISTED` files and as many lines of each.
+---@param places { path: string, line: integer }[] by path and line
+---@return string
+local function list_places(places)
+  local text, previous, paths, lines, left_out = "", {}, 0, 0, 0
+  for _, place in ipairs(places) do
+    if place.path ~= previous.path then
+      paths, lines = paths + 1, 0
+    end
+    if paths > MAX_LISTED or lines == MAX_LISTED then
+      left_out = left_out + 1
+    elseif lines == 0 or place.line ~= previous.line then
+      text = text .. (lines == 0 and " " .. place.path .. ":" or ",") .. place.line
+      lines = lines + 1
+    end
+    previous = place
+  end
+  return text:sub(2) .. (left_out > 0 and (" and %d more"):format(left_out) or "")
+end
+
 ---The steps for `edit.save`, and a report of what they change and leave. An error says what is in the way.
 ---@param name string such as `total` or `Cart.total`
 ---@param new string
@@ -200,7 +220,7 @@ function rename.plan(name, new, path, line)
   local report = { ("Renamed %s to %s in %s."):format(old, new, output.count(#steps, "file")) }
   for _, entry in ipairs(REPORTS) do
     if job.places[entry[1]] then
-      table.insert(report, entry[2] .. ": " .. output.places(job.places[entry[1]], MAX_LISTED))
+      table.insert(report, entry[2] .. ": " .. list_places(job.places[entry[1]]))
     end
   end
   return steps, table.concat(report, "\n")

@@ -4,6 +4,7 @@
 
 local endings = require("space.endings")
 local imports = require("space.imports")
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 local symbols = require("space.symbols")
@@ -414,34 +415,21 @@ function usages.meaning(files, symbol)
   return meant
 end
 
----@param found space.Symbol[]
----@param keep fun(symbol: space.Symbol): any
----@return space.Symbol[]
-local function filter(found, keep)
-  local kept = {}
-  for _, symbol in ipairs(found) do
-    if keep(symbol) then
-      table.insert(kept, symbol)
-    end
-  end
-  return kept
-end
-
 ---The symbols that fit what the caller said. A local counts only where it is pointed at, or nothing else fits.
 ---@param sources space.UsageFile[]
 ---@param where { parent?: string, path?: string, line?: integer }
 ---@return space.Symbol[]
 function usages.candidates(sources, where)
-  local found = filter(usages.symbols(sources), function(symbol)
+  local found = lists.filter(usages.symbols(sources), function(symbol)
     local module = imports.stem(symbol.file.path):match("[^/]*$")
     return not where.parent or where.parent == (symbol.kind == "global" and module or symbol.parent)
   end)
-  local here = filter(found, function(symbol)
+  local here = lists.filter(found, function(symbol)
     local is_within = not where.path or (symbol.file.path .. "/"):sub(1, #where.path + 1) == where.path .. "/"
     return is_within and (not where.line or where.line == symbol.use.line)
   end)
   local used_here = not here[1]
-    and filter(found, function(symbol)
+    and lists.filter(found, function(symbol)
       local meant = usages.meaning(sources, symbol)
       for _, file in ipairs(sources) do
         for _, use in ipairs(file.path == where.path and file.uses or {}) do
@@ -452,13 +440,13 @@ function usages.candidates(sources, where)
       end
     end)
   found = used_here or here
-  local outer = filter(found, function(symbol)
+  local outer = lists.filter(found, function(symbol)
     return symbol.kind ~= "local"
   end)
   -- An override, or a declaration of the same thing, is no second choice.
   local first = outer[1] and usages.meaning(sources, outer[1])
   return not first and found
-    or filter(outer, function(symbol)
+    or lists.filter(outer, function(symbol)
       return symbol == outer[1] or not first[symbol.use]
     end)
 end

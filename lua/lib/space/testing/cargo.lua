@@ -1,5 +1,6 @@
 -- cargo test.
 
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 
@@ -59,7 +60,7 @@ return {
     local flags, module = narrow(crate == "" and path or path:sub(#crate + 2))
     local argv = { "cargo", "test", "--quiet", "--no-fail-fast", "--message-format=short", table.unpack(flags) }
     if filter or module then
-      table.move({ "--", ((filter or module or ""):gsub("^%-+", "")) }, 1, 2, #argv + 1, argv)
+      lists.extend(argv, { "--", ((filter or module or ""):gsub("^%-+", "")) })
     end
     return { runner = "cargo test", argv = argv, cwd = crate, parse = parse }
   end,

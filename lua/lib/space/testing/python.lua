@@ -1,5 +1,6 @@
 -- pytest where it is installed, and else unittest.
 
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 
@@ -134,14 +135,13 @@ local function pytest(path, first)
   if not argv then
     return nil
   end
-  local flags = { "--verbosity=-1", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-rfE" }
+  lists.extend(argv, { "--verbosity=-1", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-rfE" })
   -- One old failure must not keep the other tests from running.
-  table.insert(flags, "--continue-on-collection-errors")
-  table.insert(flags, "--maxfail=0")
+  lists.extend(argv, { "--continue-on-collection-errors", "--maxfail=0" })
   if path ~= "" then
-    flags[#flags + 1] = project.argument(path)
+    table.insert(argv, project.argument(path))
   end
-  return table.move(flags, 1, #flags, #argv + 1, argv)
+  return argv
 end
 
 ---@param path string
@@ -188,7 +188,7 @@ return {
       command.env = { PYTHONDONTWRITEBYTECODE = "1", PYTHONPATH = inherited and ".:" .. inherited or "." }
     end
     if filter then
-      table.move({ "-k", output.trim(filter) }, 1, 2, #command.argv + 1, command.argv)
+      lists.extend(command.argv, { "-k", output.trim(filter) })
     end
     return command
   end,

@@ -1,6 +1,7 @@
 -- Reads the calls that a tag or a fence marks, and tells calls that are meant from examples by the prose around them.
 
 local dialects = require("space.agent.reply.dialects")
+local lists = require("space.lists")
 local scanner = require("space.agent.reply.scanner")
 local syntax = require("space.dialect.syntax")
 
@@ -94,7 +95,7 @@ function tagged.read(text, known, is_quoted)
   local written, after, problem = collect(text, known, is_quoted)
   local calls, parts, is_taught = {}, {}, true
   for _, item in ipairs(written) do
-    table.move(item.calls, 1, #item.calls, #calls + 1, calls)
+    lists.extend(calls, item.calls)
     table.insert(parts, item.before)
     is_taught = is_taught and item.dialect == known.protocol
   end
