@@ -1,14 +1,4 @@
----@generic T
----@param list T[]
----@param name string
----@return T?
-local function named(list, name)
-  for _, item in ipairs(list) do
-    if item.name == name then
-      return item
-    end
-  end
-end
+local NOT_LOADED = "No %s named %s is loaded. See list_modules, and check_modules for those that are broken."
 
 ---@type space.Tool
 return {
@@ -19,18 +9,16 @@ return {
   },
   ---@param args { name: string, kind: string }
   run = function(args)
-    ---@type table?
-    local module = named(space.modules.list(args.kind), args.name)
-    if not module then
-      return nil,
-        ("No %s named %s is loaded. See list_modules, and check_modules for those that are broken."):format(
-          args.kind,
-          args.name
-        )
+    for _, module in ipairs(space.modules.list(args.kind)) do
+      if module.name == args.name then
+        ---@cast module table
+        local tool = module.kind == "tool" and space.tools.find(args.name)
+        if tool and tool.name == args.name then
+          module.parameters = tool.parameters
+        end
+        return module
+      end
     end
-    ---@type table?
-    local tool = module.kind == "tool" and named(space.tools.list(), args.name) or nil
-    module.parameters = tool and tool.parameters
-    return module
+    return nil, NOT_LOADED:format(args.kind, args.name)
   end,
 }

@@ -1,22 +1,8 @@
 local output = require("space.output")
 local packages = require("space.packages")
+local shell = require("space.shell")
 
 local SECONDS = 900
-
----One line, so that the user is asked once and a refusal leaves nothing half made.
----@param commands space.InstallStep[]
----@return string
-local function shell_line(commands)
-  local parts = {}
-  for index, argv in ipairs(commands) do
-    local words = {}
-    for position, word in ipairs(type(argv) == "table" and argv or {}) do
-      words[position] = word:find("[^%w@=+./_-]") and "'" .. word:gsub("'", "'\\''") .. "'" or word
-    end
-    parts[index] = words[1] and table.concat(words, " ") or argv
-  end
-  return table.concat(parts, " && ")
-end
 
 return {
   description = "Install a package into the project's environment.",
@@ -35,7 +21,7 @@ return {
     if found[2] then
       return nil, ("The project uses %s. Say which as manager."):format(table.concat(found, " and "))
     end
-    local line = shell_line(packages.managers[found[1] or "python"].install(name))
+    local line = packages.managers[found[1] or "python"].install(shell.quote(name))
     local result = space.process.run(line, { network = true, timeout = SECONDS })
     if result.code ~= 0 then
       return nil,

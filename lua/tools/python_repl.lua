@@ -1,4 +1,3 @@
-local output = require("space.output")
 local project = require("space.project")
 local shell = require("space.shell")
 
@@ -36,24 +35,15 @@ return {
     if #args.code > MAX_CODE_BYTES then
       return nil, "The code is over 100 KB. Write it to a file, and run that."
     end
-    local python = project.python()
-    local result = space.process.run({ python, "-B", "-u", "-", args.code }, { stdin = RUNNER, timeout = SECONDS })
-    local text = output.head(result.stdout, shell.limit())
-    local parts = { text ~= "" and text:gsub("\n$", "") or nil }
-    if #text < #result.stdout then
-      parts[#parts + 1] = "[the rest is left out: print less]"
-    end
-    if result.stderr ~= "" then
-      parts[#parts + 1] = output.ending({ stdout = "", stderr = result.stderr, blocked = result.blocked }, 15)
-    end
+    local options = { stdin = RUNNER, timeout = SECONDS, max_output = shell.limit() }
+    local result = space.process.run({ project.python(), "-B", "-u", "-", args.code }, options)
     if result.timed_out then
-      parts[#parts + 1] = ("Stopped after %d seconds. Use run_command for longer work."):format(SECONDS)
-    elseif result.code ~= 0 and result.stderr == "" then
-      parts[#parts + 1] = ("Python exited with status %d."):format(result.code)
+      return nil, shell.describe(result, ("Stopped after %d seconds. Use run_command for longer work."):format(SECONDS))
+    elseif result.code ~= 0 then
+      return nil, shell.describe(result, "exit status " .. result.code)
+    elseif result.stdout == "" and result.stderr == "" then
+      return "The code ran and printed nothing. Use print() to see a value."
     end
-    if result.timed_out or result.code ~= 0 then
-      return nil, table.concat(parts, "\n")
-    end
-    return parts[1] and table.concat(parts, "\n") or "The code ran and printed nothing. Use print() to see a value."
+    return shell.describe(result)
   end,
 }

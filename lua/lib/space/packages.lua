@@ -3,17 +3,15 @@
 local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
+local shell = require("space.shell")
 
 local packages = {}
-
----An argv, or a line of shell.
----@alias space.InstallStep string[]|string
 
 ---@class space.PackageManager
 ---@field markers string[] A file in the root that shows the manager is in use.
 ---@field declared fun(): string[] The direct dependencies, by name.
 ---@field installed fun(): string[]?, string? Each as `name version`; or nil and the reason.
----@field install fun(name: string): space.InstallStep[] To run in order.
+---@field install fun(name: string): string One line of shell, so that the user is asked once. `name` comes quoted.
 
 ---@param manifest? table
 ---@param ... string sections that map names to versions
@@ -33,9 +31,10 @@ local python = {
     local manifest = project.manifest("pyproject.toml")
     local names = names_in(project.section(manifest, "tool", "poetry"), "dependencies")
     local requirements = output.lines(project.read("requirements.txt") or "")
-    for _, list in ipairs({ project.section(manifest, "project", "dependencies"), requirements }) do
-      for _, requirement in ipairs(list) do
-        names[#names + 1] = tostring(requirement):match("^%s*(%w[%w._-]*)")
+    for _, requirement in ipairs(lists.extend(project.section(manifest, "project", "dependencies"), requirements)) do
+      local name = tostring(requirement):match("^%s*(%w[%w._-]*)")
+      if name then
+        table.insert(names, name)
       end
     end
     return names
@@ -56,17 +55,17 @@ local python = {
   install = function(name)
     local environment = project.environment()
     if project.exists("uv.lock") then
-      return { { "uv", "add", name } }
+      return "uv add " .. name
     elseif environment and not project.exists(project.installed(environment, "pip")) and space.process.which("uv") then
-      return { { "uv", "pip", "install", "--python", environment, name } }
+      return ("uv pip install --python %s %s"):format(shell.quote(environment), name)
     end
     local interpreter = project.installed(environment or space.env("VIRTUAL_ENV") or ".venv", "python")
-    local pip = { interpreter, "-m", "pip", "install", "--disable-pip-version-check", name }
+    local pip = ("%s -m pip install --disable-pip-version-check %s"):format(shell.quote(interpreter), name)
     if environment or space.env("VIRTUAL_ENV") then
-      return { pip }
+      return pip
     end
     -- Before Python 3.13, an environment does not hide itself from git and from searches.
-    return { { project.python(), "-m", "venv", ".venv" }, "echo '*' > .venv/.gitignore", pip }
+    return ("%s -m venv .venv && echo '*' > .venv/.gitignore && %s"):format(project.python(), pip)
   end,
 }
 
@@ -90,7 +89,7 @@ local npm = {
   install = function(name)
     local other = project.exists("pnpm-lock.yaml") and "pnpm" or project.exists("yarn.lock") and "yarn"
     -- Without a prefix npm would install into any folder above that has a package.json.
-    return { other and { other, "add", name } or { "npm", "install", "--prefix=.", "--no-audit", "--no-fund", name } }
+    return (other and other .. " add " or "npm install --prefix=. --no-audit --no-fund ") .. name
   end,
 }
 
@@ -117,7 +116,7 @@ local cargo = {
   end,
   install = function(name)
     -- Builds have no network, so the sources are fetched now.
-    return { { "cargo", "add", name }, { "cargo", "fetch" } }
+    return ("cargo add %s && cargo fetch"):format(name)
   end,
 }
 
@@ -127,8 +126,9 @@ local function go_requirements(pattern)
   return function()
     local found = {}
     for _, line in ipairs(output.lines(project.read("go.mod") or "")) do
-      if not line:find("// indirect") then
-        found[#found + 1] = line:gsub("^require", ""):match(pattern)
+      local requirement = line:gsub("^require", ""):match(pattern)
+      if requirement and not line:find("// indirect") then
+        table.insert(found, requirement)
       end
     end
     return found
@@ -141,7 +141,7 @@ local go = {
   declared = go_requirements("^%s+(%S+) v%d"),
   installed = go_requirements("^%s+(%S+ v%d%S*)"),
   install = function(name)
-    return { { "go", "get", name } }
+    return "go get " .. name
   end,
 }
 
@@ -151,13 +151,9 @@ packages.managers = { python = python, npm = npm, cargo = cargo, go = go }
 
 ---@return string[] # the names of the managers that the project uses
 function packages.detect()
-  local found = {}
-  for _, name in ipairs(packages.names) do
-    if project.nearest("", packages.managers[name].markers) then
-      found[#found + 1] = name
-    end
-  end
-  return found
+  return lists.filter(packages.names, function(name)
+    return project.nearest("", packages.managers[name].markers)
+  end)
 end
 
 return packages

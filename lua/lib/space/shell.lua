@@ -1,4 +1,4 @@
--- Words a command's result for a model.
+-- What the command tools share: starting a command, and wording its result for a model.
 
 local output = require("space.output")
 
@@ -11,6 +11,12 @@ local UNKEPT_BYTES = 32000
 local LEFT_RUNNING = "What it left in the background ended with it. To keep a program running, give it to "
   .. "start_command, without `&`."
 local CLOSED = "Only commands reach its port %d. %s"
+
+---@param word string
+---@return string # what bash reads as that one word
+function shell.quote(word)
+  return word:find("[^%w@=+./_-]") and "'" .. word:gsub("'", "'\\''") .. "'" or word
+end
 
 ---The bytes of each stream to return. A conversation keeps a long result for read_result, and shows the model its two
 ---ends. Any other caller gets all of the result at once.

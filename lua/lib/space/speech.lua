@@ -1,5 +1,7 @@
 -- Runs the programs behind the speech modules. They need the audio devices, so they run outside the sandbox.
 
+local output = require("space.output")
+
 local speech = {}
 
 ---Takes a command from this module's settings, if the user set one.
@@ -28,10 +30,8 @@ function speech.run(command, values, options)
   if result.timed_out then
     return result, ("%s took over %d s"):format(argv[1], options.timeout)
   elseif result.code ~= 0 then
-    local last_line = result.stderr:sub(-300):match("([^\n]*%S)%s*$") or ("status " .. result.code)
-    -- The cut may have split a character.
-    return result,
-      ("%s failed: %s"):format(argv[1], utf8.len(last_line) and last_line or last_line:gsub("[\128-\255]", "?"))
+    local errors = output.without_blanks(output.lines(result.stderr))
+    return result, ("%s failed: %s"):format(argv[1], output.clip(errors[#errors] or "status " .. result.code))
   end
   return result
 end
