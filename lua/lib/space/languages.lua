@@ -35,7 +35,7 @@ local function rustfmt(path)
   local manifest = project.nearest(path, { "Cargo.toml:edition =" })
   local edition = manifest and (project.read(manifest) or ""):match('edition = "(%d+)"')
   local config = project.nearest(path, { "rustfmt.toml", ".rustfmt.toml" })
-  return { "rustfmt", "--edition", edition or "2021", config and "--config-path", config }
+  return lists.extend({ "rustfmt", "--edition", edition or "2021" }, config and { "--config-path", config } or {})
 end
 
 ---@param ... string
@@ -216,7 +216,10 @@ local by_extension
 ---@param added any
 ---@return boolean
 local function is_table_of_languages(added)
-  for name, fields in pairs(type(added) == "table" and added or { false }) do
+  if type(added) ~= "table" then
+    return false
+  end
+  for name, fields in pairs(added) do
     if type(name) ~= "string" or type(fields) ~= "table" then
       return false
     end

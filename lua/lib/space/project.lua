@@ -93,6 +93,27 @@ function project.nearest(path, names)
   until folder == ""
 end
 
+---The closest package that a file or a folder belongs to.
+---@param path string
+---@param manifest string as for `nearest`
+---@return string? folder
+---@return string inside `path`, relative to that folder
+function project.package_of(path, manifest)
+  -- With a name after it, a folder is searched itself.
+  local found = project.nearest(project.join(path, "_"), { manifest })
+  local folder = found and project.folder(found)
+  return folder, (folder or "") == "" and path or path:sub(#folder + 2)
+end
+
+---@param folder string
+---@return string # the folder from which Python finds the modules in this one
+function project.import_root(folder)
+  while folder ~= "" and project.exists(folder .. "/__init__.py") do
+    folder = project.folder(folder)
+  end
+  return folder
+end
+
 ---The project's Python virtual environment.
 ---@param path? string a file, for an environment that lies nearer to it than the root
 ---@return string? folder

@@ -72,6 +72,12 @@ local function locate(path)
   return info.path == "." and "" or info.path
 end
 
+---@param path string
+---@return space.TestFramework?
+local function framework_of(path)
+  return FRAMEWORKS[(languages.of(path) or {}).name]
+end
+
 ---The commands that would run the tests at `path`, one for each language that has some.
 ---@param path? string a file, a folder, or `file::test`
 ---@param filter? string only tests whose names hold this
@@ -79,7 +85,7 @@ end
 function testing.detect(path, filter)
   local file, name = (path or ""):match("^(.-)::(.+)$")
   path = locate(file or path)
-  local own = FRAMEWORKS[(languages.of(path) or {}).name]
+  local own = framework_of(path)
   local commands = {}
   for _, language in ipairs(ORDER) do
     local framework = FRAMEWORKS[language]
@@ -93,12 +99,6 @@ function testing.detect(path, filter)
     end
   end
   return commands
-end
-
----@param path string
----@return space.TestFramework?
-local function framework_of(path)
-  return FRAMEWORKS[(languages.of(path) or {}).name]
 end
 
 ---@param path string
@@ -295,8 +295,8 @@ function testing.describe(result)
   end
   if not result.failures[1] and not (result.ok and result.counted) then
     parts[#parts + 1] = output.ending(result.process, 20)
-  elseif not result.ok then
-    parts[#parts + 1] = result.process.blocked
+  elseif not result.ok and result.process.blocked then
+    table.insert(parts, result.process.blocked)
   end
   return output.trim(table.concat(parts, "\n"))
 end
@@ -313,9 +313,12 @@ function testing.discover(path)
     partial = partial or listing.total > #listing.paths
     for _, file in ipairs(listing.paths) do
       local parsed, found = pcall(framework.discover, file, project.read(file))
-      partial = partial or not parsed
-      for _, test in ipairs(parsed and found or {}) do
-        tests[#tests + 1] = { path = file, name = test.name, line = test.line }
+      if parsed then
+        for _, test in ipairs(found) do
+          table.insert(tests, { path = file, name = test.name, line = test.line })
+        end
+      else
+        partial = true
       end
     end
   end

@@ -12,7 +12,7 @@ local VERBS = " saved created wrote written updated edited modified changed adde
   .. "replaced implemented "
 -- Beside those of the languages that space knows.
 local TEXT_EXTENSIONS = {}
-for extension in ("txt md rst html css xml csv yml yaml ini cfg conf sql sh c h cpp java rb php"):gmatch("%S+") do
+for extension in ("txt md rst html css xml csv yml yaml ini cfg conf sql"):gmatch("%S+") do
   TEXT_EXTENSIONS[extension] = true
 end
 local FILLERS = { now = true, just = true, successfully = true, also = true, have = true, has = true }

@@ -52,12 +52,11 @@ return {
   files = "*.rs",
   inline = true,
   command = function(path, filter)
-    local manifest = project.nearest(project.join(path, "_"), { "Cargo.toml" })
-    if not manifest then
+    local crate, inside = project.package_of(path, "Cargo.toml")
+    if not crate then
       return nil
     end
-    local crate = project.folder(manifest)
-    local flags, module = narrow(crate == "" and path or path:sub(#crate + 2))
+    local flags, module = narrow(inside)
     local argv = { "cargo", "test", "--quiet", "--no-fail-fast", "--message-format=short", table.unpack(flags) }
     if filter or module then
       lists.extend(argv, { "--", ((filter or module or ""):gsub("^%-+", "")) })
@@ -65,18 +64,13 @@ return {
     return { runner = "cargo test", argv = argv, cwd = crate, parse = parse }
   end,
   discover = function(_, text)
-    local tests = {}
     if not text:find("test[%](]") then
-      return tests
+      return {}
     end
     local lines = output.lines(text)
-    for _, definition in ipairs(space.code.outline(text, "rust")) do
-      local attributes = definition.kind == "function"
-        and table.concat(lines, "", definition.first_line, definition.line)
-      if attributes and attributes:find("#%[[%w_:]*test[%](]") then
-        tests[#tests + 1] = definition
-      end
-    end
-    return tests
+    return lists.filter(space.code.outline(text, "rust"), function(definition)
+      return definition.kind == "function"
+        and table.concat(lines, "", definition.first_line, definition.line):find("#%[[%w_:]*test[%](]")
+    end)
   end,
 }

@@ -70,10 +70,7 @@ end
 local function loading(path)
   local check = { kind = "load", runner = "loading " .. path }
   if path:find("%.py$") then
-    local top = project.folder(path)
-    while top ~= "" and project.exists(top .. "/__init__.py") do
-      top = project.folder(top)
-    end
+    local top = project.import_root(project.folder(path))
     local module = path:sub(top == "" and 1 or #top + 2, -4):gsub("/__init__$", ""):gsub("/", ".")
     check.argv, check.env = { project.python(path), "-B", "-c", LOAD_PYTHON, module }, { PYTHONPATH = "./" .. top }
   elseif (languages.of(path) or {}).name == "javascript" and space.process.which("node") then
@@ -109,8 +106,10 @@ return function(changes)
   end
   local most = #checks + MAX_MODULES_LOADED
   for _, change in ipairs(changes) do
-    if change.kind == "modified" and #checks < most and not testing.is_test_file(change.path) then
-      checks[#checks + 1] = loading(change.path)
+    local is_wanted = change.kind == "modified" and #checks < most and not testing.is_test_file(change.path)
+    local check = is_wanted and loading(change.path)
+    if check then
+      table.insert(checks, check)
     end
   end
   return checks

@@ -1,5 +1,6 @@
 -- go test.
 
+local lists = require("space.lists")
 local project = require("space.project")
 
 ---@param lines string[]
@@ -26,7 +27,9 @@ local function parse(lines, module)
       if log and parent and not parent.lines[1] and name:sub(1, #parent.name + 1) == parent.name .. "/" then
         table.remove(failed)
       end
-      failed[#failed + 1] = log
+      if log then
+        table.insert(failed, log)
+      end
     elseif broken then
       table.insert(counts.failures, { name = "to compile", place = broken, lines = { message } })
     elseif line:find("^ok%s") or line:find("^FAIL\t") or line:find("^%?%s") then
@@ -51,28 +54,25 @@ return {
   files = "*_test.go",
   inline = true,
   command = function(path, filter)
-    local manifest = project.nearest(project.join(path, "_"), { "go.mod" })
-    if not manifest then
+    local module, inside = project.package_of(path, "go.mod")
+    if not module then
       return nil
     end
-    local module = project.folder(manifest)
-    local inside = module == "" and path or path:sub(#module + 2)
     local packages = "./" .. (inside:find("%.go$") and project.folder(inside) or project.join(inside, "..."))
-    local argv = { "go", "test", "-v", packages, filter and "-run=" .. filter }
-    local import_path = ("\n" .. (project.read(manifest) or "")):match('\nmodule%s+"?([^%s"]+)') or ""
+    local argv = { "go", "test", "-v", packages }
+    if filter then
+      table.insert(argv, "-run=" .. filter)
+    end
+    local manifest = project.read(project.join(module, "go.mod")) or ""
+    local import_path = ("\n" .. manifest):match('\nmodule%s+"?([^%s"]+)') or ""
     local function parse_log(lines)
       return parse(lines, import_path)
     end
     return { runner = "go test", argv = argv, cwd = module, parse = parse_log }
   end,
   discover = function(_, text)
-    local tests = {}
-    for _, definition in ipairs(space.code.outline(text, "go")) do
-      local is_test = definition.kind == "function" and definition.name:find("^Test") and definition.name ~= "TestMain"
-      if is_test then
-        tests[#tests + 1] = definition
-      end
-    end
-    return tests
+    return lists.filter(space.code.outline(text, "go"), function(definition)
+      return definition.kind == "function" and definition.name:find("^Test") and definition.name ~= "TestMain"
+    end)
   end,
 }

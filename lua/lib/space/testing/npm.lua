@@ -44,7 +44,10 @@ local function read_counts(line, counts)
     local mocha = field == "skipped" and "pending" or word .. "ing"
     local count = summary and summary:match("(%d+) " .. field)
       or match_any(line, { "^# " .. word .. " (%d+)$", "^ℹ " .. word .. " (%d+)$", "^  (%d+) " .. mocha })
-    counts[field], found = tonumber(count) or counts[field], found or count ~= nil
+    if count then
+      counts[field] = tonumber(count)
+      found = true
+    end
   end
   return found
 end
@@ -98,14 +101,15 @@ return {
   files = ("{**/*.{test,spec}.EXT,**/{test,tests,__tests__}/**/*.EXT,**/test.js}"):gsub("EXT", EXTENSIONS),
   parse = parse,
   command = function(path, filter)
-    local manifest = project.nearest(project.join(path, "_"), { 'package.json:"test"' })
-    local script = manifest and project.section(project.manifest(manifest), "scripts").test
-    if not manifest or type(script) ~= "string" or script:find("no test specified", 1, true) then
+    local folder, inside = project.package_of(path, 'package.json:"test"')
+    local script = folder and project.section(project.manifest(project.join(folder, "package.json")), "scripts").test
+    if type(script) ~= "string" or script:find("no test specified", 1, true) then
       return nil
     end
-    local folder = project.folder(manifest)
-    local inside = folder == "" and path or path:sub(#folder + 2)
-    local argv = { "npm", "test", "--silent", "--" }
+    local argv = { "npm", "test", "--silent" }
+    if filter or inside ~= "" then
+      table.insert(argv, "--")
+    end
     if filter then
       local flag = script:find("mocha") and "--grep=" or script:find("%-%-test") and "--test-name-pattern="
       argv[#argv + 1] = (flag or "--testNamePattern=") .. filter
@@ -113,7 +117,6 @@ return {
     if inside ~= "" then
       argv[#argv + 1] = project.argument(inside)
     end
-    argv[4] = argv[5] and "--"
     -- Without CI, Vitest and some Jest setups would go on watching.
     return { runner = "npm test", argv = argv, cwd = folder, env = { CI = "true" }, parse = parse }
   end,

@@ -53,7 +53,10 @@ local function parse_pytest(lines)
     elseif failure and file and not is_library(file) then
       failure.place = file .. ":" .. number
     elseif failure then
-      failure.lines[#failure.lines + 1] = line:match("^E%s+(%S.*)")
+      local message = line:match("^E%s+(%S.*)")
+      if message then
+        table.insert(failure.lines, message)
+      end
     elseif line:find("^ERROR %S") then
       table.insert(ids.errors, node_id(line:sub(#"ERROR " + 1)))
     elseif line:find("^FAILED %S") or line:find("^SUBFAILED") then
@@ -155,10 +158,7 @@ local function unittest(path, first)
     folder = project.folder(first)
   end
   local pattern = is_file and path:match("[^/]*$") or first:find("_test%.py$") and "*test*.py" or "test*.py"
-  local top = folder
-  while top ~= "" and project.exists(top .. "/__init__.py") do
-    top = project.folder(top)
-  end
+  local top = project.import_root(folder)
   local python = project.python(first)
   return { python, "-B", "-m", "unittest", "discover", "-b", "-s", "./" .. folder, "-t", "./" .. top, "-p", pattern }
 end
