@@ -2,6 +2,7 @@
 
 local files = require("space.files")
 local languages = require("space.languages")
+local lists = require("space.lists")
 local lsp = require("space.lsp")
 local output = require("space.output")
 local project = require("space.project")
@@ -97,7 +98,10 @@ local function search(name, path, find)
     local file = hits[1].path
     local language = languages.of(file) or {}
     local text = language.grammar and not language.data and project.read(file)
-    local parsed, wanted = pcall(text and find or error, text, language.grammar)
+    local parsed, wanted = false, nil
+    if text then
+      parsed, wanted = pcall(find, text, language.grammar)
+    end
     for _, hit in ipairs(NOT_CODE[file:match("%.(%w+)$")] and {} or hits) do
       local found = parsed and wanted and wanted[hit.line]
       if not parsed then
@@ -158,16 +162,17 @@ end
 ---@param name string
 ---@param parent? string
 function symbols.set_apart(found, name, parent)
-  local definitions, is_use = {}, {}
-  for _, hit in ipairs(found.hits[1] and lsp.serves(found.hits[1].path) and symbols.definitions(name).hits or {}) do
-    if not parent or hit.definition.parent == parent then
-      definitions[#definitions + 1] = hit
-    end
+  if not (found.hits[1] and lsp.serves(found.hits[1].path)) then
+    return
   end
+  local definitions = lists.filter(symbols.definitions(name).hits, function(hit)
+    return not parent or hit.definition.parent == parent
+  end)
   local places = #definitions == 1 and lsp.find("references", definitions[1].path, name, definitions[1].line)
   if not places then
     return
   end
+  local is_use = {}
   for _, place in ipairs(places) do
     is_use[place.path .. ":" .. place.line] = true
   end
@@ -192,7 +197,10 @@ function symbols.describe(found, limit)
     end
     return output.first(lines, limit, "narrow it with path")
   end
-  local parts = { found.hits[1] and list(found.hits) }
+  local parts = {}
+  if found.hits[1] then
+    table.insert(parts, list(found.hits))
+  end
   if found.namesakes and found.namesakes[1] then
     parts[#parts + 1] = "Something else of that name, or of an unknown type:\n" .. list(found.namesakes)
   end

@@ -1,6 +1,6 @@
 -- Whether a word in a comment, in the docs or in a string speaks of a symbol.
 
-local imports = require("space.imports")
+local targets = require("space.refactor.targets")
 
 local mentions = {}
 
@@ -73,11 +73,11 @@ function mentions.in_string(file, symbol, first, has_variable)
   for start, list in file.text:gmatch("__all__[^=\n]*= *()([%[(][^%])]*)") do
     if start < first and first < start + #list then
       -- A package may list what it imports with `*`.
-      return has_variable or not file.uses[1] and imports.depth(imports.stem(file.path), symbol.file.path) ~= nil
+      return has_variable or not file.uses[1] and targets.depth(targets.of_file(file.path), symbol.file.path) ~= nil
     end
   end
   local module = file.text:sub(math.max(first - 200, 1), first - 1):match("[\"']([%w_.]+)[.:]$")
-  return module ~= nil and imports.depth(imports.target(file.path, module), symbol.file.path) ~= nil
+  return module ~= nil and targets.depth(targets.of_module(file.path, module), symbol.file.path) ~= nil
 end
 
 return mentions

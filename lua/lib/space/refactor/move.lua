@@ -5,6 +5,7 @@ local files = require("space.files")
 local imports = require("space.imports")
 local splice = require("space.code.splice")
 local symbols = require("space.symbols")
+local targets = require("space.refactor.targets")
 
 local move = {}
 
@@ -97,7 +98,7 @@ local function check_destination(path, to, text, wanted, needed, carried)
     local module = identifier.module or own and own:match("^require%([\"'](.-)[\"']")
     local differs = wanted[name]
       or needed[name] and modules[name] and (own or ""):gsub('"', "'") ~= modules[name]:gsub('"', "'")
-    if module and identifier.scope == 0 and imports.depth(imports.target(to, module), path) == 0 then
+    if module and identifier.scope == 0 and targets.depth(targets.of_module(to, module), path) == 0 then
       error(("Nothing was moved: %s imports %s, so the two would import each other."):format(to, path), 0)
     elseif identifier.binds and identifier.scope == 0 and name ~= "*" and differs then
       error(("Nothing was moved: %s already has another %s, at line %d."):format(to, name, identifier.line), 0)
@@ -159,8 +160,8 @@ function move.plan(path, names, to)
   local needed, statements = needs(path, text, ranges, wanted)
   for _, statement in ipairs(statements) do
     local module = statement.text:match("^from (%S+)") or statement.text:match("[\"'](.-)[\"']")
-    if not (module and imports.depth(imports.target(path, module), to) == 0) then
-      table.insert(carried, imports.carry(statement.text, needed, path, to))
+    if not (module and targets.depth(targets.of_module(path, module), to) == 0) then
+      table.insert(carried, targets.carry_import(statement.text, needed, path, to))
     end
   end
   check_destination(path, to, was or "", wanted, needed, table.concat(carried, "\n"))
@@ -179,7 +180,7 @@ function move.plan(path, names, to)
   if family == "javascript" and not is_module then
     moved = with_exports(moved, names)
   end
-  local rest = imports.add(path, without(text, ranges), imports.write(path, text, to, names, is_module))
+  local rest = imports.add(path, without(text, ranges), targets.write_import(path, text, to, names, is_module))
   local report = ("Moved %s to %s. %s now imports from there, so other files need no change."):format(names, to, path)
   local new_text = was and moved or endings.adopt(moved, "", endings.usual(text))
   return { { path = to, text = new_text, was = was }, { path = path, text = rest, was = text } }, report

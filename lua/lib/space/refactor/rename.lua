@@ -6,6 +6,7 @@ local mentions = require("space.refactor.mentions")
 local output = require("space.output")
 local project = require("space.project")
 local quality = require("space.quality")
+local resolve = require("space.refactor.resolve")
 local symbols = require("space.symbols")
 local usages = require("space.refactor.usages")
 
@@ -50,8 +51,8 @@ local function files_of_local(symbol, meant)
     callee, parent = parent, nil
   end
   local callers, found = usages.search(callee, callee), { home }
-  local called = usages.candidates(callers, { path = home.path, parent = parent })[1]
-  local calls = called and usages.meaning(callers, called) or {}
+  local called = resolve.candidates(callers, { path = home.path, parent = parent })[1]
+  local calls = called and resolve.meaning(callers, called) or {}
   for _, caller in ipairs(callers) do
     local file = caller.path == home.path and home or usages.read(caller.path, symbol.use.name)
     for _, call in ipairs(caller.uses) do
@@ -74,11 +75,15 @@ end
 ---@param sources space.UsageFile[]
 ---@param meant table<space.Usage, space.Meaning>
 local function add_typed_members(symbol, sources, meant)
+  local places = lsp.find("references", symbol.file.path, symbol.use.name, symbol.use.line)
+  if not places then
+    return
+  end
   local is_confirmed = {}
-  for _, place in ipairs(lsp.find("references", symbol.file.path, symbol.use.name, symbol.use.line) or {}) do
+  for _, place in ipairs(places) do
     is_confirmed[("%s:%d:%d"):format(place.path, place.line, place.character)] = true
   end
-  for _, file in ipairs(next(is_confirmed) and sources or {}) do
+  for _, file in ipairs(sources) do
     for _, use in ipairs(file.uses) do
       if use.member and is_confirmed[("%s:%d:%d"):format(file.path, use.line, lsp.character(file.text, use))] then
         meant[use] = { member = true }
@@ -189,23 +194,25 @@ function rename.plan(name, new, path, line)
     error(("new_name must be one identifier other than %s, not %q."):format(old, new), 0)
   end
   path = files.existing(path or "").path:match("^%.?[^.].*")
-  local symbol, sources = usages.choose(old, { parent = parent, path = path, line = line })
+  local symbol, sources = resolve.choose(old, { parent = parent, path = path, line = line })
   local is_property = symbol.kind == "member" and symbol.file.family == "javascript"
   if not is_property and usages.has_word(KEYWORDS[symbol.file.family], new) then
     error(("%s is a keyword, so nothing was renamed. Choose another name."):format(new), 0)
   end
   -- The files of a Go package share their names.
-  local package = symbol.file.family == "go" and symbol.kind ~= "local" and project.folder(symbol.file.path)
-  for _, hit in ipairs(package and symbols.definitions(new, package).hits or {}) do
-    if project.folder(hit.path) == package and hit.definition.parent == symbol.parent then
-      error(TAKEN:format(new, hit.path, hit.line), 0)
+  if symbol.file.family == "go" and symbol.kind ~= "local" then
+    local package = project.folder(symbol.file.path)
+    for _, hit in ipairs(symbols.definitions(new, package).hits) do
+      if project.folder(hit.path) == package and hit.definition.parent == symbol.parent then
+        error(TAKEN:format(new, hit.path, hit.line), 0)
+      end
     end
   end
-  local job = { symbol = symbol, new = new, meant = usages.meaning(sources, symbol), places = {} }
+  local job = { symbol = symbol, new = new, meant = resolve.meaning(sources, symbol), places = {} }
   if symbol.kind == "member" then
     add_typed_members(symbol, sources, job.meant)
   end
-  job.is_unique = symbol.kind ~= "local" and #usages.candidates(sources, {}) == 1
+  job.is_unique = symbol.kind ~= "local" and #resolve.candidates(sources, {}) == 1
   local steps = {}
   for _, file in ipairs(symbol.kind == "local" and files_of_local(symbol, job.meant) or sources) do
     check_clash(file, job.meant, new)
