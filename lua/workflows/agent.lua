@@ -25,7 +25,7 @@ end
 
 ---Tells the model what to send instead of an unusable reply.
 ---@param reply agent.Reply
----@param problem agent.Problem
+---@param problem space.reply.Problem
 local function correct(reply, problem)
   local correction = require("space.agent.corrections").of(problem, reply.head)
   if problem.kind == "cut_answer" then

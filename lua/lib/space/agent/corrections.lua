@@ -32,7 +32,7 @@ local TEXTS = {
   },
 }
 
----@param problem agent.Problem
+---@param problem space.reply.Problem
 ---@param head agent.Head
 ---@return { summary: string, advice: string }
 function corrections.of(problem, head)

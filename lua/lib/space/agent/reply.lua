@@ -21,10 +21,9 @@ local reply = {}
 ---@class space.reply.Ending
 ---@field calls? table[] # the provider's own; with any, the text is only prose
 ---@field cut? boolean # the reply hit a limit on its length
----@field is_quoted? fun(call: string): boolean # whether a call's text came from a tool or a file
 
 ---@class space.reply.Problem
----@field kind "empty"|"cut_call"|"cut_answer"|"malformed"|"unfenced"|"unsent"
+---@field kind "empty"|"cut_call"|"cut_answer"|"endless"|"malformed"|"unfenced"|"unsent"
 ---@field reason? string # with `malformed`, what is wrong; with `unfenced`, the block's first line
 
 ---@class space.reply.Read
@@ -98,18 +97,15 @@ local function interpret(text, known, ending)
   if answer or (ending.calls and #ending.calls > 0) then
     return { prose = answer or text, calls = ending.calls }
   end
-  local is_quoted = ending.is_quoted or function()
-    return false
-  end
-  local opening = bare.read(text, known, is_quoted)
+  local opening = bare.read(text, known)
   if opening and not (opening.problem and opening.problem.kind == "unsent") then
     return opening
   end
   -- A model that follows untagged JSON with a tagged call has sent its call.
-  return tagged.read(text, known, is_quoted)
+  return tagged.read(text, known)
     or opening
-    or bare.find_unsent(text, known, is_quoted)
-    or unread.find(text, known, is_quoted)
+    or bare.find_unsent(text, known)
+    or unread.find(text, known)
     or { prose = text }
 end
 
@@ -145,9 +141,12 @@ function Reader:finish(ending)
 end
 
 ---@param protocol "native"|"fence"|"constrained"
+---@param is_quoted? fun(call: string): boolean # whether a call's text came from a tool or a file
 ---@return space.reply.Reader
-function reply.reader(protocol)
-  local known = dialects.new(protocol)
+function reply.reader(protocol, is_quoted)
+  local known = dialects.new(protocol, is_quoted or function()
+    return false
+  end)
   local openers = lists.extend({ table.unpack(unread.OPENERS) }, known.tagged)
   local self = {
     dialects = known,

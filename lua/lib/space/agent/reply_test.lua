@@ -12,11 +12,11 @@ end
 
 ---What was read, with all that was shown in place of `rest`.
 local function read_in_chunks(text, protocol, size, ending)
-  local reader, shown = reply.reader(protocol), {}
+  local reader, shown = reply.reader(protocol, is_quoted), {}
   for at = 1, #text, size do
     table.insert(shown, reader:push(text:sub(at, at + size - 1)))
   end
-  local read = reader:finish(ending or { is_quoted = is_quoted })
+  local read = reader:finish(ending)
   return { text = read.text, shown = table.concat(shown) .. read.rest, calls = read.calls, problem = read.problem }
 end
 

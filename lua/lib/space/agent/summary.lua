@@ -49,12 +49,7 @@ local function ask(head, request, tokens, focus)
   -- A model that is shown tools may write a call, which is no summary.
   local reader = require("space.agent.reply").reader(head.protocol)
   reader:push(reply.text)
-  local read = reader:finish({
-    calls = {},
-    is_quoted = function()
-      return false
-    end,
-  })
+  local read = reader:finish()
   return not read.problem and not read.calls[1] and read.text ~= "" and read.text or nil
 end
 

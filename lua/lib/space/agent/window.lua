@@ -11,13 +11,9 @@ local MAX_OVERFLOWS = 4
 local MIN_CODE_BYTES = 1200
 local MAX_CODE_BYTES = 12000
 
----@class agent.Problem
----@field kind string
----@field reason? string
-
 ---@class agent.Reply
 ---@field message space.Message as the conversation would hold it
----@field problem? agent.Problem why it is unusable
+---@field problem? space.reply.Problem why it is unusable
 ---@field head agent.Head of the request
 
 ---Reads the prompts, the tools and the settings as they are saved now.
@@ -115,14 +111,12 @@ local function is_quoted(messages, call)
 end
 
 ---Some models end their thought with the call, and then reply with nothing. A call that they think past is no call.
----@param head agent.Head
+---@param reader space.reply.Reader a new one
 ---@param thought string
----@param ending space.reply.Ending
 ---@return space.reply.Read?
-local function call_that_ends(head, thought, ending)
-  local reader = reply_reader.reader(head.protocol)
+local function call_that_ends(reader, thought)
   reader:push(thought)
-  local read = reader:finish(ending)
+  local read = reader:finish()
   local start = thought:find("%S") or 1
   return read.calls[1] and thought:sub(start, start + #read.text - 1) == read.text and read or nil
 end
@@ -133,7 +127,13 @@ end
 ---@return agent.Reply?
 ---@return space.provider.Failure?
 local function stream(head, job, aside)
-  local messages, reader = window.fitting_messages(head), reply_reader.reader(head.protocol)
+  local messages = window.fitting_messages(head)
+  local function new_reader()
+    return reply_reader.reader(head.protocol, function(call)
+      return is_quoted(messages, call)
+    end)
+  end
+  local reader = new_reader()
   local show = aside and function(_) end or space.session.show
   if aside then
     table.insert(messages, { role = "user", content = aside })
@@ -144,7 +144,7 @@ local function stream(head, job, aside)
       show(reader:push(chunk))
     end,
     on_restart = function()
-      reader = reply_reader.reader(head.protocol)
+      reader = new_reader()
     end,
   })
   if not streamed then
@@ -153,18 +153,12 @@ local function stream(head, job, aside)
     return { message = { role = "assistant", content = "" }, problem = { kind = "endless" }, head = head }
   end
   local thought = streamed.thinking
-  local ending = {
-    calls = streamed.calls,
-    -- With nothing to go on from, a cut reply is an empty one.
-    cut = streamed.cut and (streamed.text:find("%S") or streamed.calls[1]) ~= nil,
-    is_quoted = function(call)
-      return is_quoted(messages, call)
-    end,
-  }
-  local read = reader:finish(ending)
+  -- With nothing to go on from, a cut reply is an empty one.
+  local is_cut = streamed.cut and (streamed.text:find("%S") or streamed.calls[1]) ~= nil
+  local read = reader:finish({ calls = streamed.calls, cut = is_cut })
   show(read.rest)
   local is_empty = read.problem and read.problem.kind == "empty" and not streamed.cut
-  local in_thought = is_empty and call_that_ends(head, thought, ending)
+  local in_thought = is_empty and call_that_ends(new_reader(), thought)
   if in_thought then
     thought, read.calls, read.problem = in_thought.text, in_thought.calls, nil
   end

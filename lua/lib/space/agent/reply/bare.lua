@@ -37,11 +37,10 @@ end
 ---@param text string # the whole reply
 ---@param at integer
 ---@param known space.reply.Dialects
----@param is_quoted fun(call: string): boolean
 ---@return space.dialect.Call[]? # only calls to real tools, in the model's own words
 ---@return integer after # the position after them
 ---@return space.dialect.Problem?
-local function read_at(text, at, known, is_quoted)
+local function read_at(text, at, known)
   local names = scanner.match(known.bare, text, at)
   if not names then
     return nil, at
@@ -51,7 +50,7 @@ local function read_at(text, at, known, is_quoted)
     return nil, at, problem
   end
   local after = at + found.length
-  if dialects.name_real_tools(found.calls) and not is_quoted(syntax.trim(text:sub(at, after - 1))) then
+  if dialects.name_real_tools(found.calls) and not known.is_quoted(syntax.trim(text:sub(at, after - 1))) then
     return found.calls, after
   end
   return nil, after
@@ -60,11 +59,10 @@ end
 ---Reads what opens the reply.
 ---@param text string # the whole reply
 ---@param known space.reply.Dialects
----@param is_quoted fun(call: string): boolean
 ---@return space.reply.Outcome? # nil unless it is a call that has its lines to itself, or a broken one
-function bare.read(text, known, is_quoted)
+function bare.read(text, known)
   local start = content_start(text)
-  local calls, after, problem = read_at(text, start, known, is_quoted)
+  local calls, after, problem = read_at(text, start, known)
   if problem then
     return { prose = "", problem = problem }
   elseif not calls then
@@ -83,19 +81,18 @@ end
 ---Looks for a call, whole or broken, that has its lines to itself after some prose, outside Markdown code.
 ---@param text string # the whole reply
 ---@param known space.reply.Dialects
----@param is_quoted fun(call: string): boolean
 ---@return space.reply.Outcome?
-function bare.find_unsent(text, known, is_quoted)
+function bare.find_unsent(text, known)
   local scan, at = scanner.new(known.bare, true), 1
   for _ = 1, MAX_LINES_TRIED do
     local start, names = scan:next(text, at)
     if not names then
       return nil
     end
-    local calls, after, problem = read_at(text, start, known, is_quoted)
+    local calls, after, problem = read_at(text, start, known)
     if calls and scanner.ends_line(text, after) then
       return { prose = text, problem = { kind = "unsent" } }
-    elseif problem and not is_quoted(syntax.trim(text:match("^..?[^\n]*", start))) then
+    elseif problem and not known.is_quoted(syntax.trim(text:match("^..?[^\n]*", start))) then
       return { prose = text, problem = problem }
     end
     -- A line inside a larger JSON value is part of that data.

@@ -16,6 +16,7 @@ local PROBLEM_KINDS = { cut = true, malformed = true, unfenced = true }
 ---@field openers_read integer
 ---@field bytes_read integer
 ---@field failed table<string, boolean>
+---@field is_quoted fun(call: string): boolean # whether a call's text came from a tool or a file
 local Dialects = {}
 Dialects.__index = Dialects
 
@@ -87,9 +88,11 @@ function dialects.name_real_tools(calls)
 end
 
 ---@param protocol string
+---@param is_quoted fun(call: string): boolean
 ---@return space.reply.Dialects
-function dialects.new(protocol)
+function dialects.new(protocol, is_quoted)
   local self = { protocol = protocol, tagged = {}, bare = {}, openers_read = 0, bytes_read = 0, failed = {} }
+  self.is_quoted = is_quoted
   for _, dialect in ipairs(space.dialects.list()) do
     if dialect.bare and #dialect.openers == 0 then
       -- Any reply may be such a call, so none is shown before its end.

@@ -31,11 +31,10 @@ end
 
 ---@param text string
 ---@param known space.reply.Dialects
----@param is_quoted fun(call: string): boolean
 ---@return space.reply.Written[] # empty if one of them was quoted, since the reply then tells of a text
 ---@return string after # the prose after the last of them
 ---@return space.dialect.Problem?
-local function collect(text, known, is_quoted)
+local function collect(text, known)
   local written, count = {}, 0
   local scan, at, prose_start = scanner.new(known.tagged, true), 1, 1
   while true do
@@ -49,7 +48,7 @@ local function collect(text, known, is_quoted)
     local found, problem, dialect = known:read(names, text, start)
     if found then
       at = start + found.length
-      if is_quoted(syntax.trim(text:sub(start, at - 1))) then
+      if known.is_quoted(syntax.trim(text:sub(start, at - 1))) then
         return {}, text
       end
       table.insert(written, {
@@ -63,7 +62,7 @@ local function collect(text, known, is_quoted)
         return written, "", select(2, syntax.too_many())
       end
       scan, prose_start = scanner.new(known.tagged, true), at
-    elseif problem and not (problem.kind == "unfenced" and is_quoted(problem.reason or "")) then
+    elseif problem and not (problem.kind == "unfenced" and known.is_quoted(problem.reason or "")) then
       return written, text:sub(prose_start, start - 1), problem
     else
       at = scan:pass(text, start)
@@ -89,10 +88,9 @@ end
 
 ---@param text string # the whole reply
 ---@param known space.reply.Dialects
----@param is_quoted fun(call: string): boolean
 ---@return space.reply.Outcome? # nil if it is all just text
-function tagged.read(text, known, is_quoted)
-  local written, after, problem = collect(text, known, is_quoted)
+function tagged.read(text, known)
+  local written, after, problem = collect(text, known)
   local calls, parts, is_taught = {}, {}, true
   for _, item in ipairs(written) do
     lists.extend(calls, item.calls)

@@ -61,12 +61,11 @@ end
 
 ---@param text string # the whole reply
 ---@param known space.reply.Dialects
----@param is_quoted fun(call: string): boolean
 ---@return space.reply.Outcome?
-function unread.find(text, known, is_quoted)
+function unread.find(text, known)
   local name = text:match("^%[?([%w_.]+)%s*[({]")
   local is_whole_call = name and is_tool(name:match("^.*%.(.*)") or name) and text:find("[)}%]];?%s*$")
-  if is_whole_call and not is_quoted(syntax.trim(text)) then
+  if is_whole_call and not known.is_quoted(syntax.trim(text)) then
     return { prose = text, problem = PROBLEM }
   end
   local openers = { { text = "<", dialect = "", starts_line = true }, table.unpack(unread.OPENERS) }
@@ -83,7 +82,7 @@ function unread.find(text, known, is_quoted)
     if not example and looks_like_call(text, start, is_opener) then
       -- A tag alone on its line could be from anywhere, so the line after it counts too.
       local quote = text:match("^%b<>%s*\n[^\n]*", start) or text:match("^[^\n]*", start)
-      if is_quoted(syntax.trim(quote)) then
+      if known.is_quoted(syntax.trim(quote)) then
         return nil
       end
       return { prose = is_opener and text:sub(1, start - 1) or text, problem = PROBLEM }
