@@ -25,7 +25,9 @@ return {
     end
     local answer
     for _, message in ipairs(space.session.history()) do
-      answer = message.role == "assistant" and message.content:find("%S") and message.content or answer
+      if message.role == "assistant" and message.content:find("%S") then
+        answer = message.content
+      end
     end
     if not answer then
       return "There is no answer to copy yet."

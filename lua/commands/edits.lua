@@ -31,8 +31,10 @@ end
 local function show(turn)
   local preview = (turn.undone and space.checkpoint.redo or space.checkpoint.undo)({ id = turn.id, preview = true })
   local changes = preview and preview.changes or {}
-  for _, change in ipairs(turn.undone and {} or changes) do
-    change.kind, change.diff = OPPOSITE[change.kind], reverse(change.diff)
+  if not turn.undone then
+    for _, change in ipairs(changes) do
+      change.kind, change.diff = OPPOSITE[change.kind], reverse(change.diff)
+    end
   end
   space.ui.show_changes(changes)
   if preview and #preview.spared > 0 then

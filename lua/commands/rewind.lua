@@ -13,7 +13,8 @@ local function turns_since(number)
       if prompt < number or prompt >= later then
         break
       end
-      turns[#turns + 1], later = turn, prompt
+      table.insert(turns, turn)
+      later = prompt
     end
   end
   return turns
@@ -64,10 +65,10 @@ return {
 
     local turns = turns_since(number)
     local files = files_of(turns)
-    local ways = #turns == 0 and { { label = "The conversation", detail = "no files to restore", talk = true } }
+    local ways = #turns == 0 and { { label = "The conversation", detail = "no files to restore", conversation = true } }
       or {
-        { label = "Both", detail = "the conversation, and " .. files, talk = true, files = true },
-        { label = "The conversation", detail = "the files stay as they are", talk = true },
+        { label = "Both", detail = "the conversation, and " .. files, conversation = true, files = true },
+        { label = "The conversation", detail = "the files stay as they are", conversation = true },
         { label = "The files", detail = files, files = true },
       }
     local way = ways[space.ui.pick("Rewind", ways)]
@@ -76,11 +77,13 @@ return {
     end
 
     local report = ("Back to before prompt %d: %s."):format(number, way.label:lower())
-    for _, turn in ipairs(way.files and turns or {}) do
-      local restore = space.checkpoint.undo({ id = turn.id })
-      report = report .. (restore and commands.spared(restore) or "")
+    if way.files then
+      for _, turn in ipairs(turns) do
+        local restore = space.checkpoint.undo({ id = turn.id })
+        report = report .. (restore and commands.spared(restore) or "")
+      end
     end
-    if way.talk then
+    if way.conversation then
       space.session.rewind(number)
       space.ui.draft(prompts[number])
     else

@@ -51,7 +51,9 @@ local function advance(step, file)
   elseif file.hunks[1] then
     -- `@@ -0,0` makes a file, whatever the header calls its old side.
     local is_new = file.hunks[1].start == 0 and not space.fs.info(file.path)
-    step.was = step.was or not (step.text or is_new) and text_to_patch(file) or nil
+    if not (step.was or step.text or is_new) then
+      step.was = text_to_patch(file)
+    end
     step.text = hunks.apply(file.path, step.text or step.was or "", file.hunks)
   end
   if file.action == "delete" and file.hunks[1] and step.text:find("%S") then
@@ -86,7 +88,9 @@ return {
         end
         advance(by_path[key], file)
       end
-      notes = notes .. (file.mode and ("\nThe mode of %s was not set. Run chmod for that."):format(file.path) or "")
+      if file.mode then
+        notes = notes .. ("\nThe mode of %s was not set. Run chmod for that."):format(file.path)
+      end
     end
     local result, problem = edit.save(steps)
     return result and result .. notes, problem

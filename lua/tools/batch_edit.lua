@@ -16,7 +16,8 @@ return {
         if not replaced then
           return nil, ("No file was changed. %s"):format(was)
         end
-        listed[real], steps[#steps + 1] = true, { path = path, text = replaced.text, was = was }
+        listed[real] = true
+        table.insert(steps, { path = path, text = replaced.text, was = was })
       end
     end
     if not steps[1] then

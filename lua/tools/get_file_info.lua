@@ -16,7 +16,10 @@ local function describe_text(path)
   if part.total then
     facts[#facts + 1] = output.count(part.total, "line")
   end
-  facts[#facts + 1] = ENDING_NAMES[endings.usual(part.text)]
+  local ending = endings.usual(part.text)
+  if ending then
+    table.insert(facts, ENDING_NAMES[ending])
+  end
   return table.concat(facts, ", ")
 end
 

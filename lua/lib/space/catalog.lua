@@ -31,7 +31,9 @@ end
 local function stems(text)
   local found = {}
   for word in text:lower():gmatch("%w%w%w+") do
-    found[stem(word)] = not FILLERS:find(" " .. word .. " ", 1, true) or nil
+    if not FILLERS:find(" " .. word .. " ", 1, true) then
+      found[stem(word)] = true
+    end
   end
   return found
 end

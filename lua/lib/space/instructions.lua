@@ -79,7 +79,10 @@ function instructions.note(call, note)
     end
     return false
   end)
-  return found ~= "" and (note and found .. note or found:sub(1, -3)) or note
+  if found == "" then
+    return note
+  end
+  return note and found .. note or found:sub(1, -3)
 end
 
 return instructions

@@ -191,7 +191,9 @@ function lsp.find(kind, path, name, line)
     end
     client:show(path, text)
     local params = { textDocument = { uri = client:uri(path) }, position = position }
-    params.context = kind == "references" and { includeDeclaration = true } or nil
+    if kind == "references" then
+      params.context = { includeDeclaration = true }
+    end
     local found = position and client:request("textDocument/" .. kind, params) or {}
     for index, location in ipairs(found.uri and { found } or found) do
       local start = location.range.start

@@ -75,7 +75,8 @@ local function read_git_header(file, line)
     error(("The patch for %s is binary or a copy, which apply_patch can't do. Nothing changed."):format(file.path), 0)
   end
   local from, to = line:match("^rename from (.+)"), line:match("^rename to (.+)")
-  file.path, file.to = from and unquote(from) or file.path, to and unquote(to) or file.to
+  file.path = from and unquote(from) or file.path
+  file.to = to and unquote(to) or file.to
   file.action = line:find("^new file") and "add" or line:find("^deleted file") and "delete" or file.action
   file.mode = line:match("^new mode (%d+)") or line:match("^new file mode (100755)") or file.mode
 end
@@ -164,8 +165,8 @@ function patch.parse(text)
     elseif line:find("^@@") then
       error("A hunk comes before any file's name. " .. USAGE, 0)
     end
-    if file ~= previous then
-      parsed[#parsed + 1] = file
+    if file and file ~= previous then
+      table.insert(parsed, file)
     end
     index = index + 1
   end

@@ -17,7 +17,8 @@ function staged.parts()
     while diff ~= "" do
       local part = diff:sub(1, MAX_PART_BYTES)
       part = #part < #diff and part:match("^.*\n") or part
-      parts[#parts + 1], diff = { path = file.path, diff = part }, diff:sub(#part + 1)
+      table.insert(parts, { path = file.path, diff = part })
+      diff = diff:sub(#part + 1)
     end
   end
   return parts

@@ -26,7 +26,7 @@ local NEW_TEXT = { "content", "new_text", "patch" }
 ---@field states table<string, boolean> those that it has been in
 ---@field verdicts table<string, space.Verdict> by state
 ---@field repairs integer
----@field inherited? string[] what a sub-agent's caller had broken already
+---@field inherited table<string, boolean> what a sub-agent's caller had broken already
 ---@field is_denied? boolean
 ---@field has_other_effect? boolean a call may have changed what is no file of the project, such as git's history
 ---@field has_failed_write? boolean
@@ -70,9 +70,9 @@ function Review:check_changes()
       space.notice(verdict.unchecked)
     end
   end
-  local inherited, is_own = "\n" .. table.concat(self.inherited or {}, "\n") .. "\n", false
+  local is_own = false
   for _, name in ipairs(verdict.names) do
-    is_own = is_own or not inherited:find("\n" .. name .. "\n", 1, true)
+    is_own = is_own or not self.inherited[name]
   end
   if not is_own then
     return nil
@@ -175,8 +175,11 @@ local review = {}
 function review.new(job)
   local state = project_state()
   local self = { job = job, start = state, state = state, states = { [state] = true }, verdicts = {}, repairs = 0 }
+  self.inherited = {}
   if job.is_sub_agent and space.checkpoint.pending()[1] then
-    self.inherited = require("space.code.verify").turn().names
+    for _, name in ipairs(require("space.code.verify").turn().names) do
+      self.inherited[name] = true
+    end
   end
   return setmetatable(self, Review)
 end

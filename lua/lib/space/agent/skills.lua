@@ -7,7 +7,9 @@ local skills = {}
 local MIN_BYTES, MAX_BYTES = 1000, 8000
 -- Less of a description tells nothing.
 local MIN_DESCRIPTION_BYTES = 24
-local LINE_BYTES, ELLIPSIS = #": \n", "…"
+local LINE_BYTES = #": \n"
+local ELLIPSIS = "…"
+local CUT = "The list of skills is cut to %d bytes for this window: %d shortened, %d left out. /NAME runs any."
 
 ---The most that one description may take of `room`, where the short ones leave the rest to the others.
 ---@param listed { description: string }[]
@@ -44,12 +46,15 @@ function skills.offer(window)
   for _, skill in ipairs(listed) do
     if #skill.description > share then
       local start = share >= MIN_DESCRIPTION_BYTES and output.head(skill.description, share - #ELLIPSIS)
-      skill.description, shortened = start and start .. ELLIPSIS or "", shortened + 1
+      skill.description = start and start .. ELLIPSIS or ""
+      shortened = shortened + 1
     end
   end
-  local notice = "The list of skills is cut to %d bytes for this window: %d shortened, %d left out. /NAME runs any."
-  return listed[1] and { skills = listed, more = more } or nil,
-    shortened + more > 0 and notice:format(budget, shortened, more) or nil
+  local offer = listed[1] and { skills = listed, more = more }
+  if shortened + more > 0 then
+    return offer, CUT:format(budget, shortened, more)
+  end
+  return offer
 end
 
 return skills

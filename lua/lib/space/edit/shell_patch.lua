@@ -1,5 +1,6 @@
 -- Reads a command line that calls `apply_patch`, which some models know as a program.
 
+local project = require("space.project")
 local syntax = require("space.dialect.syntax")
 
 local shell_patch = {}
@@ -70,7 +71,8 @@ local function read_word(line, at)
     if not (part and after) then
       return parts[1] and table.concat(parts), at
     end
-    parts[#parts + 1], at = part, after
+    table.insert(parts, part)
+    at = after
   end
 end
 
@@ -99,7 +101,10 @@ local function read_commands(line)
       end
     else
       -- A redirection counts as a word, which no form below allows.
-      command[#command + 1], after = sign:match("%S"), at + 1
+      if sign:find("%S") then
+        table.insert(command, sign)
+      end
+      after = at + 1
     end
     at = after
   end
@@ -137,7 +142,8 @@ function shell_patch.read(line, folder, depth)
   local first = 1
   while commands[first] and commands[first][1] == "cd" and #commands[first] == 2 do
     local to = commands[first][2]
-    folder, first = folder and folder ~= "" and not to:find("^/") and folder .. "/" .. to or to, first + 1
+    folder = to:find("^/") and to or project.join(folder or "", to)
+    first = first + 1
   end
   local source, last = commands[first] or {}, commands[#commands] or {}
   if source == last and SHELLS[(last[1] or ""):match("[^/]*$")] and #last == 3 and last[2]:find("^%-l?c$") then
