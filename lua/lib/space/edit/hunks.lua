@@ -1,9 +1,9 @@
 -- Applies a patch's hunks to a text. A hunk is placed by its lines; its number only chooses among equal places.
 
 local endings = require("space.endings")
-local indent = require("space.edit.indent")
 local lists = require("space.lists")
 local lookalike = require("space.lookalike")
+local margins = require("space.edit.margins")
 local nearest = require("space.edit.nearest")
 local output = require("space.output")
 
@@ -151,7 +151,7 @@ local function refit(new, old, real, lines)
     return shared_lines(lists.map(real, form), lists.map(old, form), 1) == #old
   end
   if table.concat(old):find("%S") and not agree(lookalike.fold) then
-    new = indent.fit(new, old, real, lines)
+    new = margins.translate(new, old, real, lines)
   end
   if agree(lookalike.squeeze) then
     return new

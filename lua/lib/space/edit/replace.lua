@@ -1,8 +1,8 @@
 -- Replaces a piece of a text. Only the match changes, and nothing is guessed.
 
 local endings = require("space.endings")
-local indent = require("space.edit.indent")
 local lookalike = require("space.lookalike")
+local margins = require("space.edit.margins")
 local marks = require("space.edit.marks")
 local nearest = require("space.edit.nearest")
 local output = require("space.output")
@@ -117,7 +117,7 @@ local function fill(span, text, old, new, sample)
   local line_start = back_over(text, span.first, "[^\n]")
   local before = text:sub(line_start, span.first - 1)
   local real = output.split(before:match("^[ \t]*") .. text:sub(span.first, span.last))
-  local fitted = indent.fit(output.split(new), output.split(old), real, sample)
+  local fitted = margins.translate(output.split(new), output.split(old), real, sample)
   if not before:find("%S") then
     span.first = line_start
   else
