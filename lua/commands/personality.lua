@@ -4,8 +4,6 @@ local commands = require("space.commands")
 return {
   description = "Choose the tone of the answers",
   run = function(name)
-    return commands.choose("personality", name, function()
-      return space.modules.list("personality")
-    end)
+    return commands.choose("personality", name)
   end,
 }

@@ -4,8 +4,6 @@ local commands = require("space.commands")
 return {
   description = "Choose which tools the model is shown",
   run = function(name)
-    return commands.choose("preset", name, function()
-      return space.modules.list("preset")
-    end)
+    return commands.choose("preset", name)
   end,
 }

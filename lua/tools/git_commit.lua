@@ -1,14 +1,5 @@
+local lists = require("space.lists")
 local output = require("space.output")
-
----@param status space.GitStatus
----@return integer
-local function count_staged(status)
-  local count = 0
-  for _, file in ipairs(status.files) do
-    count = count + (file.staged and 1 or 0)
-  end
-  return count
-end
 
 return {
   description = "Commit the staged files.",
@@ -18,7 +9,9 @@ return {
   ---@param args { message: string }
   run = function(args)
     local status = space.git.status()
-    local staged = count_staged(status)
+    local staged = #lists.filter(status.files, function(file)
+      return file.staged
+    end)
     if staged == 0 and status.operation ~= "merge" then
       return nil, "Nothing is staged. Call git_add first."
     end

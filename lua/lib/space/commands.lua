@@ -73,14 +73,16 @@ end
 ---Sets `setting` to `name`, or with no name to what the user picks.
 ---@param setting "model"|"preset"|"workflow"|"personality"
 ---@param name string
----@param list fun(): { name: string, description?: string }[]
+---@param list? fun(): { name: string, description?: string }[] by default, the modules of that kind
 ---@return string?
 function commands.choose(setting, name, list)
   if name == "" then
     local items, current, selected = {}, space.session.state()[setting], nil
-    for index, choice in ipairs(list()) do
+    for index, choice in ipairs(list and list() or space.modules.list(setting)) do
       items[index] = { label = choice.name, detail = choice.description }
-      selected = choice.name == current and index or selected
+      if choice.name == current then
+        selected = index
+      end
     end
     local index = space.ui.pick(setting:gsub("^.", string.upper), items, selected)
     if not index then

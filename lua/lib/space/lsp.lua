@@ -86,29 +86,23 @@ local function errors_in(client, path, text)
   return errors
 end
 
----Lines move, so an old error is known by its message: first on a line that reads the same, then on any.
----@param after space.lsp.Error[]
----@param before space.lsp.Error[]
+---@param errors space.lsp.Error[]
+---@param others space.lsp.Error[] each cancels one error that is the same
+---@param by_source boolean the lines have to read the same too
 ---@return space.lsp.Error[]
-local function added(after, before)
-  for _, with_source in ipairs({ true, false }) do
-    local old, new = {}, {}
-    for _, found in ipairs(before) do
-      local key = found.message .. (with_source and found.source or "")
-      old[key] = old[key] or {}
-      table.insert(old[key], found)
-    end
-    for _, found in ipairs(after) do
-      if not table.remove(old[found.message .. (with_source and found.source or "")] or {}) then
-        new[#new + 1] = found
-      end
-    end
-    after, before = new, {}
-    for _, unmatched in pairs(old) do
-      lists.extend(before, unmatched)
-    end
+local function subtract(errors, others, by_source)
+  local left = {}
+  local function count(found, change)
+    local key = found.message .. (by_source and found.source or "")
+    left[key] = (left[key] or 0) + change
+    return left[key]
   end
-  return after
+  for _, found in ipairs(others) do
+    count(found, 1)
+  end
+  return lists.filter(errors, function(found)
+    return count(found, -1) < 0
+  end)
 end
 
 ---@alias space.lsp.Edit { path: string, text: string, was?: string }
@@ -127,7 +121,9 @@ local function compare(client, edits)
     end
   end
   for index, edit in ipairs(edits) do
-    for _, found in ipairs(added(errors.text[index], errors.was[index])) do
+    -- Lines move, so an old error is known by its message: first on a line that reads the same, then on any.
+    local now, before = errors.text[index], errors.was[index]
+    for _, found in ipairs(subtract(subtract(now, before, true), subtract(before, now, true), false)) do
       table.insert(lines, ("%s:%d: error: %s"):format(edit.path, found.line, found.message))
     end
   end

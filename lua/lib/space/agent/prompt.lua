@@ -22,18 +22,6 @@ end
 
 ---@param model space.model.Info
 ---@param tools space.ToolSummary[]
----@return table? context for `prompts/skills`, where the model can read one
----@return string? notice
-local function skills(model, tools)
-  for _, tool in ipairs(tools) do
-    if tool.name == "read_skill" then
-      return require("space.agent.skills").offer(model.window)
-    end
-  end
-end
-
----@param model space.model.Info
----@param tools space.ToolSummary[]
 ---@return string
 function prompt.system(model, tools)
   local guidance = space.session.guidance()
@@ -63,7 +51,12 @@ function prompt.system(model, tools)
   if guidance.instructions ~= "" then
     add("The project's instructions (AGENTS.md):\n" .. guidance.instructions)
   end
-  local offer, notice = skills(model, tools)
+  local offer, notice
+  for _, tool in ipairs(tools) do
+    if tool.name == "read_skill" then
+      offer, notice = require("space.agent.skills").offer(model.window)
+    end
+  end
   if offer then
     add(space.session.render("skills", offer))
   end
