@@ -5,6 +5,13 @@ return {
     t.contains(t.ok(t.tool("edit_file", { path = "a.txt", old_text = "two", new_text = "2\n3" })), "a.txt:2")
     t.equal(t.read("a.txt"), "one\r\n2\r\n3\r\n")
   end,
+  ["new lines get the file's indentation, whichever way the model indents"] = function(t)
+    for _, margin in ipairs({ "\t", "    " }) do
+      t.write("a.txt", "a:\n  b:\n    c\n")
+      t.ok(t.tool("edit_file", { path = "a.txt", old_text = "\t\tc", new_text = "\t\tc\n" .. margin .. "d" }))
+      t.equal(t.read("a.txt"), "a:\n  b:\n    c\n  d\n")
+    end
+  end,
   ["does not guess between two places"] = function(t)
     t.write("a.txt", "x\nx\n")
     t.fails(t.tool("edit_file", { path = "a.txt", old_text = "x", new_text = "y" }))

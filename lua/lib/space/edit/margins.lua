@@ -6,7 +6,7 @@ local output = require("space.output")
 
 local margins = {}
 
-local DEFAULT_STEP = "    "
+local TAB = "    "
 local LINES_SAMPLED = 2000
 
 ---@param line? string
@@ -102,6 +102,12 @@ function margins.fit(code, margin, file)
   return lines
 end
 
+---@param margin string
+---@return string # in spaces, since a model may mix them with tabs
+local function expanded(margin)
+  return (margin:gsub("\t", TAB))
+end
+
 ---An edit's new lines, re-indented by how its old lines differ from the file's.
 ---@param new string[] the lines that replace `sent`
 ---@param sent string[] the old lines, as the model sent them
@@ -113,16 +119,16 @@ function margins.translate(new, sent, real, file)
   -- The file's margin for each of the model's, and the file's lines for each of the model's.
   local known, originals, agrees = {}, {}, true
   for index = #sent == #real and #sent or 1, 1, -1 do
-    known[margins.of(sent[index])] = margins.of(real[index])
+    known[expanded(margins.of(sent[index]))] = margins.of(real[index])
     agrees = agrees and margins.of(sent[index]) == margins.of(real[index])
     if #sent == #real then
       originals[sent[index]] = originals[sent[index]] or {}
       table.insert(originals[sent[index]], real[index])
     end
   end
-  local own_step = margins.step(sent, true) or margins.step(new, true) or DEFAULT_STEP
+  local own_step = expanded(margins.step(sent, true) or margins.step(new, true) or TAB)
   local step = margins.step(real, true) or margins.step(lists.slice(file, 1, LINES_SAMPLED), true)
-  step = step or margins.of(real[1]):match("^\t") or own_step
+  step = step or margins.of(real[1]):match("^\t") or TAB
 
   ---@param own string
   local function from_nearest(own)
@@ -139,14 +145,15 @@ function margins.translate(new, sent, real, file)
 
   local fitted = {}
   for index, line in ipairs(new) do
-    local own, original = margins.of(line), table.remove(originals[line] or {})
+    local own = expanded(margins.of(line))
+    local original = table.remove(originals[line] or {})
     if original then
       known[own] = margins.of(original)
       fitted[index] = original
     elseif agrees or not line:find("%S") then
       fitted[index] = line
     else
-      fitted[index] = (known[own] or from_nearest(own)) .. line:sub(#own + 1)
+      fitted[index] = (known[own] or from_nearest(own)) .. line:match("^[ \t]*(.*)")
     end
   end
   return fitted
