@@ -19,7 +19,8 @@ return {
     local replies = missing_files(17)
     replies[8] = { tool = "list_files", arguments = {} }
     t.model(replies)
-    t.contains(t.fails(t.turn("Go on.", { workflow = "agent" })), "failed 8 times in a row")
+    t.fails(t.turn("Go on.", { workflow = "agent" }))
+    t.contains(table.concat(t.notices(), "\n"), "failed 8 times in a row")
     t.equal(#t.model_requests(), 16)
   end,
 }
