@@ -102,10 +102,10 @@ function margins.fit(code, margin, file)
   return lines
 end
 
----@param margin string
----@return string # in spaces, since a model may mix them with tabs
-local function expanded(margin)
-  return (margin:gsub("\t", TAB))
+---@param text string
+---@return string # with spaces for its tabs, since a model may mix the two
+local function expanded(text)
+  return (text:gsub("\t", TAB))
 end
 
 ---An edit's new lines, re-indented by how its old lines differ from the file's.
@@ -126,7 +126,7 @@ function margins.translate(new, sent, real, file)
       table.insert(originals[sent[index]], real[index])
     end
   end
-  local own_step = expanded(margins.step(sent, true) or margins.step(new, true) or TAB)
+  local own_step = margins.step(lists.map(sent, expanded), true) or margins.step(lists.map(new, expanded), true) or TAB
   local step = margins.step(real, true) or margins.step(lists.slice(file, 1, LINES_SAMPLED), true)
   step = step or margins.of(real[1]):match("^\t") or TAB
 
