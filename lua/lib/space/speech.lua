@@ -31,7 +31,7 @@ function speech.run(command, values, options)
     return result, ("%s took over %d s"):format(argv[1], options.timeout)
   elseif result.code ~= 0 then
     local errors = output.without_blanks(output.lines(result.stderr))
-    return result, ("%s failed: %s"):format(argv[1], output.clip(errors[#errors] or "status " .. result.code))
+    return result, ("%s failed: %s"):format(argv[1], output.clip(errors[#errors] or ("status " .. result.code)))
   end
   return result
 end

@@ -33,6 +33,7 @@ end
 local function origin(files, file, target, hops)
   local best, best_cost = nil, math.huge
   for _, other in ipairs(files) do
+    ---@type integer|false|nil
     local depth = other.uses[1] and targets.depth(target, other.path)
     if file.family == "go" then
       depth = other.defines and other.text:match("%f[%w]package ([%w_]+)") == target and 0
