@@ -189,7 +189,12 @@ impl<'a> Planner<'a> {
     fn encode(&mut self, file: &Location, before: Option<&Node>, text: &str, step: &Operation) -> Result<Node> {
         let name = file.name();
         let (old, encoding) = match before {
-            Some(_) => decode(&read_bytes(file, MAX_TEXT_BYTES)?).ok_or_else(|| not_text(file))?,
+            Some(_) => {
+                let bytes = read_bytes(file, MAX_TEXT_BYTES)?;
+                let (old, encoding) = decode(&bytes).ok_or_else(|| not_text(file))?;
+                encoding.check_round_trip(&old, &bytes).with_context(|| format!("cannot write {name}"))?;
+                (old, encoding)
+            }
             None => (String::new(), Encoding::default()),
         };
         ensure!(step.was.as_ref().is_none_or(|was| *was == old), "{name} changed in the meantime; read it again");

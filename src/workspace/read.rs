@@ -109,7 +109,7 @@ impl Workspace {
             let decoder = match &mut decoder {
                 Some(decoder) => decoder,
                 None => {
-                    let (encoding, _) = detect(&chunk).ok_or_else(|| not_text(file))?;
+                    let encoding = detect(&chunk, false).ok_or_else(|| not_text(file))?;
                     lines.name(encoding);
                     decoder.insert(encoding.charset.new_decoder())
                 }
@@ -160,7 +160,7 @@ pub(super) fn missing(relative: &Path) -> anyhow::Error {
 }
 
 pub(super) fn not_text(file: &Location) -> anyhow::Error {
-    anyhow!("{} is binary, or text in UTF-32 or damaged UTF-16; use a command that knows its format", file.name())
+    anyhow!("{} is binary, UTF-32, or UTF-16 without a BOM; use a command that knows its format", file.name())
 }
 
 fn cannot_read(file: &Location) -> String {

@@ -15,7 +15,7 @@ use super::paths::display;
 use super::read::{MAX_TEXT_BYTES, open};
 use super::walk::{First, Glob};
 use super::{Location, Workspace};
-use crate::encoding::{decode, detect};
+use crate::encoding::{decode, detect, is_binary};
 use crate::text::{line_end, with_line_feeds};
 
 const MAX_PATTERN_BYTES: usize = 64 << 10;
@@ -134,17 +134,20 @@ impl Worker<'_> {
         });
         bytes.clear();
         let is_whole = (&mut file).take(PROBE_BYTES).read_to_end(bytes)? < PROBE_BYTES as usize;
-        let Some((encoding, _)) = detect(bytes) else { return Ok(()) };
+        if is_binary(bytes) {
+            return Ok(());
+        }
         if let Some(text) = &query.text {
             own.search_slice(&*matcher, text.as_bytes(), sink)?;
         } else if !is_whole && file.metadata()?.len() > MAX_TEXT_BYTES {
-            let encoding = grep_searcher::Encoding::new(encoding.charset.name()).ok();
+            let encoding =
+                detect(bytes, false).and_then(|found| grep_searcher::Encoding::new(found.charset.name()).ok());
             searcher(encoding).search_reader(&*matcher, bytes.as_slice().chain(file), sink)?;
         } else {
             if !is_whole {
                 file.read_to_end(bytes)?;
             }
-            let (text, _) = decode(bytes).ok_or_else(|| io::Error::other("it is damaged UTF-16"))?;
+            let (text, _) = decode(bytes).unwrap_or_default();
             let text = if line_end(&text) == '\r' { with_line_feeds(&text) } else { text };
             own.search_slice(&*matcher, text.as_bytes(), sink)?;
         }

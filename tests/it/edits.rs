@@ -68,13 +68,32 @@ fn a_doubtful_edit_changes_nothing(#[case] old: &str, #[case] message: &str) {
     assert_eq!(w.read("a.txt").unwrap(), text);
 }
 
+#[rstest]
+#[case::stray_byte_after_a_bom(b"\xef\xbb\xbfn=1 \xff\n", "reads as UTF-8, but has bytes")]
+#[case::half_a_surrogate_pair(b"\xff\xfen\0=\x001\0\0\xd8\n\0", "reads as UTF-16LE, but has bytes")]
+#[case::utf_16_without_a_bom(b"n\0=\x001\0\n\0", "UTF-16 without a BOM")]
+fn an_edit_that_would_change_other_bytes_is_refused(#[case] text: &[u8], #[case] cause: &str) {
+    let w = World::new();
+    w.write("a.txt", text);
+    edit(&w, "n=1", "n=2").exits(1).says(cause);
+    assert_eq!(bytes(&w), text);
+}
+
+#[test]
+fn an_edit_keeps_a_stray_byte_among_utf8() {
+    let w = World::new();
+    w.write("a.txt", b"n=1\ngr\xc3\xbcn \xff\n");
+    edit(&w, "n=1", "n=2").ok();
+    assert_eq!(bytes(&w), b"n=2\ngr\xc3\xbcn \xff\n");
+}
+
 #[test]
 fn a_character_that_the_encoding_lacks_is_refused() {
     let w = World::new();
-    w.write("a.txt", b"cost \xa35\n");
+    w.write("a.txt", b"un caf\xe9 5\n");
     edit(&w, "5", "5 → 6").exits(1).says("windows-1252, which has no '→'");
-    edit(&w, "£5", "€6").ok();
-    assert_eq!(bytes(&w), b"cost \x806\n");
+    edit(&w, "é 5", "é €6").ok();
+    assert_eq!(bytes(&w), b"un caf\xe9 \x806\n");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use rstest::rstest;
 
 use crate::support::*;
 
-const NOTES: &str = "# Notes\nGröße: 5 £\nfirst\nsecond\n";
+const NOTES: &str = "# Notes\nGröße: 5 §\nfirst\nsecond\n";
 
 type Save = fn(&str) -> Vec<u8>;
 
@@ -16,14 +16,14 @@ fn wide(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
 #[case::crlf_and_bom(|text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n")).into())]
 #[case::cr(|text: &str| text.replace('\n', "\r").into())]
 #[case::utf_16(|text: &str| wide(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes))]
-#[case::utf_16_unmarked(|text: &str| wide(text, u16::to_be_bytes))]
+#[case::utf_16_big_endian(|text: &str| wide(&format!("\u{feff}{text}"), u16::to_be_bytes))]
 #[case::windows_1252(|text: &str| encoding_rs::WINDOWS_1252.encode(text).0.into())]
 fn every_form_is_read_and_survives_an_edit(#[case] save: Save) {
     let w = World::new();
-    w.user_file("config.toml", save("# Größe\n[modules.size]\nunit = '£'\n"));
+    w.user_file("config.toml", save("# Größe\n[modules.size]\nunit = '§'\n"));
     w.user_file("tools/size.LUA", save(&lua_tool("return require('word') .. space.settings().unit", "")));
     w.user_file("lib/word.Lua", save("-- A word.\nreturn [[\nGröße ]]\n"));
-    assert_eq!(w.tool("size", json!({})).ok(), "Größe £\n");
+    assert_eq!(w.tool("size", json!({})).ok(), "Größe §\n");
 
     w.user_file("prompts/system.MD", save(NOTES));
     for path in ["AGENTS.md", "a.txt", "b.txt", "../outside.txt"] {
@@ -34,15 +34,15 @@ fn every_form_is_read_and_survives_an_edit(#[case] save: Save) {
     assert_eq!(text_of(&w.model.requests()[0]).matches(NOTES).count(), 6);
 
     let part = w.tool("read_file", json!({"path": "a.txt", "offset": 2, "limit": 2})).ok();
-    assert_eq!(part, "Größe: 5 £\nfirst\n[Lines 2-3 of 4. Read on with offset=4]\n");
-    assert_eq!(w.tool("search_file", json!({"path": "a.txt", "pattern": "^Gr..e"})).ok(), "a.txt:2: Größe: 5 £\n");
-    w.tool("grep_search", json!({"pattern": "£$"})).says("a.txt:2: Größe: 5 £\n");
+    assert_eq!(part, "Größe: 5 §\nfirst\n[Lines 2-3 of 4. Read on with offset=4]\n");
+    assert_eq!(w.tool("search_file", json!({"path": "a.txt", "pattern": "^Gr..e"})).ok(), "a.txt:2: Größe: 5 §\n");
+    w.tool("grep_search", json!({"pattern": "§$"})).says("a.txt:2: Größe: 5 §\n");
 
-    w.tool("edit_file", json!({"path": "a.txt", "old_text": "£\nfirst", "new_text": "£\nß\nfirst"})).ok();
+    w.tool("edit_file", json!({"path": "a.txt", "old_text": "§\nfirst", "new_text": "§\nß\nfirst"})).ok();
     w.tool("batch_edit", json!({"paths": ["a.txt"], "old_text": "first", "new_text": "1\n2"})).ok();
     w.tool("apply_patch", json!({"patch": "--- a/a.txt\n+++ b/a.txt\n@@\n 2\n-second\n+3\n+4\n"})).ok();
     w.tool("append_to_file", json!({"path": "a.txt", "content": "5\n"})).ok();
-    assert_eq!(std::fs::read(w.project.join("a.txt")).unwrap(), save("# Notes\nGröße: 5 £\nß\n1\n2\n3\n4\n5\n"));
+    assert_eq!(std::fs::read(w.project.join("a.txt")).unwrap(), save("# Notes\nGröße: 5 §\nß\n1\n2\n3\n4\n5\n"));
 
     w.user_file("mcp.json", save("{\"mcpServers\": {\n\"a\": {\"command\": \"größe\"},\n}}\n"));
     w.space(&["mcp", "list"]).says("größe");
@@ -58,7 +58,7 @@ fn a_search_of_a_folder_counts_lines_that_end_in_cr() {
 }
 
 #[rstest]
-#[case::stray_byte(b"gr\xc3\xbcn \xff gr\xc3\xbcn", "grün")]
+#[case::stray_byte_after_a_bom(b"\xef\xbb\xbfgr\xc3\xbcn \xff gr\xc3\xbcn", "grün")]
 #[case::shift_jis(b"\x82\xb1\x82\xf1\x82\xc9\x82\xbf\x82\xcd\x90\xa2\x8aE\n", "こんにちは世界")]
 fn piped_input_is_read_as_a_file_would_be(#[case] input: &[u8], #[case] text: &str) {
     let w = World::new();

@@ -35,7 +35,7 @@ fn an_edit_leaves_a_hard_link_outside_alone() {
 #[test]
 fn a_search_finds_tracked_files_in_any_encoding_and_names_what_it_skips() {
     let w = World::new();
-    w.write("lib/wide.txt", Vec::from_iter("a café here\n".encode_utf16().flat_map(u16::to_le_bytes)));
+    w.write("lib/wide.txt", Vec::from_iter("\u{feff}a café here\n".encode_utf16().flat_map(u16::to_le_bytes)));
     w.write("lib/latin.txt", b"a caf\xe9 here\n");
     w.write("prod.env", "a café here\n");
     w.commit();
