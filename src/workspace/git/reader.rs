@@ -10,7 +10,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, lossy};
+use super::repository::{Git, lossy, require_repository};
 use crate::process::{Program, Protection, Request, Runner};
 use crate::secrets::{Secrets, Tracking};
 use crate::workspace::paths::display;
@@ -160,7 +160,7 @@ impl Reader<'_> {
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String> {
-        super::require_repository(self.root)?;
+        require_repository(self.root)?;
         if let Protection::None(_) = self.runner.protection() {
             let settings = std::fs::read_to_string(self.root.join(".git/config")).unwrap_or_default().to_lowercase();
             let names_programs = ["[filter", "[include", "[submodule"].iter().any(|start| settings.contains(start));

@@ -4,23 +4,12 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 use tree_sitter::Node;
 
-use super::{Grammar, Parsed, check_size, python};
+use super::parse::{Grammar, Parsed, SyntaxError, check_size};
+use super::python;
 
 /// Later errors mostly follow from the first ones.
 const MAX_ERRORS: usize = 20;
 const MAX_QUOTE_CHARS: usize = 30;
-
-#[derive(Debug, PartialEq, Eq, serde::Serialize)]
-pub(crate) struct SyntaxError {
-    pub line: usize,
-    pub message: String,
-}
-
-impl SyntaxError {
-    pub(super) fn at(node: Node, message: impl Into<String>) -> Self {
-        Self { line: node.start_position().row + 1, message: message.into() }
-    }
-}
 
 /// The errors in `text`, in order and at most one a line. `language` is a grammar's name, `json` or `toml`.
 pub(crate) fn syntax_errors(text: &str, language: &str, cancel: &CancellationToken) -> Result<Vec<SyntaxError>> {

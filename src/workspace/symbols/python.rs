@@ -2,8 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::Parsed;
-use super::errors::SyntaxError;
+use super::parse::{Parsed, SyntaxError};
 
 /// Expects a tree that has no errors of its own.
 pub(super) fn overlooked_errors(source: &Parsed) -> Vec<SyntaxError> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::{Grammar, Parsed, is_field};
+use super::parse::{Grammar, Parsed, is_field};
 
 /// Looking a name up takes a step for each scope around it.
 pub(super) const MAX_DEPTH: usize = 1000;

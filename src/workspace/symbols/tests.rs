@@ -1,7 +1,9 @@
 //! Each grammar against small, whole programs.
 
 use rstest::rstest;
+use tokio_util::sync::CancellationToken;
 
+use super::parse::MAX_TEXT_BYTES;
 use super::*;
 
 fn parse<'a>(language: &str, text: &'a str) -> Parsed<'a> {
@@ -83,7 +85,7 @@ fn outlines_give_kind_parent_and_lines(#[case] language: &str, #[case] text: &st
         let parent = found.parent.as_ref().map(|parent| format!("{parent}.")).unwrap_or_default();
         format!("{} {parent}{} {}-{}", found.kind, found.name, found.first_line, found.last_line)
     };
-    assert_eq!(parse(language, text).outline().iter().map(describe).collect::<Vec<_>>().join(", "), expected);
+    assert_eq!(outline(&parse(language, text)).iter().map(describe).collect::<Vec<_>>().join(", "), expected);
 }
 
 #[rstest]
@@ -93,7 +95,7 @@ fn outlines_give_kind_parent_and_lines(#[case] language: &str, #[case] text: &st
 #[case("go", "func n() {}\n// n é\nfunc f() { g(\"n\", nn)\nn()\nx.n() }\n")]
 #[case("lua", "local function n() end\n-- n é\nf('n', [[n]], nn)\nn()\nx:n()\n")]
 fn occurrences_skip_comments_and_strings(#[case] language: &str, #[case] text: &str) {
-    let found = parse(language, text).occurrences("n");
+    let found = occurrences(&parse(language, text), "n");
     let seen: Vec<_> = found.iter().map(|at| (at.line, &text[at.bytes.clone()], at.definition, at.member)).collect();
     assert_eq!(seen, [(1, "n", true, false), (4, "n", false, false), (5, "n", false, true)]);
 }
@@ -101,7 +103,7 @@ fn occurrences_skip_comments_and_strings(#[case] language: &str, #[case] text: &
 #[test]
 fn deep_nesting_needs_no_stack() {
     let text = format!("x = {}n{}\n", "(".repeat(20_000), ")".repeat(20_000));
-    assert_eq!(parse("javascript", &text).occurrences("n").len(), 1);
+    assert_eq!(occurrences(&parse("javascript", &text), "n").len(), 1);
 }
 
 #[test]
@@ -134,7 +136,7 @@ fn oversized_text_and_cancelled_parses_are_refused() {
 fn identifiers_resolve_to_their_scopes(#[case] language: &str, #[case] text: &str, #[case] expected: &str) {
     let mut scopes = Vec::new();
     let mut letters = String::new();
-    for identifier in parse(language, text).identifiers().unwrap().iter().filter(|it| it.name == "n") {
+    for identifier in identifiers(&parse(language, text)).unwrap().iter().filter(|it| it.name == "n") {
         scopes.extend(identifier.scope.filter(|scope| !scopes.contains(scope)));
         let index = scopes.iter().position(|scope| Some(*scope) == identifier.scope);
         letters.push(index.map_or('.', |index| char::from(b'a' + index as u8)));
@@ -145,5 +147,5 @@ fn identifiers_resolve_to_their_scopes(#[case] language: &str, #[case] text: &st
 #[test]
 fn scopes_nest_only_so_deep() {
     let text = format!("{}n{}", "{".repeat(2000), "}".repeat(2000));
-    assert!(parse("rust", &format!("fn f() {text}")).identifiers().unwrap_err().to_string().contains("1000"));
+    assert!(identifiers(&parse("rust", &format!("fn f() {text}"))).unwrap_err().to_string().contains("1000"));
 }

@@ -1,16 +1,19 @@
-//! Swaps a commit that was just made for a signed twin, or takes it back.
-//!
-//! Keys are hidden from the sandbox, and hooks must stay inside it. So the commit is made there
-//! unsigned, and only `git commit-tree`, which runs no hook and no filter, needs to leave.
+//! Reads refs and settings without starting a program, and swaps a new commit for its signed twin.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use git2::Oid;
+use anyhow::{Context, Result, ensure};
+use git2::{Commit, ErrorCode, Oid, Repository, RepositoryState};
 
-use super::{Git, lossy};
+pub(crate) struct Git {
+    repository: Repository,
+}
 
-/// The command that makes the signed twin, and prints its id.
+/// The command that makes a signed twin of a commit, and prints its id.
+///
+/// Keys are hidden from the sandbox, and hooks must stay inside it. So the commit is made there unsigned, and only
+/// `git commit-tree`, which runs no hook and no filter, needs to leave.
 pub(crate) struct Signing {
     pub arguments: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -18,7 +21,29 @@ pub(crate) struct Signing {
     unsigned: Oid,
 }
 
+/// `root` is the top of the work tree.
+pub(crate) fn require_repository(root: &Path) -> Result<()> {
+    ensure!(root.join(".git").exists(), "This project is not a git repository. `git init` makes it one.");
+    Ok(())
+}
+
 impl Git {
+    /// Fails for a format that libgit2 lacks.
+    pub fn open(root: &Path) -> Result<Self> {
+        Ok(Self { repository: Repository::open(root)? })
+    }
+
+    /// None on a detached head.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let head = self.repository.find_reference("HEAD")?;
+        Ok(head.symbolic_target_bytes().map(|name| lossy(name.strip_prefix(b"refs/heads/").unwrap_or(name))))
+    }
+
+    /// A merge or the like that is under way.
+    pub(super) fn operation(&self) -> Option<&'static str> {
+        operation_name(self.repository.state())
+    }
+
     pub fn signs_commits(&self) -> bool {
         self.repository.config().and_then(|config| config.get_bool("commit.gpgsign")).unwrap_or(false)
     }
@@ -59,4 +84,27 @@ impl Git {
         }
         Ok(())
     }
+
+    fn head(&self) -> Result<Option<Commit<'_>>> {
+        match self.repository.head() {
+            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+            head => Ok(Some(head.and_then(|head| head.peel_to_commit()).context("Cannot read git's HEAD")?)),
+        }
+    }
+}
+
+fn operation_name(state: RepositoryState) -> Option<&'static str> {
+    use RepositoryState::*;
+    match state {
+        Clean => None,
+        Merge => Some("merge"),
+        Revert | RevertSequence => Some("revert"),
+        CherryPick | CherryPickSequence => Some("cherry-pick"),
+        Bisect => Some("bisect"),
+        Rebase | RebaseInteractive | RebaseMerge | ApplyMailbox | ApplyMailboxOrRebase => Some("rebase"),
+    }
+}
+
+pub(super) fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
