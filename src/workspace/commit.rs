@@ -8,10 +8,10 @@ use anyhow::{Result, ensure};
 use tempfile::TempPath;
 
 use super::node::{Edit, Node};
-use super::paths::display;
+use super::paths::{Bounds, display};
 use super::plan::{Origin, Plan};
+use super::platform;
 use super::replace::{back_up, put_file, put_link, set_aside, write_file};
-use super::{Checkpoints, Workspace, platform};
 
 /// A step failed, and so did taking back the ones before it.
 #[derive(Debug)]
@@ -32,36 +32,21 @@ enum Done {
     Rewrote { path: PathBuf, bytes: Vec<u8> },
 }
 
-impl Workspace {
-    /// Fails, with nothing changed, where a file is no longer what the plan was made from.
-    pub fn commit(&self, plan: &Plan, checkpoints: &Checkpoints) -> Result<()> {
-        checkpoints.record(plan, || {
-            self.verify(plan)?;
-            carry_out(plan)
-        })?;
-        for edit in plan.edits.values().filter(|edit| !plan.reverts && !plan.origins.contains_key(&edit.path)) {
-            if let Some(after) = edit.after.as_ref().and_then(Node::hash) {
-                self.seen.follow_write(&edit.path, edit.before.as_ref().and_then(Node::hash), after);
-            }
-        }
-        Ok(())
+/// Fails where a file is no longer what the plan was made from.
+pub fn verify(bounds: &Bounds, plan: &Plan) -> Result<()> {
+    let created = plan.edits.values().filter(|edit| edit.before.is_none()).map(|edit| (&edit.path, &edit.before));
+    for (path, assumed) in plan.assumed.iter().chain(created) {
+        let now = bounds.locate_entry(bounds.root().join(path))?;
+        ensure!(
+            now.relative == *path && Node::at(&now.absolute)? == *assumed,
+            "{} changed in the meantime, so nothing was written; read it again",
+            display(path)
+        );
     }
-
-    fn verify(&self, plan: &Plan) -> Result<()> {
-        let created = plan.edits.values().filter(|edit| edit.before.is_none()).map(|edit| (&edit.path, &edit.before));
-        for (path, assumed) in plan.assumed.iter().chain(created) {
-            let now = self.locate_entry(self.root().join(path))?;
-            ensure!(
-                now.relative == *path && Node::at(&now.absolute)? == *assumed,
-                "{} changed in the meantime, so nothing was written; read it again",
-                display(path)
-            );
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
-fn carry_out(plan: &Plan) -> Result<()> {
+pub fn carry_out(plan: &Plan) -> Result<()> {
     let mut done = Vec::new();
     // What is moved away must still be there when its turn comes, so removals go last.
     let (removals, others): (Vec<&Edit>, Vec<&Edit>) = plan.edits.values().partition(|edit| edit.after.is_none());
@@ -143,41 +128,4 @@ pub(super) fn make_folder(path: &Path, mode: Option<u32>) -> io::Result<()> {
     fs::create_dir(path)?;
     // Files have yet to be put in it.
     mode.map_or(Ok(()), |mode| platform::set_mode(path, mode | 0o700))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::event::Events;
-    use crate::secrets::Secrets;
-    use crate::store::Places;
-    use crate::workspace::Operation;
-
-    #[test]
-    fn a_save_while_the_approval_waits_stops_the_whole_change() {
-        let (project, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let (root, data) = (dunce::canonicalize(project.path()).unwrap(), data.path().to_owned());
-        let places = Places {
-            home: data.clone(),
-            config: data.clone(),
-            data,
-            root: root.clone(),
-            cwd: root.clone(),
-            added: Default::default(),
-        };
-        let secrets = std::sync::Arc::new(Secrets::new(&Default::default(), &places, &Default::default()).unwrap());
-        let workspace = Workspace::new(&places, secrets.clone());
-        let checkpoints = Checkpoints::new(&places, secrets, Events::channel().0);
-        let write = |path: &str| Operation { path: path.into(), text: Some("model".into()), ..Operation::default() };
-        fs::write(root.join("old"), "old").unwrap();
-
-        for saved in ["old", "new"] {
-            let plan = workspace.plan(&[write("a"), write("old"), write("new")], &|_| Ok(())).unwrap();
-            fs::write(root.join(saved), "user").unwrap();
-            let error = workspace.commit(&plan, &checkpoints).unwrap_err().to_string();
-            assert!(error.starts_with(&format!("{saved} changed")), "{error}");
-            assert_eq!(fs::read_to_string(root.join(saved)).unwrap(), "user");
-            assert!(!root.join("a").exists() && checkpoints.turns().unwrap().is_empty());
-        }
-    }
 }

@@ -111,3 +111,16 @@ pub fn describe(edit: &Edit, load: impl Fn(Hash) -> Option<Vec<u8>>) -> String {
     };
     mode + &unified(&display(&edit.path), before.map(text).as_deref(), after.map(text).as_deref())
 }
+
+/// One change for each path.
+pub fn merge(mut changes: Vec<Change>) -> Vec<Change> {
+    changes.dedup_by(|next, first| {
+        let is_same_file = next.path == first.path;
+        if is_same_file {
+            first.diff.push_str(&next.diff);
+            first.kind = if next.kind == ChangeKind::Deleted { next.kind } else { first.kind };
+        }
+        is_same_file
+    });
+    changes
+}

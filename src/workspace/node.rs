@@ -1,5 +1,6 @@
 //! What is at a path, in a form that can be compared and stored.
 
+use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -8,7 +9,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::platform;
-use super::read::{MAX_TEXT_BYTES, is_absent};
+
+/// The largest file that is read whole, edited, or kept for undo.
+pub const MAX_TEXT_BYTES: u64 = 32 << 20;
+/// Of the files over the usual limit that one write or one command removes, this much is kept.
+pub const MAX_LARGE_BYTES: u64 = 1 << 30;
 
 /// The SHA-256 of a file's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -128,6 +133,33 @@ impl Edit {
     pub fn is_unkept(&self) -> bool {
         self.nodes().any(|node| matches!(node, Node::Unkept { .. }))
     }
+}
+
+/// Joins each file's edits. Where the user saved in between, they stay apart, so that the save is in no diff.
+pub fn net_edits<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<Edit> {
+    let mut by_path: BTreeMap<&Path, Vec<Edit>> = BTreeMap::new();
+    for edit in edits {
+        let chain = by_path.entry(&edit.path).or_default();
+        match chain.last_mut() {
+            Some(last) if is_same(&last.after, &edit.before) => last.after = edit.after.clone(),
+            _ => chain.push(edit.clone()),
+        }
+    }
+    by_path.into_values().flatten().filter(|edit| edit.before != edit.after).collect()
+}
+
+/// Whether two nodes are the same but for their modes.
+pub fn is_same(a: &Option<Node>, b: &Option<Node>) -> bool {
+    let plain = |node: &Option<Node>| node.clone().map(|node| node.with_mode(None));
+    plain(a) == plain(b)
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+pub fn lies_behind_link(root: &Path, path: &Path) -> bool {
+    path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink())
 }
 
 /// A path in JSON: a string, or its bytes where it isn't UTF-8.

@@ -3,11 +3,12 @@
 mod spelling;
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Workspace;
 use crate::process::hooks_folder;
+use crate::secrets::Secrets;
 use crate::store::Places;
 
 /// As many links as Linux follows in one path.
@@ -40,7 +41,22 @@ pub fn display(relative: &Path) -> String {
     }
 }
 
-impl Workspace {
+/// Where the tools may go: the project and the added folders.
+pub struct Bounds {
+    pub places: Places,
+    pub secrets: Arc<Secrets>,
+}
+
+impl Bounds {
+    pub fn root(&self) -> &Path {
+        &self.places.root
+    }
+
+    /// A path in an added folder stays absolute.
+    pub fn relative<'a>(&self, absolute: &'a Path) -> &'a Path {
+        absolute.strip_prefix(self.root()).unwrap_or(absolute)
+    }
+
     /// Where `path` leads, with every link followed. Fails outside the project.
     pub fn locate(&self, path: impl AsRef<Path>) -> Result<Location> {
         let path = path.as_ref();
@@ -58,7 +74,7 @@ impl Workspace {
     }
 
     fn is_protected(&self, absolute: &Path, hooks: Option<&PathBuf>) -> bool {
-        let relative = absolute.strip_prefix(self.root()).unwrap_or(absolute);
+        let relative = self.relative(absolute);
         let is_special = |part: &std::ffi::OsStr| matches!(&*part.to_string_lossy().to_uppercase(), ".GIT" | ".SPACE");
         // These may be links to ordinary-looking folders of the project.
         let linked = [".git", ".git/hooks", ".space"].map(|name| self.root().join(name));
@@ -68,7 +84,7 @@ impl Workspace {
     }
 
     /// Whether a write to any of the paths, which are relative to the root, could change what git or space runs next.
-    pub(super) fn any_protected<'a>(&self, mut paths: impl Iterator<Item = &'a PathBuf>) -> bool {
+    pub fn any_protected<'a>(&self, mut paths: impl Iterator<Item = &'a PathBuf>) -> bool {
         let hooks = hooks_folder(self.root());
         paths.any(|path| self.is_protected(&self.root().join(path), hooks.as_ref()))
     }

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::checkpoint::MAX_LARGE_BYTES;
-use super::node::{Edit, Hash, Node};
-use super::paths::display;
-use super::read::{MAX_TEXT_BYTES, missing, not_text, read_bytes};
-use super::{Location, Workspace, diff};
+use super::diff;
+use super::node::{Edit, Hash, MAX_LARGE_BYTES, MAX_TEXT_BYTES, Node};
+use super::paths::{Bounds, Location, display};
+use super::read::{missing, not_text, read_bytes};
+use super::seen::Seen;
 use crate::encoding::{Encoding, decode};
 use crate::event::Change;
 
@@ -133,26 +133,25 @@ impl Plan {
 /// Asks whether a secret file may be read.
 pub type Admit<'a> = &'a dyn Fn(&Location) -> Result<()>;
 
-impl Workspace {
-    pub fn plan(&self, steps: &[Operation], admit: Admit) -> Result<Plan> {
-        let mut planner = Planner::new(self, admit);
-        for step in steps {
-            match step.action {
-                Action::Write => planner.write(step)?,
-                Action::Delete => planner.delete(step)?,
-                Action::Copy | Action::Move => planner.transfer(step)?,
-                Action::Mkdir => planner.make_folder(&self.locate(&step.path)?.relative)?,
-            }
+pub fn plan(bounds: &Bounds, seen: &Seen, steps: &[Operation], admit: Admit) -> Result<Plan> {
+    let mut planner = Planner::new(bounds, seen, admit);
+    for step in steps {
+        match step.action {
+            Action::Write => planner.write(step)?,
+            Action::Delete => planner.delete(step)?,
+            Action::Copy | Action::Move => planner.transfer(step)?,
+            Action::Mkdir => planner.make_folder(&bounds.locate(&step.path)?.relative)?,
         }
-        for (path, text) in &planner.written {
-            self.secrets.check_write(path, text, &planner.held)?;
-        }
-        Ok(planner.finish())
     }
+    for (path, text) in &planner.written {
+        bounds.secrets.check_write(path, text, &planner.held)?;
+    }
+    Ok(planner.finish())
 }
 
 pub(super) struct Planner<'a> {
-    workspace: &'a Workspace,
+    bounds: &'a Bounds,
+    seen: &'a Seen,
     admit: Admit<'a>,
     text_bytes: usize,
     /// The new texts that may hold a secret, and all the old ones, which may hand a secret on to them.
@@ -162,19 +161,19 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(workspace: &'a Workspace, admit: Admit<'a>) -> Self {
-        let plan = Plan { root: workspace.root().to_owned(), ..Plan::default() };
-        Self { workspace, admit, text_bytes: 0, written: Vec::new(), held: String::new(), plan }
+    pub fn new(bounds: &'a Bounds, seen: &'a Seen, admit: Admit<'a>) -> Self {
+        let plan = Plan { root: bounds.root().to_owned(), ..Plan::default() };
+        Self { bounds, seen, admit, text_bytes: 0, written: Vec::new(), held: String::new(), plan }
     }
 
     pub fn finish(self) -> Plan {
-        Plan { protected: self.workspace.any_protected(self.plan.edits.keys()), ..self.plan }
+        Plan { protected: self.bounds.any_protected(self.plan.edits.keys()), ..self.plan }
     }
 
     fn write(&mut self, step: &Operation) -> Result<()> {
         let text = step.text.as_deref().context("a write needs `text`")?;
         ensure!(!step.path.ends_with('/'), "{} names a folder; add the file's name", step.path);
-        let file = self.workspace.locate(&step.path)?;
+        let file = self.bounds.locate(&step.path)?;
         let before = self.look_at(&file)?;
         let after = self.encode(&file, before.as_ref(), text, step)?;
         if before.as_ref() == Some(&after) {
@@ -198,12 +197,12 @@ impl<'a> Planner<'a> {
             None => (String::new(), Encoding::default()),
         };
         ensure!(step.was.as_ref().is_none_or(|was| *was == old), "{name} changed in the meantime; read it again");
-        let restored = self.workspace.secrets.restore(text);
+        let restored = self.bounds.secrets.restore(text);
         let text = restored.as_ref();
-        self.held.extend(self.workspace.secrets.bears_on_writes(&old).then_some(&*old));
-        self.written.extend(self.workspace.secrets.bears_on_writes(text).then(|| (file.relative.clone(), text.into())));
+        self.held.extend(self.bounds.secrets.bears_on_writes(&old).then_some(&*old));
+        self.written.extend(self.bounds.secrets.bears_on_writes(text).then(|| (file.relative.clone(), text.into())));
         if let Some(hash) = before.and_then(Node::hash).filter(|_| step.if_seen && !old.is_empty() && old != text) {
-            self.workspace.seen.require(&file.relative, hash)?;
+            self.seen.require(&file.relative, hash)?;
         }
         let text =
             if encoding.bom && !old.starts_with('\u{feff}') { text.trim_start_matches('\u{feff}') } else { text };
@@ -213,7 +212,7 @@ impl<'a> Planner<'a> {
     }
 
     fn delete(&mut self, step: &Operation) -> Result<()> {
-        let target = self.workspace.locate_entry(&step.path)?;
+        let target = self.bounds.locate_entry(&step.path)?;
         let is_full = target.absolute.read_dir().is_ok_and(|mut inside| inside.next().is_some());
         ensure!(
             step.recursive || !is_full || target.absolute.is_symlink(),
@@ -229,7 +228,7 @@ impl<'a> Planner<'a> {
 
     fn transfer(&mut self, step: &Operation) -> Result<()> {
         let is_move = step.action == Action::Move;
-        let locate = |path| if is_move { self.workspace.locate_entry(path) } else { self.workspace.locate(path) };
+        let locate = |path| if is_move { self.bounds.locate_entry(path) } else { self.bounds.locate(path) };
         let source = locate(&step.path)?;
         let destination = locate(step.to.as_ref().context("a copy or a move needs `to`")?)?;
         let (from_name, to_name) = (source.name(), destination.name());
@@ -284,8 +283,8 @@ impl<'a> Planner<'a> {
     /// An entry and everything below it, parents first.
     fn tree(&mut self, top: &Location) -> Result<Vec<(Location, Node)>> {
         let is_top = top.relative.parent().is_none()
-            || self.workspace.root().starts_with(&top.absolute)
-            || self.workspace.places.added.all().contains(&top.absolute);
+            || self.bounds.root().starts_with(&top.absolute)
+            || self.bounds.places.added.all().contains(&top.absolute);
         ensure!(!is_top, "that is the whole project; name a file or a folder in it");
         let mut tree = Vec::new();
         let mut pending = vec![top.clone()];
@@ -293,7 +292,7 @@ impl<'a> Planner<'a> {
             let node = self.look_at(&entry)?.ok_or_else(|| missing(&entry.relative))?;
             if matches!(node, Node::Folder { .. }) {
                 for child in entry.absolute.read_dir().with_context(|| format!("cannot list {}", entry.name()))? {
-                    pending.push(self.workspace.locate_entry(child?.path())?);
+                    pending.push(self.bounds.locate_entry(child?.path())?);
                     ensure!(tree.len() + pending.len() < MAX_PATHS, too_many());
                 }
             }
@@ -330,7 +329,7 @@ impl<'a> Planner<'a> {
         if let Some(folder) = path.parent().filter(|_| after.is_some()) {
             self.make_folder(folder)?;
         }
-        if self.workspace.secrets.is_secret(path) {
+        if self.bounds.secrets.is_secret(path) {
             self.plan.withheld.insert(display(path));
         }
         let earlier = self.plan.edits.insert(path.to_owned(), Edit { path: path.to_owned(), before, after });

@@ -1,19 +1,20 @@
 //! Reads a file as UTF-8 text: whole up to a limit, or a window of lines from a file of any size.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Location, Workspace, platform};
+use super::node::{MAX_TEXT_BYTES, is_absent};
+use super::paths::{Bounds, Location, display};
+use super::platform;
+use super::seen::Seen;
 use crate::encoding::{Encoding, decode, detect};
 use crate::text::line_end;
 
-/// The largest file that is read whole, edited, or kept for undo.
-pub const MAX_TEXT_BYTES: u64 = 32 << 20;
 const CHUNK_BYTES: u64 = 256 << 10;
 
 /// Which lines to read. Lines count from 1.
@@ -53,79 +54,70 @@ pub struct Info {
     pub secret: bool,
 }
 
-impl Workspace {
-    /// `None` where nothing is there. A link that leads nowhere in the project is described as itself.
-    pub fn info(&self, path: &str) -> Result<Option<Info>> {
-        let entry = self.locate_entry(path);
-        let link = entry.as_ref().ok().and_then(|entry| entry.absolute.read_link().ok());
-        let place = self.locate(path).ok().filter(|target| target.absolute.exists()).map_or(entry, Ok)?;
-        let metadata = match place.absolute.symlink_metadata() {
-            Err(error) if is_absent(&error) => return Ok(None),
-            found => found.with_context(|| cannot_read(&place))?,
-        };
-        let kinds = [(metadata.is_file(), "file"), (metadata.is_dir(), "folder"), (metadata.is_symlink(), "link")];
-        Ok(Some(Info {
-            path: place.name(),
-            kind: kinds.iter().find(|(is, _)| *is).map_or("other", |(_, kind)| kind),
-            size: metadata.len(),
-            modified: metadata.modified().map_or(0, platform::nanoseconds) / 1_000_000_000,
-            mode: platform::mode(&metadata),
-            link: link.map(|target| target.display().to_string()),
-            secret: place.secret,
-        }))
-    }
-
-    /// The whole text, whatever its encoding. The caller sees to approval where `file.secret` is set.
-    pub fn read_text(&self, file: &Location, max_bytes: u64) -> Result<String> {
-        Ok(decode(&read_bytes(file, max_bytes)?).ok_or_else(|| not_text(file))?.0)
-    }
-
-    /// Some lines, in bounded memory. With `shown`, they count as seen by the model.
-    pub fn read_lines(
-        &self,
-        file: &Location,
-        window: Window,
-        shown: bool,
-        stop: &CancellationToken,
-    ) -> Result<Excerpt> {
-        let mut reader = open(file)?;
-        let mut lines = Collector::new(window);
-        if reader.metadata()?.len() <= MAX_TEXT_BYTES {
-            let bytes = read_bytes(file, MAX_TEXT_BYTES)?;
-            let (text, encoding) = decode(&bytes).ok_or_else(|| not_text(file))?;
-            lines.name(encoding);
-            lines.feed(&text);
-            let excerpt = Excerpt { total: Some(text.split_inclusive(line_end(&text)).count()), ..lines.finish() };
-            if shown && !excerpt.cut {
-                self.seen.add_lines(&file.relative, &bytes, window.first..=excerpt.last, !excerpt.more);
-            }
-            return Ok(excerpt);
-        }
-        let mut decoder = None;
-        while !lines.excerpt.more {
-            ensure!(!stop.is_cancelled(), "the read was interrupted");
-            let mut chunk = Vec::new();
-            (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk).with_context(|| cannot_read(file))?;
-            let decoder = match &mut decoder {
-                Some(decoder) => decoder,
-                None => {
-                    let encoding = detect(&chunk, false).ok_or_else(|| not_text(file))?;
-                    lines.name(encoding);
-                    decoder.insert(encoding.charset.new_decoder())
-                }
-            };
-            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
-            let _ = decoder.decode_to_string(&chunk, &mut text, chunk.is_empty());
-            lines.feed(&text);
-            if chunk.is_empty() {
-                break;
-            }
-        }
-        Ok(lines.finish())
-    }
+/// `None` where nothing is there. A link that leads nowhere in the project is described as itself.
+pub fn info(bounds: &Bounds, path: &str) -> Result<Option<Info>> {
+    let entry = bounds.locate_entry(path);
+    let link = entry.as_ref().ok().and_then(|entry| entry.absolute.read_link().ok());
+    let place = bounds.locate(path).ok().filter(|target| target.absolute.exists()).map_or(entry, Ok)?;
+    let metadata = match place.absolute.symlink_metadata() {
+        Err(error) if is_absent(&error) => return Ok(None),
+        found => found.with_context(|| cannot_read(&place))?,
+    };
+    let kinds = [(metadata.is_file(), "file"), (metadata.is_dir(), "folder"), (metadata.is_symlink(), "link")];
+    Ok(Some(Info {
+        path: place.name(),
+        kind: kinds.iter().find(|(is, _)| *is).map_or("other", |(_, kind)| kind),
+        size: metadata.len(),
+        modified: metadata.modified().map_or(0, platform::nanoseconds) / 1_000_000_000,
+        mode: platform::mode(&metadata),
+        link: link.map(|target| target.display().to_string()),
+        secret: place.secret,
+    }))
 }
 
-pub(super) fn read_bytes(file: &Location, max_bytes: u64) -> Result<Vec<u8>> {
+pub fn read_text(file: &Location, max_bytes: u64) -> Result<String> {
+    Ok(decode(&read_bytes(file, max_bytes)?).ok_or_else(|| not_text(file))?.0)
+}
+
+/// Some lines, in bounded memory. They are added to `seen`, if that is given.
+pub fn read_lines(file: &Location, window: Window, seen: Option<&Seen>, stop: &CancellationToken) -> Result<Excerpt> {
+    let mut reader = open(file)?;
+    let mut lines = Collector::new(window);
+    if reader.metadata()?.len() <= MAX_TEXT_BYTES {
+        let bytes = read_bytes(file, MAX_TEXT_BYTES)?;
+        let (text, encoding) = decode(&bytes).ok_or_else(|| not_text(file))?;
+        lines.set_encoding(encoding);
+        lines.feed(&text);
+        let excerpt = Excerpt { total: Some(text.split_inclusive(line_end(&text)).count()), ..lines.finish() };
+        if let Some(seen) = seen.filter(|_| !excerpt.cut) {
+            seen.add_lines(&file.relative, &bytes, window.first..=excerpt.last, !excerpt.more);
+        }
+        return Ok(excerpt);
+    }
+    let mut decoder = None;
+    while !lines.excerpt.more {
+        ensure!(!stop.is_cancelled(), "the read was interrupted");
+        let mut chunk = Vec::new();
+        (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk).with_context(|| cannot_read(file))?;
+        let decoder = match &mut decoder {
+            Some(decoder) => decoder,
+            None => {
+                let encoding = detect(&chunk, false).ok_or_else(|| not_text(file))?;
+                lines.set_encoding(encoding);
+                decoder.insert(encoding.charset.new_decoder())
+            }
+        };
+        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(chunk.len()).unwrap_or_default());
+        let _ = decoder.decode_to_string(&chunk, &mut text, chunk.is_empty());
+        lines.feed(&text);
+        if chunk.is_empty() {
+            break;
+        }
+    }
+    Ok(lines.finish())
+}
+
+pub fn read_bytes(file: &Location, max_bytes: u64) -> Result<Vec<u8>> {
     let reader = open(file)?;
     let size = reader.metadata()?.len();
     let mut bytes = Vec::new();
@@ -141,7 +133,7 @@ pub(super) fn read_bytes(file: &Location, max_bytes: u64) -> Result<Vec<u8>> {
 }
 
 /// Opens only a regular file: opening a pipe would wait for ever.
-pub(super) fn open(file: &Location) -> Result<File> {
+pub fn open(file: &Location) -> Result<File> {
     match file.absolute.metadata() {
         Ok(found) if found.is_file() => File::open(&file.absolute).with_context(|| cannot_read(file)),
         Ok(found) if found.is_dir() => bail!("{} is a folder; name a file in it", file.name()),
@@ -151,15 +143,11 @@ pub(super) fn open(file: &Location) -> Result<File> {
     }
 }
 
-pub(super) fn is_absent(error: &std::io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+pub fn missing(relative: &Path) -> anyhow::Error {
+    anyhow!("{} does not exist; list the files to find the right path", display(relative))
 }
 
-pub(super) fn missing(relative: &Path) -> anyhow::Error {
-    anyhow!("{} does not exist; list the files to find the right path", super::paths::display(relative))
-}
-
-pub(super) fn not_text(file: &Location) -> anyhow::Error {
+pub fn not_text(file: &Location) -> anyhow::Error {
     anyhow!("{} is binary, UTF-32, or UTF-16 without a BOM; use a command that knows its format", file.name())
 }
 
@@ -184,7 +172,7 @@ impl Collector {
         Self { window, excerpt, line: 1, line_start: 0, end: None }
     }
 
-    fn name(&mut self, encoding: Encoding) {
+    fn set_encoding(&mut self, encoding: Encoding) {
         (self.excerpt.encoding, self.excerpt.bom) = (encoding.charset.name(), encoding.bom);
     }
 

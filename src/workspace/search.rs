@@ -1,6 +1,6 @@
 //! Searches the contents of files with ripgrep's libraries. Files are decoded as for reading, and secret ones only named.
 
-use std::fs::{File, FileType};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -8,13 +8,14 @@ use anyhow::{Context, Result, ensure};
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, sinks};
+use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::paths::display;
-use super::read::{MAX_TEXT_BYTES, open};
-use super::walk::{First, Glob};
-use super::{Location, Workspace};
+use super::list::{First, Glob};
+use super::node::MAX_TEXT_BYTES;
+use super::paths::{Bounds, Location, display};
+use super::read::open;
 use crate::encoding::{decode, detect, is_binary};
 use crate::text::{line_end, with_line_feeds};
 
@@ -57,47 +58,51 @@ pub struct Matches {
     pub set_aside: Vec<String>,
 }
 
-impl Workspace {
-    /// Searches a folder or one file. The caller sees to approval where `start.secret` is set.
-    pub fn search(&self, start: &Location, query: &Query, stop: &CancellationToken) -> Result<Matches> {
-        if !start.absolute.is_dir() {
-            open(start)?;
-        }
-        let matcher = compile(query)?;
-        let glob = query.glob.as_deref().map(|glob| Glob::new(glob, start)).transpose()?;
-        let aside = query.set_aside.as_deref().map(|glob| Glob::new(glob, start)).transpose()?;
-        let set_aside = First::new(usize::MAX);
-        let (matches, failures) = (First::new(query.limit), First::new(MAX_FAILURES_NAMED));
-        self.walk(&start.absolute, None, || {
-            let mut worker =
-                Worker { searcher: searcher(None), matcher: matcher.clone(), bytes: Vec::new(), query, stop };
-            let (glob, aside, matches, failures, set_aside) = (&glob, &aside, &matches, &failures, &set_aside);
-            move |entry: Result<(&Path, FileType), ignore::Error>| {
-                match entry {
-                    Ok((absolute, kind)) if kind.is_file() => {
-                        let (path, is_named) = (self.relative(absolute), absolute == start.absolute);
-                        let searched = match is_named || glob.as_ref().is_none_or(|glob| glob.matches(path)) {
-                            true if !is_named && self.secrets.is_secret(path) => Err(io::Error::other("it is secret")),
-                            true if aside.as_ref().is_some_and(|glob| glob.matches(path)) => {
-                                set_aside.add([display(path)], 1);
-                                Ok(())
-                            }
-                            true => worker.search(absolute, path, matches),
-                            false => Ok(()),
-                        };
-                        let _ = searched.inspect_err(|error| failures.add([format!("{}: {error}", display(path))], 1));
-                    }
-                    Err(error) if error.is_io() => failures.add([error.to_string()], 1),
-                    _ => {}
-                }
-                !stop.is_cancelled()
-            }
-        });
-        ensure!(!stop.is_cancelled(), "the search was interrupted");
-        let ((matches, total), (mut failures, failed)) = (matches.finish(), failures.finish());
-        failures.extend((failed > failures.len()).then(|| format!("{} more files", failed - failures.len())));
-        Ok(Matches { matches, total, failures, set_aside: set_aside.finish().0 })
+/// Searches a folder or one file. `walker` begins at `start`.
+pub fn search(
+    bounds: &Bounds,
+    start: &Location,
+    walker: WalkBuilder,
+    query: &Query,
+    stop: &CancellationToken,
+) -> Result<Matches> {
+    if !start.absolute.is_dir() {
+        open(start)?;
     }
+    let matcher = compile(query)?;
+    let glob = query.glob.as_deref().map(|glob| Glob::new(glob, start)).transpose()?;
+    let aside = query.set_aside.as_deref().map(|glob| Glob::new(glob, start)).transpose()?;
+    let set_aside = First::new(usize::MAX);
+    let (matches, failures) = (First::new(query.limit), First::new(MAX_FAILURES_NAMED));
+    let visit = |file: &DirEntry, worker: &mut Worker| {
+        let (path, is_named) = (bounds.relative(file.path()), file.depth() == 0);
+        if !is_named && glob.as_ref().is_some_and(|glob| !glob.matches(path)) {
+            return;
+        }
+        if !is_named && bounds.secrets.is_secret(path) {
+            failures.add([format!("{}: it is secret", display(path))], 1);
+        } else if aside.as_ref().is_some_and(|glob| glob.matches(path)) {
+            set_aside.add([display(path)], 1);
+        } else if let Err(error) = worker.search(file.path(), path, &matches) {
+            failures.add([format!("{}: {error}", display(path))], 1);
+        }
+    };
+    walker.build_parallel().run(|| {
+        let mut worker = Worker { searcher: searcher(None), matcher: matcher.clone(), bytes: Vec::new(), query, stop };
+        let (visit, failures) = (&visit, &failures);
+        Box::new(move |entry| {
+            match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => visit(&entry, &mut worker),
+                Ok(_) => {}
+                Err(error) => failures.add([error.to_string()], 1),
+            }
+            if stop.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+        })
+    });
+    ensure!(!stop.is_cancelled(), "the search was interrupted");
+    let ((matches, total), (mut failures, failed)) = (matches.finish(), failures.finish());
+    failures.extend((failed > failures.len()).then(|| format!("{} more files", failed - failures.len())));
+    Ok(Matches { matches, total, failures, set_aside: set_aside.finish().0 })
 }
 
 fn compile(query: &Query) -> Result<RegexMatcher> {

@@ -8,10 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, bail};
 
-use super::Workspace;
 use super::node::Hash;
 use super::paths::display;
-use super::read::{MAX_TEXT_BYTES, read_bytes};
 use crate::sync::Locked;
 
 #[derive(Default)]
@@ -26,28 +24,19 @@ struct Reading {
     next_line: Option<usize>,
 }
 
-impl Workspace {
-    /// Records that the model was given the whole file, as it is now.
-    pub fn mark_seen(&self, path: impl AsRef<Path>) {
-        if let Ok(file) = self.locate(path)
-            && let Ok(bytes) = read_bytes(&file, MAX_TEXT_BYTES)
-        {
-            self.seen.files.locked().insert(file.relative, Reading { hash: Hash::of(&bytes), next_line: None });
-        }
-    }
-
-    /// For a caller that is no model and has no earlier reads, such as `space tools run`.
-    pub fn assume_all_seen(&self) {
-        self.seen.everything.store(true, Ordering::Relaxed);
-    }
-
-    /// For a new conversation.
-    pub fn forget_seen(&self) {
-        self.seen.files.locked().clear();
-    }
-}
-
 impl Seen {
+    pub fn add_whole(&self, path: PathBuf, bytes: &[u8]) {
+        self.files.locked().insert(path, Reading { hash: Hash::of(bytes), next_line: None });
+    }
+
+    pub fn assume_all(&self) {
+        self.everything.store(true, Ordering::Relaxed);
+    }
+
+    pub fn forget(&self) {
+        self.files.locked().clear();
+    }
+
     pub fn add_lines(&self, path: &Path, bytes: &[u8], lines: RangeInclusive<usize>, to_the_end: bool) {
         let hash = Hash::of(bytes);
         let mut files = self.files.locked();

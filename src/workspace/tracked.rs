@@ -1,6 +1,6 @@
 //! The files that git tracks. They are the project's even where an ignore rule matches them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::platform;
@@ -11,16 +11,8 @@ use crate::sync::Locked;
 pub struct Tracked(Vec<Vec<u8>>);
 
 impl Tracked {
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn path(&self, position: usize) -> PathBuf {
-        platform::path_from(self.0[position].clone())
-    }
-
-    pub fn position(&self, file: &Path) -> Option<usize> {
-        self.0.binary_search(&as_in_git(file)).ok()
+    pub fn has(&self, file: &Path) -> bool {
+        self.0.binary_search(&as_in_git(file)).is_ok()
     }
 
     pub fn has_any_in(&self, folder: &Path) -> bool {

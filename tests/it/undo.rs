@@ -172,6 +172,32 @@ fn a_changed_gitignore_neither_makes_nor_loses_files() {
 }
 
 #[test]
+fn only_gits_own_ignore_files_keep_a_large_folder_from_undo() {
+    let w = World::new();
+    w.write(".ignore", "notes/\n");
+    w.commit();
+    w.write(".git/info/exclude", "built/\n");
+    for n in 0..250 {
+        w.write(format!("notes/{n}"), "kept");
+        w.write(format!("built/{n}"), "lost");
+    }
+    run(&w, "rm -r notes built").says("large ignored folders: built.");
+    w.space(&["undo"]).ok();
+    assert_eq!([w.read("notes/249"), w.read("built/249")], [Some("kept".into()), None]);
+}
+
+#[test]
+fn an_ignore_file_that_is_a_pipe_holds_up_neither_undo_nor_a_search() {
+    let w = World::new();
+    w.write("sub/a.txt", "walnut\n");
+    assert!(std::process::Command::new("mkfifo").arg(w.project.join("sub/.gitignore")).status().unwrap().success());
+    assert_eq!(w.tool("grep_search", json!({ "pattern": "walnut" })).ok(), "sub/a.txt:1: walnut\n");
+    run(&w, "rm sub/a.txt").ok();
+    w.space(&["undo"]).ok();
+    assert_eq!(w.read("sub/a.txt").unwrap(), "walnut\n");
+}
+
+#[test]
 fn a_killed_command_is_undone_but_not_what_followed_it() {
     let w = World::new();
     w.write("a", "one");

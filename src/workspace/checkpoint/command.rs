@@ -13,10 +13,9 @@ use anyhow::Result;
 use super::history;
 use super::scan::{Coverage, holds_objects};
 use super::snapshot::Snapshot;
-use super::store::{LATEST_SNAPSHOT, MAX_LARGE_BYTES, RUNNING, Recorded, Store, Turn, now};
-use super::undo::is_same;
+use super::store::{LATEST_SNAPSHOT, RUNNING, Recorded, Store, Turn, now};
 use crate::store::{create_private_dir, lock_within};
-use crate::workspace::node::{Edit, Node};
+use crate::workspace::node::{Edit, MAX_LARGE_BYTES, Node, is_same};
 use crate::workspace::platform;
 
 /// How often a running command's marker is touched. After a kill, its time tells the command's work from the user's.
@@ -125,14 +124,15 @@ impl Drop for RunningCommand {
 }
 
 /// Records the commands that a killed space left unfinished. Returns the files that changed after the kill.
-pub fn recover<'a>(coverage: impl Fn() -> Coverage<'a>, store: &Store) -> Result<Vec<PathBuf>> {
+pub fn recover(coverage: impl Fn() -> Coverage, store: &Store) -> Result<Vec<PathBuf>> {
     let mut later = Vec::new();
     for marker in store.files(RUNNING, "json") {
         let Some(file) = File::open(&marker).ok().filter(|file| file.try_lock().is_ok()) else { continue };
         // On Windows only the handle that holds the lock can read.
         let started = serde_json::from_reader::<_, Turn>(std::io::BufReader::new(&file)).ok();
         if let Some((started, mut snapshot)) = started.zip(Snapshot::try_load(&marker.with_extension("snapshot"))) {
-            let (coverage, places) = (coverage(), coverage().places);
+            let coverage = coverage();
+            let places = &coverage.places;
             let killed = platform::nanoseconds(file.metadata()?.modified()?.max(ending_of(&marker)) + 2 * HEARTBEAT);
             let is_later = |edit: &Edit| {
                 let now = places.root.join(&edit.path).symlink_metadata();

@@ -11,14 +11,12 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Checkpoints;
-use super::scan::scan;
+use super::scan::{Coverage, scan};
 use super::snapshot::is_settled;
-use super::store::now;
+use super::store::{Store, now};
 use crate::secrets::Tracking;
-use crate::sync::Locked;
-use crate::workspace::node::Node;
-use crate::workspace::{MAX_TEXT_BYTES, platform};
+use crate::workspace::node::{Edit, MAX_TEXT_BYTES, Node};
+use crate::workspace::platform;
 
 const MAX_ENTRIES: usize = 50_000;
 const MAX_BYTES: u64 = 512 << 20;
@@ -55,122 +53,119 @@ type Wanted = BTreeMap<PathBuf, Content>;
 /// The files and links of the copy: what each was made from, and its stamp just after.
 pub(super) type Made = HashMap<PathBuf, (Content, u64)>;
 
-impl Checkpoints {
-    /// Leaves out the secret files that a check may not see. With `mounts`, each dependency folder is left empty
-    /// and returned, for the sandbox to mount. Without, it is a link.
-    pub fn fill_copy(&self, copy: &Path, variant: Variant, mounts: bool) -> Result<Vec<PathBuf>> {
-        let root = &self.places.root;
-        let committed = self.secrets.with_tracking();
-        let is_open = |path: &Path| committed.iter().any(|it| it.0 == path && it.1 == Tracking::Unchanged);
-        let is_hidden = |path: &Path| {
-            self.secrets.is_denied(path) || self.secrets.is_secret(path) && !is_open(path) && !root.join(path).is_dir()
+/// `pending` is what the turn has changed so far.
+pub fn fill(
+    copy: &Path,
+    made: &mut Made,
+    coverage: &Coverage,
+    variant: Variant,
+    pending: Vec<Edit>,
+    open_store: impl FnOnce() -> Result<Store>,
+    mounts: bool,
+) -> Result<Vec<PathBuf>> {
+    let (root, secrets) = (&coverage.places.root, &coverage.secrets);
+    let committed = secrets.with_tracking();
+    let is_open = |path: &Path| committed.iter().any(|it| it.0 == path && it.1 == Tracking::Unchanged);
+    let is_hidden =
+        |path: &Path| secrets.is_denied(path) || secrets.is_secret(path) && !is_open(path) && !root.join(path).is_dir();
+    let mut wanted = list(coverage, &is_hidden, mounts)?;
+    match variant {
+        Variant::Original if pending.is_empty() => {}
+        Variant::Original => take_back(&mut wanted, pending, open_store()?, &is_hidden)?,
+        Variant::With(files) => {
+            for (path, bytes) in files {
+                let name = path.display();
+                ensure!(path.is_relative(), "{name} is in an added folder, which has no copy");
+                ensure!(!is_shared(&wanted, &path), "{name} is in a folder that a copy shares with the project");
+                let mode = root.join(&path).metadata().ok().and_then(|metadata| platform::mode(&metadata));
+                put(&mut wanted, &path, bytes.map(|bytes| Content::Bytes { bytes, mode }));
+            }
+        }
+    }
+    let mut mounted = Vec::new();
+    for (path, source) in wanted.iter_mut().filter(|(_, source)| **source == Content::Dependency) {
+        if mounts {
+            mounted.push(path.clone());
+            *source = Content::Folder;
+        } else {
+            *source = Content::Link(root.join(path));
+        }
+    }
+    let mut earlier = std::mem::take(made);
+    prune(copy, Path::new(""), &wanted, &mut earlier, made).context("cannot clear the project's copy")?;
+    for (path, source) in wanted {
+        if !made.contains_key(&path) {
+            let stamp = make(&root.join(&path), &copy.join(&path), &source)
+                .with_context(|| format!("cannot copy {} to {}", path.display(), copy.display()))?;
+            made.extend(stamp.map(|stamp| (path, (source, stamp))));
+        }
+    }
+    Ok(mounted)
+}
+
+fn list(coverage: &Coverage, is_hidden: &dyn Fn(&Path) -> bool, mounts: bool) -> Result<Wanted> {
+    let (root, began) = (&coverage.places.root, now());
+    let found = scan(coverage, |_, _| false)?;
+    let mut entries = BTreeMap::new();
+    entries.extend(found.fresh.into_iter().map(|(path, metadata)| (PathBuf::from(path), (metadata, false))));
+    for path in found.skipped.into_iter().map(PathBuf::from) {
+        if let Ok(metadata) = root.join(&path).symlink_metadata() {
+            entries.entry(path).or_insert((metadata, true));
+        }
+    }
+    let (mut wanted, mut bytes) = (Wanted::new(), 0);
+    for (path, (metadata, is_ignored)) in entries {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // Through a link, git would take the copy for the work tree of the real repository.
+        if is_hidden(&path) || is_shared(&wanted, &path) || (name == ".git" && !mounts) {
+            continue;
+        }
+        let source = if metadata.is_dir() {
+            let is_dependency = matches!(&*name, "node_modules" | ".git")
+                || (is_ignored && (IGNORED_DEPENDENCIES.contains(&&*name) || name.ends_with(".egg-info")))
+                || root.join(&path).join("pyvenv.cfg").exists();
+            match (is_dependency, is_ignored) {
+                (true, _) => Content::Dependency,
+                (false, false) => Content::Folder,
+                (false, true) => continue,
+            }
+        } else if is_ignored && metadata.len() > MAX_TEXT_BYTES {
+            continue;
+        } else if let Some(Ok(target)) = metadata.is_symlink().then(|| root.join(&path).read_link()) {
+            Content::Link(target)
+        } else if metadata.is_file() {
+            bytes += metadata.len();
+            // A file that was written a moment ago may change again and keep its stamp, so it is copied anew.
+            let stamp = if is_settled(&metadata, began) { platform::stamp(&metadata) } else { began };
+            Content::Project { stamp, mode: platform::mode(&metadata) }
+        } else {
+            continue;
         };
-        let mut wanted = self.list_for_copy(&is_hidden, mounts)?;
-        match variant {
-            Variant::Original => self.as_the_turn_found_it(&mut wanted, &is_hidden)?,
-            Variant::With(files) => {
-                for (path, bytes) in files {
-                    let name = path.display();
-                    ensure!(path.is_relative(), "{name} is in an added folder, which has no copy");
-                    ensure!(!is_shared(&wanted, &path), "{name} is in a folder that a copy shares with the project");
-                    let mode = root.join(&path).metadata().ok().and_then(|metadata| platform::mode(&metadata));
-                    put(&mut wanted, &path, bytes.map(|bytes| Content::Bytes { bytes, mode }));
-                }
-            }
-        }
-        let mut mounted = Vec::new();
-        for (path, source) in wanted.iter_mut().filter(|(_, source)| **source == Content::Dependency) {
-            if mounts {
-                mounted.push(path.clone());
-                *source = Content::Folder;
-            } else {
-                *source = Content::Link(root.join(path));
-            }
-        }
-        let mut made = self.copied.locked();
-        let mut earlier = std::mem::take(&mut *made);
-        prune(copy, Path::new(""), &wanted, &mut earlier, &mut made).context("cannot clear the project's copy")?;
-        for (path, source) in wanted {
-            if !made.contains_key(&path) {
-                let stamp = make(&root.join(&path), &copy.join(&path), &source)
-                    .with_context(|| format!("cannot copy {} to {}", path.display(), copy.display()))?;
-                made.extend(stamp.map(|stamp| (path, (source, stamp))));
-            }
-        }
-        Ok(mounted)
+        wanted.insert(path, source);
+        ensure!(
+            wanted.len() <= MAX_ENTRIES && bytes <= MAX_BYTES,
+            "the project is too large to copy: the limit is {MAX_ENTRIES} files and {} MB; list folders that its \
+             checks don't need in .gitignore",
+            MAX_BYTES >> 20
+        );
     }
+    Ok(wanted)
+}
 
-    fn list_for_copy(&self, is_hidden: &dyn Fn(&Path) -> bool, mounts: bool) -> Result<Wanted> {
-        let (root, began) = (&self.places.root, now());
-        let found = scan(&self.coverage(false), |_, _| false)?;
-        let mut entries = BTreeMap::new();
-        entries.extend(found.fresh.into_iter().map(|(path, metadata)| (PathBuf::from(path), (metadata, false))));
-        for path in found.skipped.into_iter().map(PathBuf::from) {
-            if let Ok(metadata) = root.join(&path).symlink_metadata() {
-                entries.entry(path).or_insert((metadata, true));
-            }
+fn take_back(wanted: &mut Wanted, edits: Vec<Edit>, store: Store, is_hidden: &dyn Fn(&Path) -> bool) -> Result<()> {
+    for edit in edits {
+        if edit.path.is_absolute() || is_hidden(&edit.path) || is_shared(wanted, &edit.path) {
+            continue;
         }
-        let (mut wanted, mut bytes) = (Wanted::new(), 0);
-        for (path, (metadata, is_ignored)) in entries {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            // Through a link, git would take the copy for the work tree of the real repository.
-            if is_hidden(&path) || is_shared(&wanted, &path) || (name == ".git" && !mounts) {
-                continue;
-            }
-            let source = if metadata.is_dir() {
-                let is_dependency = matches!(&*name, "node_modules" | ".git")
-                    || (is_ignored && (IGNORED_DEPENDENCIES.contains(&&*name) || name.ends_with(".egg-info")))
-                    || root.join(&path).join("pyvenv.cfg").exists();
-                match (is_dependency, is_ignored) {
-                    (true, _) => Content::Dependency,
-                    (false, false) => Content::Folder,
-                    (false, true) => continue,
-                }
-            } else if is_ignored && metadata.len() > MAX_TEXT_BYTES {
-                continue;
-            } else if let Some(Ok(target)) = metadata.is_symlink().then(|| root.join(&path).read_link()) {
-                Content::Link(target)
-            } else if metadata.is_file() {
-                bytes += metadata.len();
-                // A file that was written a moment ago may change again and keep its stamp, so it is copied anew.
-                let stamp = if is_settled(&metadata, began) { platform::stamp(&metadata) } else { began };
-                Content::Project { stamp, mode: platform::mode(&metadata) }
-            } else {
-                continue;
-            };
-            wanted.insert(path, source);
-            ensure!(
-                wanted.len() <= MAX_ENTRIES && bytes <= MAX_BYTES,
-                "the project is too large to copy: the limit is {MAX_ENTRIES} files and {} MB; list folders that its \
-                 checks don't need in .gitignore",
-                MAX_BYTES >> 20
-            );
-        }
-        Ok(wanted)
+        let source = match edit.before {
+            None => None,
+            Some(Node::Folder { .. }) => Some(Content::Folder),
+            Some(Node::Link { target }) => Some(Content::Link(target)),
+            Some(node) => Some(Content::Bytes { bytes: store.original(&edit.path, &node)?, mode: node.mode() }),
+        };
+        put(wanted, &edit.path, source);
     }
-
-    fn as_the_turn_found_it(&self, wanted: &mut Wanted, is_hidden: &dyn Fn(&Path) -> bool) -> Result<()> {
-        let edits = self.pending_edits();
-        if edits.is_empty() {
-            return Ok(());
-        }
-        let store = self.open()?;
-        for edit in edits {
-            if edit.path.is_absolute() || is_hidden(&edit.path) || is_shared(wanted, &edit.path) {
-                continue;
-            }
-            let source = match edit.before {
-                None => None,
-                Some(Node::Folder { .. }) => Some(Content::Folder),
-                Some(Node::Link { target }) => Some(Content::Link(target)),
-                Some(node) => {
-                    Some(Content::Bytes { bytes: super::pending::kept(&store, &edit.path, &node)?, mode: node.mode() })
-                }
-            };
-            put(wanted, &edit.path, source);
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 fn is_shared(wanted: &Wanted, path: &Path) -> bool {

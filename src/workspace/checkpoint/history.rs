@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::store::Store;
-use crate::workspace::node::{Edit, Node};
+use crate::workspace::node::{Edit, Node, lies_behind_link};
 use crate::workspace::replace::put_file;
+use crate::workspace::walk::all_files;
 
 const MIRROR: &str = "git-objects";
 /// Where a link can't be made, as across file systems.
@@ -67,8 +68,8 @@ pub fn needs_pruned_commit(root: &Path, store: &Store, edit: &Edit) -> bool {
 /// Makes the mirror hold just the objects in these `folders`, which are relative to the root.
 pub fn mirror<'a>(root: &Path, store: &Store, folders: impl Iterator<Item = &'a Path>) -> Result<()> {
     let mirror = store.folder.join(MIRROR);
-    let (mut stale, mut room) = (HashSet::<PathBuf>::from_iter(files(&mirror, Path::new(""))), MAX_COPIED_BYTES);
-    let missing = Vec::from_iter(folders.flat_map(|folder| files(root, folder)).filter(|path| !stale.remove(path)));
+    let (mut stale, mut room) = (HashSet::<PathBuf>::from_iter(objects(&mirror, Path::new(""))), MAX_COPIED_BYTES);
+    let missing = Vec::from_iter(folders.flat_map(|folder| objects(root, folder)).filter(|path| !stale.remove(path)));
     stale.iter().try_for_each(|path| fs::remove_file(mirror.join(path)))?;
     for path in missing {
         let (real, copy) = (root.join(&path), mirror.join(&path));
@@ -89,7 +90,7 @@ pub fn mirror<'a>(root: &Path, store: &Store, folders: impl Iterator<Item = &'a 
 /// Moves the mirrored objects that are gone from the project to the turn's own folder. Says whether there were any.
 pub fn set_aside_lost(root: &Path, store: &Store, turn: &str) -> Result<bool> {
     let (mirror, shelf) = (store.folder.join(MIRROR), store.lost_objects(turn));
-    let lost = Vec::from_iter(files(&mirror, Path::new("")).into_iter().filter(|path| !root.join(path).exists()));
+    let lost = Vec::from_iter(objects(&mirror, Path::new("")).into_iter().filter(|path| !root.join(path).exists()));
     for path in &lost {
         fs::create_dir_all(shelf.join(path).parent().unwrap_or(&shelf))?;
         fs::rename(mirror.join(path), shelf.join(path))?;
@@ -99,8 +100,8 @@ pub fn set_aside_lost(root: &Path, store: &Store, turn: &str) -> Result<bool> {
 
 /// The git objects that the turn removed and that are still missing.
 pub fn lost(root: &Path, store: &Store, turn: &str) -> Vec<PathBuf> {
-    let all = files(&store.lost_objects(turn), Path::new("")).into_iter();
-    all.filter(|path| !root.join(path).exists() && !super::undo::lies_behind_link(root, path)).collect()
+    let all = objects(&store.lost_objects(turn), Path::new("")).into_iter();
+    all.filter(|path| !root.join(path).exists() && !lies_behind_link(root, path)).collect()
 }
 
 /// More objects never harm a repository, so this needs no check.
@@ -113,19 +114,14 @@ pub fn bring_back(root: &Path, store: &Store, turn: &str) -> Result<()> {
     Ok(())
 }
 
-/// The files under `base/folder`, relative to `base`. Those that git rewrites or is writing are no objects.
-pub fn files(base: &Path, folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut pending) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(folder) = pending.pop() {
-        for entry in base.join(&folder).read_dir().into_iter().flatten().flatten() {
-            let (path, name) = (folder.join(entry.file_name()), entry.file_name().to_string_lossy().into_owned());
-            match entry.file_type() {
-                _ if name.starts_with("tmp_") || name.starts_with("multi-pack") || path.ends_with("objects/info") => {}
-                Ok(kind) if kind.is_dir() => pending.push(path),
-                Ok(kind) if kind.is_file() => found.push(path),
-                _ => {}
-            }
-        }
-    }
-    found
+/// The objects under `base/folder`, relative to `base`. The files that git rewrites or is writing are none.
+fn objects(base: &Path, folder: &Path) -> Vec<PathBuf> {
+    let top = base.join(folder);
+    let is_object = |file: &PathBuf| {
+        !file.ancestors().take_while(|part| *part != top).any(|part| {
+            let name = part.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with("tmp_") || name.starts_with("multi-pack") || part.ends_with("objects/info")
+        })
+    };
+    all_files(&top).filter(is_object).filter_map(|file| Some(file.strip_prefix(base).ok()?.to_owned())).collect()
 }

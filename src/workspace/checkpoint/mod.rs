@@ -7,7 +7,7 @@ mod command;
 mod copy;
 mod history;
 mod objects;
-mod pending;
+mod prune;
 mod rescue;
 mod scan;
 mod snapshot;
@@ -15,9 +15,9 @@ mod store;
 mod undo;
 mod writing;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
-use std::hash::RandomState;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -25,14 +25,17 @@ use anyhow::Result;
 use command::RunningCommand;
 pub use copy::Variant;
 use scan::Coverage;
-pub use store::MAX_LARGE_BYTES;
+use serde::Serialize;
 use store::{Recorded, Store, Turn, now};
 pub use undo::{Direction, Restore};
+use undo::{Spared, Summary};
 
-use super::node::{Edit, Node};
-use super::paths::display;
-use super::plan::Plan;
+use super::node::{Edit, MAX_LARGE_BYTES, MAX_TEXT_BYTES, Node, net_edits};
+use super::paths::{Bounds, Location, display};
+use super::plan::{Plan, Planner};
+use super::read::{not_text, read_bytes};
 use super::{diff, tracked};
+use crate::encoding::decode;
 use crate::event::{Change, ChangeKind, Event, Events};
 use crate::secrets::Secrets;
 use crate::store::Places;
@@ -44,9 +47,17 @@ const MAX_TITLE_BYTES: usize = 100;
 /// Says whether a command's change to a path breaks a rule. It is also told whether the path is new.
 pub type Guard = Box<dyn Fn(&Path, bool) -> bool + Send>;
 
+/// A file that the running turn has changed.
+#[derive(Serialize)]
+pub struct Pending {
+    path: String,
+    kind: ChangeKind,
+    /// Keyed, so that it tells nothing about a secret file.
+    digest: String,
+}
+
 pub struct Checkpoints {
-    places: Places,
-    secrets: Arc<Secrets>,
+    bounds: Bounds,
     tracked: tracked::Cache,
     events: Events,
     current: Mutex<Current>,
@@ -80,8 +91,7 @@ struct Commands {
 impl Checkpoints {
     pub fn new(places: &Places, secrets: Arc<Secrets>, events: Events) -> Self {
         Self {
-            places: places.clone(),
-            secrets,
+            bounds: Bounds { places: places.clone(), secrets },
             tracked: tracked::Cache::default(),
             events,
             current: Mutex::default(),
@@ -93,7 +103,7 @@ impl Checkpoints {
 
     /// Clears up after a killed space now. Otherwise the next change does.
     pub fn recover(&self) {
-        if Store::has_markers(&self.places) {
+        if Store::has_markers(&self.bounds.places) {
             // The next change reports a store that can't be opened.
             let _ = self.open();
         }
@@ -123,12 +133,12 @@ impl Checkpoints {
         self.compare(&mut commands);
         drop(commands);
         let Current { edits, used_store, .. } = std::mem::take(&mut *self.current.locked());
-        let store = used_store.then(|| Store::open(&self.places).ok()).flatten();
-        let changes = diff::record(&net_edits(&edits), &self.secrets, |hash| store.as_ref()?.get(hash));
-        if let Some(Err(error)) = store.map(|store| store.prune()) {
+        let store = used_store.then(|| Store::open(&self.bounds.places).ok()).flatten();
+        let changes = diff::record(&net_edits(&edits), &self.bounds.secrets, |hash| store.as_ref()?.get(hash));
+        if let Some(Err(error)) = store.map(|store| prune::prune(&store)) {
             self.events.notice(format!("Old checkpoints could not be removed: {error:#}."));
         }
-        merge(changes)
+        diff::merge(changes)
     }
 
     /// Call it before a command that may change the project, and [`Self::after_command`] however that ends.
@@ -216,7 +226,7 @@ impl Checkpoints {
         self.tell_of_unkept(&edits, &store);
         // Builds and git write these all the time, and they are no part of the work.
         let shown = Vec::from_iter(edits.into_iter().filter(|edit| !running.is_ignored(&edit.path)));
-        let changes = diff::record(&shown, &self.secrets, |hash| store.get(hash));
+        let changes = diff::record(&shown, &self.bounds.secrets, |hash| store.get(hash));
         self.current.locked().edits.extend(shown);
         if !changes.is_empty() {
             self.events.send(Event::Changed { changes });
@@ -224,9 +234,29 @@ impl Checkpoints {
         Ok(taken_back)
     }
 
-    fn coverage(&self, beyond_git: bool) -> Coverage<'_> {
-        let tracked = self.tracked.get(&self.places.root);
-        Coverage { places: &self.places, secrets: &self.secrets, tracked, beyond_git }
+    /// Takes back what a command did against a rule, and gives the paths.
+    fn take_back(&self, store: &Store, edits: Vec<Edit>) -> Result<Vec<String>> {
+        if edits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let restore = undo::take_back(&self.bounds, store, edits)?;
+        let paths = Vec::from_iter(restore.changes.into_iter().map(|change| change.path));
+        if !paths.is_empty() {
+            let kept = restore.kept.map(|folder| format!(" What it wrote is in {folder}.")).unwrap_or_default();
+            self.tell(format!(
+                "A command changed {}, against a `deny` rule, so that was taken back.{kept}",
+                some_of(paths.clone())
+            ));
+        }
+        for Spared { path, reason } in restore.spared {
+            self.tell(format!("A command changed {path}, against a `deny` rule, and that stays: {reason}."));
+        }
+        Ok(paths)
+    }
+
+    fn coverage(&self, beyond_git: bool) -> Coverage {
+        let tracked = self.tracked.get(self.bounds.root());
+        Coverage { places: self.bounds.places.clone(), secrets: self.bounds.secrets.clone(), tracked, beyond_git }
     }
 
     /// Records a plan and then runs `write`, under one lock. A kill between the two leaves nothing to undo wrongly.
@@ -240,7 +270,7 @@ impl Checkpoints {
                 plan.contents(hash).map_or(Ok(()), |bytes| store.put(hash, &bytes))?;
             }
             let mut room = MAX_LARGE_BYTES;
-            for (edit, path) in edits.iter().map(|edit| (edit, self.places.root.join(&edit.path))) {
+            for (edit, path) in edits.iter().map(|edit| (edit, self.bounds.root().join(&edit.path))) {
                 if let (Some(Node::Unkept { stamp }), true) = (&edit.before, path.is_file()) {
                     File::open(path).map_or(Ok(()), |file| store.keep_large(*stamp, &file, &mut room))?;
                 }
@@ -269,6 +299,79 @@ impl Checkpoints {
         Ok(())
     }
 
+    /// What the running turn has changed so far. Does no I/O.
+    pub fn pending(&self) -> Vec<Pending> {
+        let digest = |edit: &Edit| {
+            let contents = edit.after.clone().map(|node| node.with_mode(None));
+            format!("{:016x}", self.digest_keys.hash_one(format!("{contents:?}")))
+        };
+        let changes = diff::changes(&self.pending_edits(), digest).into_iter();
+        changes.map(|change| Pending { path: change.path, kind: change.kind, digest: change.diff }).collect()
+    }
+
+    /// The file's text when the turn began. The caller sees to approval where `file.secret` is set.
+    pub fn original(&self, file: &Location) -> Result<Option<String>> {
+        let bytes = match self.pending_edits().into_iter().find(|edit| edit.path == file.relative) {
+            Some(Edit { before: Some(node), .. }) => self.open()?.original(&file.relative, &node)?,
+            None if file.absolute.exists() => read_bytes(file, MAX_TEXT_BYTES)?,
+            _ => return Ok(None),
+        };
+        Ok(Some(decode(&bytes).ok_or_else(|| not_text(file))?.0))
+    }
+
+    /// One edit for each path, in order: from before the turn first changed it to after it last did.
+    fn pending_edits(&self) -> Vec<Edit> {
+        let mut edits = net_edits(&self.current.locked().edits);
+        edits.dedup_by(|next, first| {
+            let is_same_file = next.path == first.path;
+            if is_same_file {
+                first.after = next.after.take();
+            }
+            is_same_file
+        });
+        edits.retain(|edit| edit.before != edit.after);
+        edits
+    }
+
+    /// Fills `folder` with the project, less the secret files that a check may not see. With `mounts`, each dependency
+    /// folder is left empty and returned, for the sandbox to mount. Without, it is a link.
+    pub fn fill_copy(&self, folder: &Path, variant: Variant, mounts: bool) -> Result<Vec<PathBuf>> {
+        let (coverage, pending) = (self.coverage(false), self.pending_edits());
+        copy::fill(folder, &mut self.copied.locked(), &coverage, variant, pending, || self.open(), mounts)
+    }
+
+    /// The turns that changed files, the most recently made, undone or redone first.
+    pub fn turns(&self) -> Result<Vec<Summary>> {
+        Ok(self.all_turns(&self.open()?).into_iter().map(Summary::from).collect())
+    }
+
+    /// Works on the turn `id`, or else on the latest that can go that way. `None` where there is none.
+    pub fn preview(&self, direction: Direction, id: Option<&str>) -> Result<Option<Restore>> {
+        let store = self.open()?;
+        let fits = |turn: &Turn| turn.undone == (direction == Direction::Redo) && id.is_none_or(|id| id == turn.id);
+        Ok(self.all_turns(&store).into_iter().find(fits).map(|turn| undo::work_out(&self.bounds, &store, &turn)))
+    }
+
+    pub fn restore(&self, preview: &Restore) -> Result<Restore> {
+        undo::restore(&self.bounds, &self.open()?, preview)
+    }
+
+    pub(super) fn plan_revert(&self, path: &str, planner: Planner) -> Result<Plan> {
+        let store = self.open()?;
+        let (edits, contents) = undo::latest_change(&self.bounds, &store, &self.all_turns(&store), path)?;
+        // Planning may wait for the user, and must not hold the store's lock meanwhile.
+        drop(store);
+        undo::plan_revert(&self.bounds, edits, contents, planner)
+    }
+
+    fn all_turns(&self, store: &Store) -> Vec<Turn> {
+        let (turns, damaged) = store.turns(0);
+        for path in damaged {
+            self.events.notice(format!("{} is damaged, so undo passes over that turn.", path.display()));
+        }
+        turns
+    }
+
     /// Adds an effect to the current turn, and returns the turn as it was.
     fn append(&self, store: &Store, edits: Vec<Edit>, reverts: bool) -> Result<Turn> {
         let ours = self.turn();
@@ -290,9 +393,9 @@ impl Checkpoints {
     }
 
     fn open(&self) -> Result<Store> {
-        let store = Store::open(&self.places)?;
+        let store = Store::open(&self.bounds.places)?;
         self.current.locked().used_store = true;
-        writing::recover(&self.places.root, &store);
+        writing::recover(self.bounds.root(), &store);
         match command::recover(|| self.coverage(true), &store) {
             Ok(later) => self.tell_of(
                 "space was killed during a command. Undo leaves alone what changed after that",
@@ -321,30 +424,4 @@ impl Checkpoints {
             self.events.notice(notice);
         }
     }
-}
-
-/// Joins each file's edits. Where the user saved in between, they stay apart, so that the save is in no diff.
-fn net_edits<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<Edit> {
-    let mut by_path: BTreeMap<&Path, Vec<Edit>> = BTreeMap::new();
-    for edit in edits {
-        let chain = by_path.entry(&edit.path).or_default();
-        match chain.last_mut() {
-            Some(last) if undo::is_same(&last.after, &edit.before) => last.after = edit.after.clone(),
-            _ => chain.push(edit.clone()),
-        }
-    }
-    by_path.into_values().flatten().filter(|edit| edit.before != edit.after).collect()
-}
-
-/// One change for each path.
-fn merge(mut changes: Vec<Change>) -> Vec<Change> {
-    changes.dedup_by(|next, first| {
-        let is_same_file = next.path == first.path;
-        if is_same_file {
-            first.diff.push_str(&next.diff);
-            first.kind = if next.kind == ChangeKind::Deleted { next.kind } else { first.kind };
-        }
-        is_same_file
-    });
-    changes
 }

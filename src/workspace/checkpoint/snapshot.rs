@@ -4,19 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use anyhow::Result;
 
-use super::scan::{Coverage, changed_since, holds_objects, in_parallel, scan};
+use super::scan::{Coverage, changed_since, holds_objects, lies_in, scan};
 use super::store::{Store, now};
 use crate::store::write_private;
-use crate::workspace::node::{Edit, Hash, Node};
-use crate::workspace::read::is_absent;
-use crate::workspace::{MAX_TEXT_BYTES, platform};
+use crate::workspace::node::{Edit, Hash, MAX_TEXT_BYTES, Node, is_absent};
+use crate::workspace::platform;
 
 /// The most bytes of the project that are kept. The smallest files come first.
 const MAX_SNAPSHOT_BYTES: u64 = 1 << 30;
+const MAX_THREADS: usize = 8;
 const SECOND: u64 = 1_000_000_000;
 const HEADER: &[u8] = b"space snapshot 1\n";
 
@@ -50,7 +50,7 @@ impl Snapshot {
                 entry.settled && entry.stamp == stamp(metadata)
             })
         })?;
-        let skipped: HashSet<OsString> = found.skipped.into_iter().collect();
+        let skipped = found.skipped;
         self.ignored.extend(found.ignored);
         let unvisited = |_: &OsString, entry: &mut Entry| !std::mem::take(entry.visited.get_mut());
         let mut gone: HashMap<OsString, Entry> = self.entries.extract_if(unvisited).collect();
@@ -251,6 +251,26 @@ pub fn is_settled(metadata: &Metadata, began: u64) -> bool {
     metadata.is_dir() || changed.saturating_add(tick) < began
 }
 
-fn lies_in(places: &HashSet<OsString>, path: &OsStr) -> bool {
-    !places.is_empty() && Path::new(path).ancestors().any(|place| places.contains(place.as_os_str()))
+/// Shares `items` among a few threads, each of which gathers its results in an `R` of its own.
+fn in_parallel<T: Sync, R: Default + Send>(items: &[T], work: impl Fn(&T, &mut R) + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        let mut gathered = R::default();
+        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+            work(item, &mut gathered);
+        }
+        gathered
+    };
+    if items.len() < 2 {
+        return vec![worker()];
+    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(items.len());
+    std::thread::scope(|scope| {
+        let spawned = (1..threads).filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, worker).ok());
+        let others: Vec<_> = spawned.collect();
+        let own = worker();
+        let joined =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        joined.chain([own]).collect()
+    })
 }

@@ -1,6 +1,5 @@
 //! One project's checkpoints on disk: the lock, the turns and their contents. `CONTRIBUTING.md` has the layout.
 
-use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -9,9 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::history;
-use super::objects::{Objects, stored_bytes};
-use super::snapshot::Snapshot;
+use super::objects::Objects;
 use crate::store::{Places, create_private_dir, lock_within, write_private};
 use crate::sync::Locked;
 use crate::workspace::node::{Edit, Hash, Node, raw_path};
@@ -25,13 +22,8 @@ pub const RUNNING: &str = "running";
 pub const LATEST_SNAPSHOT: &str = "latest.snapshot";
 /// How long another copy of space may keep the store to itself.
 const LOCK_WAIT: Duration = Duration::from_secs(60);
-/// Past either limit, the oldest turns go until three quarters of it are left.
-const MAX_TURNS: usize = 200;
-const MAX_STORE_BYTES: u64 = 2 << 30;
-/// Of the files over the usual limit that one write or one command removes, this much is kept.
-pub const MAX_LARGE_BYTES: u64 = 1 << 30;
-const LARGE: &str = "large";
-const LOST_OBJECTS: &str = "lost-objects";
+pub const LARGE: &str = "large";
+pub const LOST_OBJECTS: &str = "lost-objects";
 /// The checkpoints of a project that space hasn't worked on for this long are removed.
 const MAX_IDLE: Duration = Duration::from_secs(90 * 24 * 3600);
 
@@ -127,7 +119,7 @@ impl Store {
         places.project_data().join(FOLDER).join(RUNNING).read_dir().is_ok_and(|mut markers| markers.next().is_some())
     }
 
-    fn with_objects<T>(&self, work: impl FnOnce(&mut Objects) -> Result<T>) -> Result<T> {
+    pub fn with_objects<T>(&self, work: impl FnOnce(&mut Objects) -> Result<T>) -> Result<T> {
         let mut objects = self.objects.locked();
         match &mut *objects {
             Some(objects) => work(objects),
@@ -145,6 +137,16 @@ impl Store {
             Ok(bytes)
         };
         self.with_objects(get).ok()?
+    }
+
+    /// The bytes of `node`, which is what `path` was when the turn began.
+    pub fn original(&self, path: &Path, node: &Node) -> Result<Vec<u8>> {
+        node.hash().and_then(|hash| self.get(hash)).with_context(|| {
+            format!(
+                "what {} held before this turn was not kept: it was over 32 MB, or not a plain file",
+                path.display()
+            )
+        })
     }
 
     /// Lasts once [`Self::flush`] has run.
@@ -187,13 +189,7 @@ impl Store {
         self.folder.join(LOST_OBJECTS).join(turn)
     }
 
-    /// What a turn keeps beside its contents.
-    fn extras(&self, turn: &Turn) -> Vec<PathBuf> {
-        let stamp = |edit: &Edit| if let Some(Node::Unkept { stamp }) = edit.before { Some(stamp) } else { None };
-        turn.edits().filter_map(stamp).map(|stamp| self.large(stamp)).chain([self.lost_objects(&turn.id)]).collect()
-    }
-
-    fn turn_path(&self, id: &str) -> PathBuf {
+    pub fn turn_path(&self, id: &str) -> PathBuf {
         self.folder.join("turns").join(format!("{id}.json"))
     }
 
@@ -228,47 +224,6 @@ impl Store {
         let files = self.folder.join(subfolder).read_dir().into_iter().flatten().flatten().map(|file| file.path());
         files.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
     }
-
-    pub fn prune(&self) -> Result<()> {
-        // Files that a kill left half written.
-        let all = [".", "turns"].into_iter().flat_map(|folder| self.folder.join(folder).read_dir()).flatten().flatten();
-        for file in all.filter(|file| file.file_name().to_string_lossy().starts_with(".tmp")) {
-            fs::remove_file(file.path())?;
-        }
-        let stored = stored_bytes(&self.folder) + size_of([LARGE, LOST_OBJECTS].map(|name| self.folder.join(name)));
-        if self.files("turns", "json").len() <= MAX_TURNS && stored <= MAX_STORE_BYTES {
-            return Ok(());
-        }
-        let snapshots = [self.files(".", "snapshot"), self.files(RUNNING, "snapshot")].concat();
-        let mut wanted: HashSet<Hash> = snapshots.iter().flat_map(|path| Snapshot::load(path).hashes()).collect();
-        let (turns, damaged) = self.turns(0);
-        damaged.iter().try_for_each(fs::remove_file)?;
-        self.with_objects(|objects| {
-            let mut size: u64 = wanted.iter().filter_map(|hash| objects.size_of(*hash)).sum();
-            for (age, turn) in turns.iter().enumerate() {
-                let hashes = turn.edits().flat_map(Edit::nodes).filter_map(Node::hash);
-                let own: HashSet<Hash> = hashes.filter(|hash| !wanted.contains(hash)).collect();
-                size += own.iter().filter_map(|hash| objects.size_of(*hash)).sum::<u64>() + size_of(self.extras(turn));
-                if age == 0 || (age < MAX_TURNS / 4 * 3 && size <= MAX_STORE_BYTES / 4 * 3) {
-                    wanted.extend(own);
-                } else {
-                    fs::remove_file(self.turn_path(&turn.id))?;
-                    for extra in self.extras(turn) {
-                        let _ = fs::remove_file(&extra).or_else(|_| fs::remove_dir_all(&extra));
-                    }
-                }
-            }
-            // Copying all that stays is worth it only once as much can go.
-            let kept: u64 = wanted.iter().filter_map(|hash| objects.size_of(*hash)).sum();
-            if stored > MAX_STORE_BYTES || stored / 2 >= kept { objects.retain(&wanted) } else { Ok(()) }
-        })
-    }
-}
-
-/// Of these files, and of the files in these folders.
-fn size_of(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
-    let files = paths.into_iter().flat_map(|path| history::files(Path::new(""), &path).into_iter().chain([path]));
-    files.filter_map(|file| file.metadata().ok()).filter(|file| file.is_file()).map(|file| file.len()).sum()
 }
 
 fn read_turn(path: &Path) -> Result<Turn> {

@@ -8,15 +8,19 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::store::{Recorded, Store, Turn, now};
-use super::{Checkpoints, history, net_edits, rescue, writing};
+use super::{history, rescue, writing};
 use crate::event::{Change, ChangeKind};
-use crate::text::some_of;
+use crate::store::Places;
 use crate::workspace::commit::make_folder;
-use crate::workspace::node::{Edit, Node};
-use crate::workspace::paths::display;
-use crate::workspace::plan::{Admit, Plan, Planner};
+use crate::workspace::node::{Edit, Node, is_same, lies_behind_link, net_edits};
+use crate::workspace::paths::{Bounds, display};
+use crate::workspace::plan::{Plan, Planner};
 use crate::workspace::replace::{put_file, put_link, write_file};
-use crate::workspace::{Workspace, diff, platform};
+use crate::workspace::{diff, platform};
+
+const LOST: &str = "its saved copy is missing or damaged";
+/// Stands for all of git's refs, logs, index and objects.
+const HISTORY: &str = ".git/";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -48,6 +52,9 @@ pub struct Restore {
     /// The folder that holds the files as they were just before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept: Option<String>,
+    /// Whether it could change what git or space runs next.
+    #[serde(skip)]
+    pub protected: bool,
     #[serde(skip)]
     edits: Vec<Edit>,
 }
@@ -58,173 +65,125 @@ pub struct Spared {
     pub reason: String,
 }
 
-impl Restore {
-    pub fn is_protected(&self, workspace: &Workspace) -> bool {
-        workspace.any_protected(self.edits.iter().map(|edit| &edit.path))
-    }
-}
-
-impl Checkpoints {
-    /// The turns that changed files, the most recently made, undone or redone first.
-    pub fn turns(&self) -> Result<Vec<Summary>> {
-        let summary = |turn: Turn| Summary {
-            changes: with_history_as_one(super::merge(diff::changes(&net_edits(turn.edits()), |_| String::new()))),
+impl From<Turn> for Summary {
+    fn from(turn: Turn) -> Self {
+        Self {
+            changes: with_history_as_one(diff::merge(diff::changes(&net_edits(turn.edits()), |_| String::new()))),
             title: title_of(&turn),
             time: turn.effects.first().map_or(turn.at, |effect| effect.at) / 1_000_000_000,
             id: turn.id,
             label: turn.label,
             undone: turn.undone,
-        };
-        Ok(self.all_turns(&self.open()?).into_iter().map(summary).collect())
-    }
-
-    /// Works on the turn `id`, or else on the latest that can go that way. `None` where there is none.
-    pub fn preview(&self, direction: Direction, id: Option<&str>) -> Result<Option<Restore>> {
-        let store = self.open()?;
-        let fits = |turn: &Turn| turn.undone == (direction == Direction::Redo) && id.is_none_or(|id| id == turn.id);
-        Ok(self.all_turns(&store).into_iter().find(fits).map(|turn| self.work_out(&store, &turn)))
-    }
-
-    /// Carries out a preview, unless the files have changed since it was made.
-    pub fn restore(&self, preview: &Restore) -> Result<Restore> {
-        let (root, store) = (&self.places.root, self.open()?);
-        let turn = store.turn(&preview.id).context("that turn is no longer stored")?;
-        let mut restore = self.work_out(&store, &turn);
-        ensure!(restore.edits == preview.edits, "files changed in the meantime, so nothing was restored; try again");
-        if !turn.undone {
-            history::bring_back(root, &store, &turn.id).context("git's objects could not be put back")?;
         }
-        self.apply(&store, &mut restore)?;
-        let saved = store.save(&Turn { at: now(), undone: !turn.undone, ..turn });
-        saved.context("the files were restored, but that could not be recorded; mend this and try again")?;
-        Ok(restore)
-    }
-
-    /// Takes back what a command did against a rule, and gives the paths.
-    pub(super) fn take_back(&self, store: &Store, edits: Vec<Edit>) -> Result<Vec<String>> {
-        if edits.is_empty() {
-            return Ok(Vec::new());
-        }
-        let turn = Turn { effects: vec![Recorded { at: now(), reverts: false, edits }], ..Turn::new("") };
-        let mut restore = self.work_out(store, &turn);
-        self.apply(store, &mut restore)?;
-        let paths = Vec::from_iter(restore.changes.into_iter().map(|change| change.path));
-        if !paths.is_empty() {
-            let kept = restore.kept.map(|folder| format!(" What it wrote is in {folder}.")).unwrap_or_default();
-            self.tell(format!(
-                "A command changed {}, against a `deny` rule, so that was taken back.{kept}",
-                some_of(paths.clone())
-            ));
-        }
-        for Spared { path, reason } in restore.spared {
-            self.tell(format!("A command changed {path}, against a `deny` rule, and that stays: {reason}."));
-        }
-        Ok(paths)
-    }
-
-    fn apply(&self, store: &Store, restore: &mut Restore) -> Result<()> {
-        let (root, edits, mut failed) = (&self.places.root, &restore.edits, BTreeMap::new());
-        restore.kept = rescue::keep_replaced(&self.places, edits)?.map(|folder| folder.display().to_string());
-        // Children leave before their folder does, and come after it.
-        let removals = edits.iter().rev().map(|edit| (edit, clear(root, edit)));
-        writing::marked(store, edits, || {
-            for (edit, outcome) in removals.chain(edits.iter().map(|edit| (edit, put(root, store, edit)))) {
-                if let Err(error) = outcome {
-                    failed.entry(display(&edit.path)).or_insert(error);
-                }
-            }
-        });
-        // The turn stays as it is, so that the next try does the rest.
-        if let Some((path, _)) = failed.iter().find(|(_, error)| is_full_disk(error)) {
-            bail!("the disk is too full to restore {path}; make room and try again, which restores the rest");
-        }
-        restore.changes.retain(|change| !failed.contains_key(&change.path));
-        restore.spared.extend(failed.into_iter().map(|(path, error)| Spared { path, reason: format!("{error:#}") }));
-        Ok(())
-    }
-
-    fn work_out(&self, store: &Store, turn: &Turn) -> Restore {
-        let root = &self.places.root;
-        let (mut edits, mut spared) = steps_back(root, store, turn);
-        let lost_objects = !turn.undone && !history::lost(root, store, &turn.id).is_empty();
-        let is_pruned = |edit: &Edit| !lost_objects && history::needs_pruned_commit(root, store, edit);
-        let has_moved_on = spared.iter().any(|(path, _)| history::is_history(path));
-        if has_moved_on || edits.iter().any(is_pruned) {
-            // A branch, a tag or a stash that comes back disturbs nothing else.
-            let only_adds = |edit: &Edit| edit.before.is_none() && edit.path.iter().any(|part| part == "refs");
-            edits.retain(|edit| !history::is_history(&edit.path) || only_adds(edit) && !is_pruned(edit));
-            spared.retain(|(path, _)| !history::is_history(path));
-            spared.push((
-                HISTORY.into(),
-                "git's branches, index or objects have changed since; `git reflog` has the old state",
-            ));
-        }
-        let (of_git, others): (Vec<Edit>, Vec<Edit>) =
-            edits.iter().cloned().partition(|it| history::is_history(&it.path));
-        let mut changes = diff::record(&others, &self.secrets, |hash| store.get(hash));
-        changes.extend((lost_objects || !of_git.is_empty()).then(history_change));
-        let spared = spared.into_iter().map(|(path, reason)| Spared { path: display(&path), reason: reason.into() });
-        let (id, label, title) = (turn.id.clone(), turn.label.clone(), title_of(turn));
-        Restore { id, label, title, changes, spared: spared.collect(), kept: None, edits }
-    }
-
-    /// A plan that takes back the latest change to one file. Repeated, it goes further back.
-    pub fn plan_revert(&self, workspace: &Workspace, path: &str, admit: Admit) -> Result<Plan> {
-        let (edits, contents) = self.latest_change(workspace, path)?;
-        // The store is closed by now: `admit` may wait for the user.
-        let mut planner = Planner::new(workspace, admit);
-        for bytes in contents {
-            planner.keep(bytes)?;
-        }
-        for edit in edits {
-            let file = workspace.locate_entry(workspace.root().join(&edit.path))?;
-            let current = planner.look_at(&file)?;
-            ensure!(
-                file.relative == edit.path && is_same(&current, &edit.after),
-                "{} has changed since space last changed it, so it was left alone; edit it instead",
-                display(&edit.path)
-            );
-            let target = restored(&current, &edit.after, &edit.before);
-            planner.set(&edit.path, current, target)?;
-        }
-        (planner.plan.reverts, planner.plan.destructive) = (true, true);
-        Ok(planner.finish())
-    }
-
-    /// The edits to take back, which are two for a move, and the contents that they need.
-    fn latest_change(&self, workspace: &Workspace, path: &str) -> Result<(Vec<Edit>, Vec<Vec<u8>>)> {
-        let names = [workspace.locate_entry(path)?.relative]
-            .into_iter()
-            .chain(workspace.locate(path).map(|file| file.relative));
-        let store = self.open()?;
-        let turns = self.all_turns(&store);
-        let found = names.into_iter().find_map(|name| latest_edit(&turns, &name));
-        let Some((effect, edit)) = found else { bail!("space has no change to {path} left to undo") };
-        ensure!(!edit.is_unkept(), "{path} is too large for this; the user can try `space undo`");
-        ensure!(!edit.nodes().any(|node| matches!(node, Node::Folder { .. })), "{path} is a folder; name a file in it");
-        // The other half of a move has the same contents, gone or come.
-        let is_move = edit.before.is_none() || edit.after.is_none();
-        let mut halves =
-            effect.edits.iter().filter(|other| is_move && (&other.before, &other.after) == (&edit.after, &edit.before));
-        let edits: Vec<Edit> =
-            [edit].into_iter().chain(halves.next().filter(|_| halves.next().is_none())).cloned().collect();
-        let hashes = edits.iter().filter_map(|edit| edit.before.as_ref()?.hash());
-        let contents = hashes.map(|hash| store.get(hash).context(LOST)).collect::<Result<_>>()?;
-        Ok((edits, contents))
-    }
-
-    fn all_turns(&self, store: &Store) -> Vec<Turn> {
-        let (turns, damaged) = store.turns(0);
-        for path in damaged {
-            self.events.notice(format!("{} is damaged, so undo passes over that turn.", path.display()));
-        }
-        turns
     }
 }
 
-const LOST: &str = "its saved copy is missing or damaged";
-/// Stands for all of git's refs, logs, index and objects.
-const HISTORY: &str = ".git/";
+/// What undoing the turn would do, or redoing it if it is undone.
+pub fn work_out(bounds: &Bounds, store: &Store, turn: &Turn) -> Restore {
+    let root = bounds.root();
+    let (mut edits, mut spared) = steps_back(root, store, turn);
+    let lost_objects = !turn.undone && !history::lost(root, store, &turn.id).is_empty();
+    let is_pruned = |edit: &Edit| !lost_objects && history::needs_pruned_commit(root, store, edit);
+    let has_moved_on = spared.iter().any(|(path, _)| history::is_history(path));
+    if has_moved_on || edits.iter().any(is_pruned) {
+        // A branch, a tag or a stash that comes back disturbs nothing else.
+        let only_adds = |edit: &Edit| edit.before.is_none() && edit.path.iter().any(|part| part == "refs");
+        edits.retain(|edit| !history::is_history(&edit.path) || only_adds(edit) && !is_pruned(edit));
+        spared.retain(|(path, _)| !history::is_history(path));
+        spared.push((
+            HISTORY.into(),
+            "git's branches, index or objects have changed since; `git reflog` has the old state",
+        ));
+    }
+    let (of_git, others): (Vec<Edit>, Vec<Edit>) = edits.iter().cloned().partition(|it| history::is_history(&it.path));
+    let mut changes = diff::record(&others, &bounds.secrets, |hash| store.get(hash));
+    changes.extend((lost_objects || !of_git.is_empty()).then(history_change));
+    let spared = spared.into_iter().map(|(path, reason)| Spared { path: display(&path), reason: reason.into() });
+    let (id, label, title) = (turn.id.clone(), turn.label.clone(), title_of(turn));
+    let protected = bounds.any_protected(edits.iter().map(|edit| &edit.path));
+    Restore { id, label, title, changes, spared: spared.collect(), kept: None, protected, edits }
+}
+
+/// Carries out a preview, unless the files have changed since it was made.
+pub fn restore(bounds: &Bounds, store: &Store, preview: &Restore) -> Result<Restore> {
+    let turn = store.turn(&preview.id).context("that turn is no longer stored")?;
+    let mut restore = work_out(bounds, store, &turn);
+    ensure!(restore.edits == preview.edits, "files changed in the meantime, so nothing was restored; try again");
+    if !turn.undone {
+        history::bring_back(bounds.root(), store, &turn.id).context("git's objects could not be put back")?;
+    }
+    apply(&bounds.places, store, &mut restore)?;
+    let saved = store.save(&Turn { at: now(), undone: !turn.undone, ..turn });
+    saved.context("the files were restored, but that could not be recorded; fix this and try again")?;
+    Ok(restore)
+}
+
+/// Undoes edits that belong to no turn.
+pub fn take_back(bounds: &Bounds, store: &Store, edits: Vec<Edit>) -> Result<Restore> {
+    let turn = Turn { effects: vec![Recorded { at: now(), reverts: false, edits }], ..Turn::new("") };
+    let mut restore = work_out(bounds, store, &turn);
+    apply(&bounds.places, store, &mut restore)?;
+    Ok(restore)
+}
+
+fn apply(places: &Places, store: &Store, restore: &mut Restore) -> Result<()> {
+    let (root, edits, mut failed) = (&places.root, &restore.edits, BTreeMap::new());
+    restore.kept = rescue::keep_replaced(places, edits)?.map(|folder| folder.display().to_string());
+    // Children leave before their folder does, and come after it.
+    let removals = edits.iter().rev().map(|edit| (edit, clear(root, edit)));
+    writing::marked(store, edits, || {
+        for (edit, outcome) in removals.chain(edits.iter().map(|edit| (edit, put(root, store, edit)))) {
+            if let Err(error) = outcome {
+                failed.entry(display(&edit.path)).or_insert(error);
+            }
+        }
+    });
+    // The turn stays as it is, so that the next try does the rest.
+    if let Some((path, _)) = failed.iter().find(|(_, error)| is_full_disk(error)) {
+        bail!("the disk is too full to restore {path}; make room and try again, which restores the rest");
+    }
+    restore.changes.retain(|change| !failed.contains_key(&change.path));
+    restore.spared.extend(failed.into_iter().map(|(path, error)| Spared { path, reason: format!("{error:#}") }));
+    Ok(())
+}
+
+/// The plan that takes back what [`latest_change`] found.
+pub fn plan_revert(bounds: &Bounds, edits: Vec<Edit>, contents: Vec<Vec<u8>>, mut planner: Planner) -> Result<Plan> {
+    for bytes in contents {
+        planner.keep(bytes)?;
+    }
+    for edit in edits {
+        let file = bounds.locate_entry(bounds.root().join(&edit.path))?;
+        let current = planner.look_at(&file)?;
+        ensure!(
+            file.relative == edit.path && is_same(&current, &edit.after),
+            "{} has changed since space last changed it, so it was left alone; edit it instead",
+            display(&edit.path)
+        );
+        let target = restored(&current, &edit.after, &edit.before);
+        planner.set(&edit.path, current, target)?;
+    }
+    (planner.plan.reverts, planner.plan.destructive) = (true, true);
+    Ok(planner.finish())
+}
+
+/// The edits to take back, which are two for a move, and the contents that they need.
+pub fn latest_change(bounds: &Bounds, store: &Store, turns: &[Turn], path: &str) -> Result<(Vec<Edit>, Vec<Vec<u8>>)> {
+    let names = [bounds.locate_entry(path)?.relative].into_iter().chain(bounds.locate(path).map(|file| file.relative));
+    let found = names.into_iter().find_map(|name| latest_edit(turns, &name));
+    let Some((effect, edit)) = found else { bail!("space has no change to {path} left to undo") };
+    ensure!(!edit.is_unkept(), "{path} is too large for this; the user can try `space undo`");
+    ensure!(!edit.nodes().any(|node| matches!(node, Node::Folder { .. })), "{path} is a folder; name a file in it");
+    // The other half of a move has the same contents, gone or come.
+    let is_move = edit.before.is_none() || edit.after.is_none();
+    let mut halves =
+        effect.edits.iter().filter(|other| is_move && (&other.before, &other.after) == (&edit.after, &edit.before));
+    let edits: Vec<Edit> =
+        [edit].into_iter().chain(halves.next().filter(|_| halves.next().is_none())).cloned().collect();
+    let hashes = edits.iter().filter_map(|edit| edit.before.as_ref()?.hash());
+    let contents = hashes.map(|hash| store.get(hash).context(LOST)).collect::<Result<_>>()?;
+    Ok((edits, contents))
+}
 
 fn history_change() -> Change {
     Change { path: HISTORY.into(), kind: ChangeKind::Modified, diff: String::new() }
@@ -249,12 +208,6 @@ fn latest_edit<'a>(turns: &'a [Turn], path: &Path) -> Option<(&'a Recorded, &'a 
         reverts += if effect.reverts { 1 } else { -1 };
         reverts < 0
     })
-}
-
-/// Whether two nodes are the same but for their modes.
-pub fn is_same(a: &Option<Node>, b: &Option<Node>) -> bool {
-    let plain = |node: &Option<Node>| node.clone().map(|node| node.with_mode(None));
-    plain(a) == plain(b)
 }
 
 /// What `current` becomes on the way from `from` to `to`. A mode that the step left alone stays as the user has it.
@@ -305,10 +258,6 @@ fn steps_back(root: &Path, store: &Store, turn: &Turn) -> (Vec<Edit>, Vec<(PathB
         }
     }
     (edits, spared)
-}
-
-pub fn lies_behind_link(root: &Path, path: &Path) -> bool {
-    path.ancestors().skip(1).any(|folder| root.join(folder).is_symlink())
 }
 
 fn is_full_disk(error: &anyhow::Error) -> bool {

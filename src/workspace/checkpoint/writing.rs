@@ -5,9 +5,8 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::store::{RUNNING, Store};
-use super::undo::lies_behind_link;
 use crate::store::create_private_dir;
-use crate::workspace::node::Edit;
+use crate::workspace::node::{Edit, lies_behind_link};
 use crate::workspace::{platform, replace};
 
 /// The folders, each ended by a NUL.
