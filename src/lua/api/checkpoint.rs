@@ -40,7 +40,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("redo", |lua, call, options: Value| restore(lua, call, Direction::Redo, &options))?;
     api.function("undo_file", |lua, call, path: String| {
         call.require(Risk::Destructive)?;
-        let plan = call.host.checkpoints.plan_revert(&call.host.workspace, &path, &|file| admit(lua, call, file))?;
+        let plan = call.host.workspace.plan_revert(&call.host.checkpoints, &path, &|file| admit(lua, call, file))?;
         json::give(lua, carry_out(lua, call, &plan)?)
     })
 }
@@ -52,7 +52,7 @@ fn restore(lua: &Lua, call: &Call, direction: Direction, options: &Value) -> Res
         Some(preview) if !options.preview => preview,
         preview => return json::give(lua, preview),
     };
-    call.approve(Effect::Write { changes: preview.changes.clone(), protected: preview.is_protected(&host.workspace) })?;
+    call.approve(Effect::Write { changes: preview.changes.clone(), protected: preview.protected })?;
     let done = host.checkpoints.restore(&preview)?;
     if !done.changes.is_empty() {
         host.events.send(Event::Changed { changes: done.changes.clone() });
