@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::files::Files;
-use super::programs::has_option;
-use super::words::Word;
+use super::words::{Word, has_option};
 use crate::event::CommandKind::{self, Other, ReadOnly, Secret, Stage};
 
 /// Subcommands that show names and commits, never a file's contents.

@@ -1,7 +1,7 @@
 //! What well-known programs do with their arguments.
 
 use super::files::Files;
-use super::words::Word;
+use super::words::{Word, has_option};
 use super::{checks, git};
 use crate::event::CommandKind::{self, Check, Other, ReadOnly, Secret};
 
@@ -78,16 +78,7 @@ pub fn kind(name: &str, arguments: &[Word], files: &Files, read_only: bool) -> C
     }
 }
 
-/// Whether any of `options` is among the words: a letter also in a cluster, a long one also shortened.
-pub fn has_option(words: &[&str], options: &str) -> bool {
-    let is_option = |word: &str, option: &str| match (word.strip_prefix("--"), option.strip_prefix("--")) {
-        (Some(given), Some(long)) => !given.is_empty() && long.starts_with(given.split('=').next().unwrap_or(given)),
-        (None, None) => word.starts_with('-') && word.contains(option.trim_start_matches('-')),
-        _ => false,
-    };
-    options.split_whitespace().any(|option| words.iter().any(|word| is_option(word, option)))
-}
-
+/// Judges the files that are named. What a script or a recursion reads beyond those is left to the sandbox.
 /// The first operand is a pattern or a script, whatever it looks like, unless an option gives that.
 fn after_script(arguments: &[Word], files: &Files) -> CommandKind {
     let is_given = arguments.iter().any(|word| word.text.starts_with("-f") || word.text.starts_with("--file"));
@@ -96,6 +87,8 @@ fn after_script(arguments: &[Word], files: &Files) -> CommandKind {
     paths.map(|(_, word)| files.read(word)).max().unwrap_or(ReadOnly)
 }
 
+/// The sandbox would stop the write in a line that runs unasked, but not in one that a rule or a flag lets through for
+/// the sake of its other parts.
 fn awk_writes(script: &str) -> bool {
     script.contains("system(") || script == "inplace" || script.split_once("print").is_some_and(|it| it.1.contains('>'))
 }

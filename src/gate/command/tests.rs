@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::event::CommandKind::{Check, Other, ReadOnly, Secret, Stage};
+use crate::process::Program;
 use crate::properties::{seeded, soup};
 
 struct Project {

@@ -1,10 +1,11 @@
 //! Expands a shell word as far as can be done without running anything: quotes, escapes and globs.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use brush_parser::word::{self, Parameter, ParameterExpr, WordPiece, WordPieceWithSource};
 
-use super::{Judge, shell};
+use super::shell;
 
 /// Folder entries that one glob may look at.
 const MAX_ENTRIES: usize = 100_000;
@@ -25,6 +26,15 @@ impl Word {
     }
 }
 
+/// What expanding a word would run.
+#[derive(Default)]
+pub struct Embedded {
+    /// Its command substitutions.
+    pub lines: Vec<String>,
+    /// It has an expansion that could run anything.
+    pub is_unreadable: bool,
+}
+
 #[derive(Default)]
 struct Expansion {
     text: String,
@@ -32,91 +42,100 @@ struct Expansion {
     /// The characters outside quotes.
     bare: String,
     is_unknown: bool,
-    is_given_up: bool,
+    embedded: Embedded,
 }
 
-impl Judge {
-    /// The word itself, then every name that it may match. Commands inside it are judged on the way.
-    pub(super) fn expand(&mut self, source: &str) -> Vec<Word> {
-        let mut expansion = Expansion::default();
-        match word::parse(source, &shell::options()) {
-            Ok(pieces) => self.pieces(&pieces, false, source, &mut expansion),
-            Err(_) => self.give_up(source, &mut expansion),
-        }
-        let Expansion { text, mut pattern, bare, is_unknown, .. } = expansion;
-        let has_braces = bare.split_once('{').is_some_and(|(_, rest)| rest.contains(',') || rest.contains(".."));
-        let unknown = vec![Word { text: source.to_owned(), is_known: false }];
-        if is_unknown || has_braces {
-            return unknown;
-        }
-        if bare.contains('[') && bare.contains(']') {
-            pattern = pattern.split('/').map(widen_brackets).collect::<Vec<_>>().join("/");
-        }
-        let mut words = vec![text];
-        if pattern.contains(WILDCARD) {
-            for folder in &self.folders {
-                let Some(names) = glob(folder, &pattern) else { return unknown };
-                words.extend(names);
-            }
-        }
-        words.into_iter().map(Word::known).collect()
+/// The word itself and every name that it may match in one of the `folders`, and the commands inside it.
+pub fn expand(source: &str, folders: &BTreeSet<PathBuf>) -> (Vec<Word>, Embedded) {
+    let mut expansion = Expansion::default();
+    match word::parse(source, &shell::options()) {
+        Ok(pieces) => expansion.add(&pieces, false, source),
+        Err(_) => expansion.give_up(),
     }
-
-    pub(super) fn expand_document(&mut self, source: &str) {
-        match word::parse_heredoc(source, &shell::options()) {
-            Ok(pieces) => self.pieces(&pieces, true, source, &mut Expansion::default()),
-            Err(_) => self.not_understood(source),
+    let Expansion { text, mut pattern, bare, is_unknown, embedded } = expansion;
+    let has_braces = bare.split_once('{').is_some_and(|(_, rest)| rest.contains(',') || rest.contains(".."));
+    let unknown = vec![Word { text: source.to_owned(), is_known: false }];
+    if is_unknown || has_braces {
+        return (unknown, embedded);
+    }
+    if bare.contains('[') && bare.contains(']') {
+        pattern = pattern.split('/').map(widen_brackets).collect::<Vec<_>>().join("/");
+    }
+    let mut words = vec![text];
+    if pattern.contains(WILDCARD) {
+        for folder in folders {
+            let Some(names) = glob(folder, &pattern) else { return (unknown, embedded) };
+            words.extend(names);
         }
     }
+    (words.into_iter().map(Word::known).collect(), embedded)
+}
 
-    fn pieces(&mut self, pieces: &[WordPieceWithSource], quoted: bool, source: &str, out: &mut Expansion) {
+/// The commands inside a here-document.
+pub fn in_document(source: &str) -> Embedded {
+    let mut expansion = Expansion::default();
+    match word::parse_heredoc(source, &shell::options()) {
+        Ok(pieces) => expansion.add(&pieces, true, source),
+        Err(_) => expansion.give_up(),
+    }
+    expansion.embedded
+}
+
+/// Whether any of `options` is among the words: a letter also in a cluster, a long one also shortened.
+pub fn has_option(words: &[&str], options: &str) -> bool {
+    let is_option = |word: &str, option: &str| match (word.strip_prefix("--"), option.strip_prefix("--")) {
+        (Some(given), Some(long)) => !given.is_empty() && long.starts_with(given.split('=').next().unwrap_or(given)),
+        (None, None) => word.starts_with('-') && word.contains(option.trim_start_matches('-')),
+        _ => false,
+    };
+    options.split_whitespace().any(|option| words.iter().any(|word| is_option(word, option)))
+}
+
+impl Expansion {
+    fn add(&mut self, pieces: &[WordPieceWithSource], quoted: bool, source: &str) {
         for piece in pieces {
             match &piece.piece {
                 // The parser passes over an expansion that it can't read, but bash may still run it.
                 WordPiece::Text(text) if ["$(", "${", "$[", "`"].iter().any(|start| text.contains(start)) => {
-                    self.give_up(source, out);
+                    self.give_up();
                 }
                 WordPiece::Text(text) if !quoted => {
-                    out.text += text;
-                    out.bare += text;
-                    out.pattern.extend(text.chars().map(|c| if matches!(c, '*' | '?') { WILDCARD } else { c }));
+                    self.text += text;
+                    self.bare += text;
+                    self.pattern.extend(text.chars().map(|c| if matches!(c, '*' | '?') { WILDCARD } else { c }));
                 }
-                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => out.push(text),
+                WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => self.push(text),
                 WordPiece::EscapeSequence(text) if text == "\\\n" => {}
-                WordPiece::EscapeSequence(text) => out.push(text.strip_prefix('\\').unwrap_or(text)),
-                WordPiece::DoubleQuotedSequence(inner) => self.pieces(inner, true, source, out),
-                WordPiece::CommandSubstitution(line) => self.substitute(line, out),
+                WordPiece::EscapeSequence(text) => self.push(text.strip_prefix('\\').unwrap_or(text)),
+                WordPiece::DoubleQuotedSequence(inner) => self.add(inner, true, source),
+                WordPiece::CommandSubstitution(line) => self.substitute(line),
                 // Inside backquotes, backslashes follow rules of their own.
-                WordPiece::BackquotedCommandSubstitution(line) if !source.contains('\\') => self.substitute(line, out),
+                WordPiece::BackquotedCommandSubstitution(line) if !source.contains('\\') => self.substitute(line),
                 WordPiece::TildeExpansion(_)
                 | WordPiece::AnsiCQuotedText(_)
                 | WordPiece::ParameterExpansion(ParameterExpr::Parameter {
                     parameter: Parameter::Named(_) | Parameter::Special(_) | Parameter::Positional(_),
                     indirect: false,
-                }) => out.is_unknown = true,
+                }) => self.is_unknown = true,
                 // A name in arithmetic is evaluated in turn, and can run a command.
                 WordPiece::ArithmeticExpression(sum) if sum.value.chars().all(|c| "0123456789+-*/%() ".contains(c)) => {
-                    out.is_unknown = true;
+                    self.is_unknown = true;
                 }
-                _ => self.give_up(source, out),
+                _ => self.give_up(),
             }
         }
     }
 
-    fn substitute(&mut self, line: &str, out: &mut Expansion) {
-        self.in_subshell(|judge| judge.line(line));
-        out.is_unknown = true;
+    fn substitute(&mut self, line: &str) {
+        self.embedded.lines.push(line.to_owned());
+        self.is_unknown = true;
     }
 
-    fn give_up(&mut self, source: &str, out: &mut Expansion) {
-        if !std::mem::replace(&mut out.is_given_up, true) {
-            self.not_understood(source);
-        }
-        out.is_unknown = true;
+    fn give_up(&mut self) {
+        self.embedded.is_unreadable = true;
+        self.is_unknown = true;
     }
-}
 
-impl Expansion {
     fn push(&mut self, literal: &str) {
         self.text += literal;
         self.pattern += literal;
