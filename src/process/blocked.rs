@@ -5,8 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use super::layers::Layers;
-use super::policy::Policy;
-use super::{Outcome, Protection, Request};
+use super::outcome::{Outcome, Want};
+use super::policy::{Policy, Protection};
+use super::request::Request;
 use crate::secrets::Secrets;
 use crate::store::Places;
 use crate::text::some_of;
@@ -29,16 +30,6 @@ const WITH_APPROVAL: &str = "To ask the user for more, run the command again wit
 /// The status after SIGSYS, which the filter sends on a call of another architecture.
 const BAD_SYSTEM_CALL: i32 = 128 + 31;
 const WITHOUT_SANDBOX: &str = "To ask the user, run the command again with unconfined=true.";
-
-/// What a command that ran unasked was kept from.
-#[derive(Debug)]
-pub struct Want {
-    /// Such as "changes a.js".
-    pub reason: String,
-    pub is_secret: bool,
-    /// Whether the command's work is undone without it, as opposed to a guess from its output.
-    pub is_certain: bool,
-}
 
 /// What one command was held to.
 pub struct Limits {

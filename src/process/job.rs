@@ -11,39 +11,24 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::Request;
-use super::blocked::{Limits, Want};
+use super::blocked::Limits;
 use super::capture::Capture;
 use super::environment::Variables;
-use super::platform::{Launch, Lifeline};
+use super::outcome::Outcome;
+use super::platform::{Launch, Lifeline, Sandbox};
 use super::protected::{Tampering, Watch};
 use super::recent::Recent;
+use super::request::Request;
 use crate::sync::Locked;
 
+/// Of one command.
+const MAX_PORTS: usize = 16;
 /// How often a wait looks for a cancellation.
 const POLL: Duration = Duration::from_millis(20);
 /// How long the pipes may stay open after the command's end, where a process could get away.
 const DRAIN: Duration = Duration::from_millis(500);
 /// How long a stop waits. Only a process stuck in the kernel takes this long.
 const STOP: Duration = Duration::from_secs(5);
-
-#[derive(Debug, Default)]
-pub struct Outcome {
-    /// As a shell reports it: 128 plus the number of a fatal signal. `None` while the command runs.
-    pub code: Option<i32>,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    /// Bytes left out of the two streams.
-    pub omitted: u64,
-    pub timed_out: bool,
-    /// The command exited while something that it started was still running, which ended with it.
-    pub left_running: bool,
-    /// What the sandbox seems to have stopped, and the way forward.
-    pub blocked: Option<String>,
-    pub tampering: Vec<Tampering>,
-    /// What a command that ran unasked could have done with an approval.
-    pub want: Option<Want>,
-}
 
 /// A port of this machine, and what holds it open.
 type Opening = (u16, Arc<dyn Send + Sync>);
@@ -55,10 +40,10 @@ pub struct Job {
     pub serves: bool,
     pub may_open_ports: bool,
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-    pub(super) supervisor: Option<u32>,
-    pub(super) has_own_loopback: bool,
+    supervisor: Option<u32>,
+    has_own_loopback: bool,
     /// By the port that it listens on.
-    pub(super) opened: Mutex<BTreeMap<u16, Opening>>,
+    opened: Mutex<BTreeMap<u16, Opening>>,
     input: Mutex<Option<ChildStdin>>,
     was_stopped: AtomicBool,
     end_was_read: AtomicBool,
@@ -204,6 +189,35 @@ impl Job {
             blocked,
             ..Outcome::default()
         }
+    }
+
+    /// The ports that it listens on, each with the port of this machine that leads there. Only Linux can tell.
+    pub fn ports(&self) -> BTreeMap<u16, Option<u16>> {
+        #[cfg(target_os = "linux")]
+        let ports = self.supervisor.filter(|_| self.is_running()).map(super::platform::listening_ports);
+        #[cfg(not(target_os = "linux"))]
+        let ports = None::<Vec<u16>>;
+        let opened = self.opened.locked();
+        let outer = |port| if self.has_own_loopback { opened.get(&port).map(|it| it.0) } else { Some(port) };
+        ports.into_iter().flatten().take(MAX_PORTS).map(|port| (port, outer(port))).collect()
+    }
+
+    pub fn close_ports(&self) {
+        self.opened.locked().clear();
+    }
+
+    /// Lets the user's programs reach the port for as long as the command runs.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub(super) fn expose(&self, sandbox: &Sandbox, port: u16) -> Result<u16> {
+        let mut opened = self.opened.locked();
+        anyhow::ensure!(self.is_running(), "the command has ended");
+        anyhow::ensure!(opened.len() < MAX_PORTS || opened.contains_key(&port), "it has {MAX_PORTS} open ports");
+        #[cfg(target_os = "linux")]
+        let (outer, forward) = sandbox.expose(port).map(|forward| (forward.outer, forward))?;
+        #[cfg(not(target_os = "linux"))]
+        let (outer, forward) = (port, Arc::new(()));
+        opened.insert(port, (outer, forward));
+        Ok(outer)
     }
 
     /// The changes to protected paths since the last look.

@@ -9,10 +9,10 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, MAX_OUTPUT, Runner};
+use super::job::Job;
+use super::request::MAX_OUTPUT;
 use crate::sync::Locked;
 
-const MAX_PIPES: usize = 16;
 const POLL: Duration = Duration::from_millis(5);
 
 /// Where a read ends.
@@ -33,24 +33,9 @@ pub struct Pipe {
     unread: Mutex<Vec<u8>>,
 }
 
-impl Runner {
-    pub fn pipe(&self, name: &str) -> Option<Arc<Pipe>> {
-        self.pipes.locked().get(name).cloned()
-    }
-
-    /// Keeps a job that was started `piped`, in place of any other of that name.
-    pub fn keep_pipe(&self, name: &str, identity: String, job: Arc<Job>) -> Result<Arc<Pipe>> {
-        let mut pipes = self.pipes.locked();
-        // Another call may have been quicker.
-        if let Some(pipe) = pipes.get(name).filter(|pipe| pipe.identity == identity) {
-            job.ask_to_stop();
-            return Ok(pipe.clone());
-        }
-        pipes.remove(name).inspect(|old| old.job.ask_to_stop());
-        if pipes.values().filter(|pipe| pipe.job.is_running()).count() >= MAX_PIPES {
-            job.ask_to_stop();
-            anyhow::bail!("{MAX_PIPES} pipes are open; close one first");
-        }
+impl Pipe {
+    /// `job` was started `piped`.
+    pub(super) fn new(job: Arc<Job>, identity: String) -> Result<Self> {
         let ((input, texts), unsent) = (mpsc::channel::<Vec<u8>>(), Arc::new(AtomicUsize::new(0)));
         let (mut stdin, waiting) = (job.take_input(), unsent.clone());
         std::thread::Builder::new().spawn(move || {
@@ -61,18 +46,9 @@ impl Runner {
             }
         })?;
         let turn = tokio::sync::Mutex::new(serde_json::json!({}));
-        let pipe = Arc::new(Pipe { job, identity, turn, input, unsent, unread: Mutex::default() });
-        pipes.insert(name.into(), pipe.clone());
-        Ok(pipe)
+        Ok(Self { job, identity, turn, input, unsent, unread: Mutex::default() })
     }
 
-    pub fn close_pipe(&self, pipe: &Arc<Pipe>) {
-        self.pipes.locked().retain(|_, kept| !Arc::ptr_eq(kept, pipe));
-        pipe.job.stop();
-    }
-}
-
-impl Pipe {
     pub fn write(&self, text: Vec<u8>) -> Result<()> {
         self.stop_unless(self.unsent.load(Relaxed) + text.len() <= MAX_OUTPUT, "input")?;
         self.unsent.fetch_add(text.len(), Relaxed);

@@ -8,9 +8,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 
+use super::launcher::Launcher;
 use super::platform::{self, Lifeline};
+use super::request::Request;
 use super::shell::Invocation;
-use super::{Request, Runner, environment};
 
 /// Of its standard error.
 const KEPT_BYTES: usize = 1000;
@@ -23,15 +24,14 @@ pub struct Piped {
     ending: watch::Receiver<Option<String>>,
 }
 
-impl Runner {
-    /// The program gets no secret of the environment but those in the request. Needs a runtime.
-    pub fn start_piped(&self, request: Request) -> Result<(Piped, (ChildStdout, ChildStdin))> {
+impl Piped {
+    pub(super) fn start(launcher: &Launcher, request: Request) -> Result<(Self, (ChildStdout, ChildStdin))> {
         ensure!(request.cwd.is_dir(), "its folder {} doesn't exist", request.cwd.display());
-        let Invocation { argv, variable } = self.invocation(&request)?;
+        let Invocation { argv, variable } = launcher.invocation(&request)?;
         let mut launch = platform::unconfined(&argv);
         let program = launch.command.get_program().to_owned();
         let request = Request { network: true, ..request };
-        let env = environment::for_command(&self.env, &self.config.sandbox.keep_env, &self.secrets, &request);
+        let env = launcher.variables(&request);
         launch.command.env_clear().envs(env).envs(variable).current_dir(&request.cwd);
         launch.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, lifeline) = launch.spawn().map_err(|error| match error.kind() {
@@ -51,11 +51,9 @@ impl Runner {
             let ending = format!("it exited with status {code}\n{}", String::from_utf8_lossy(&kept));
             let _ = ended.send(Some(ending.trim_end().to_owned()));
         })?;
-        Ok((Piped { lifeline, ending }, (ChildStdout::from_std(output)?, ChildStdin::from_std(input)?)))
+        Ok((Self { lifeline, ending }, (ChildStdout::from_std(output)?, ChildStdin::from_std(input)?)))
     }
-}
 
-impl Piped {
     /// The process's exit status and last output, if it has ended or is just about to.
     pub async fn ending(&self) -> Option<String> {
         let mut ending = self.ending.clone();

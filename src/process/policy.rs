@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::layers::Layer;
+use super::paths::{existing, outermost};
+use super::protected;
+use super::request::{ProjectCopy, Request};
 use super::toolchains::View;
-use super::{ProjectCopy, Request, protected};
 use crate::secrets::{Secrets, Tracking};
 use crate::store::{Config, Env, Places, create_private_dir};
 
@@ -29,6 +31,15 @@ const CACHED_PROGRAMS: &[&str] = &[
     "pre-commit", "ms-playwright", "puppeteer", "Cypress", "node/corepack", "nvim", "oh-my-zsh", "zsh", "fish",
     "gitstatus", "antidote", "yay", "paru", "JetBrains", "Homebrew", "ccache/ccache.conf",
 ];
+
+/// How much of the policy this machine can enforce. The texts are for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Protection {
+    Full,
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    Partial(String),
+    None(String),
+}
 
 /// The lists that stay the same from one command to the next.
 pub struct Layout {
@@ -156,14 +167,4 @@ impl Policy {
         self.programs.extend(locked);
         self.protected = protected;
     }
-}
-
-pub fn existing<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-    paths.into_iter().filter_map(|path| dunce::canonicalize(path).ok()).collect()
-}
-
-pub fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    paths.sort();
-    paths.dedup_by(|later, earlier| later.starts_with(earlier));
-    paths
 }

@@ -6,8 +6,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::ProjectCopy;
-
 /// Bytes kept of each output stream, unless a request asks for less.
 pub const MAX_OUTPUT: usize = 32 << 20;
 /// Linux's limit on one argument, and a little under Windows' on one variable.
@@ -16,7 +14,7 @@ const MAX_ARGUMENT_KIB: usize = if cfg!(windows) { 31 } else { 128 };
 /// What to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Program {
-    /// A line for the [`Shell`](super::Shell).
+    /// A line for the [`Shell`](super::shell::Shell).
     Shell(String),
     Argv(Vec<String>),
 }
@@ -43,6 +41,19 @@ impl Program {
         }
         Ok(())
     }
+}
+
+/// A throwaway copy that stands in for the project.
+#[derive(Clone, Debug)]
+pub struct ProjectCopy {
+    /// A temporary folder for the copy alone, which the conversation's other commands don't share.
+    pub scratch: PathBuf,
+    pub folder: PathBuf,
+    /// For Cargo, whose builds of a draft must never pass for the real project's. It lasts from run to run.
+    pub builds: PathBuf,
+    /// The real project's folders to mount in the copy, read-only. They are relative to the root.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub mounted: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]

@@ -19,7 +19,16 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn create(env: &Env) -> Result<Self> {
+    /// The one in `slot`, or else a new one. A cleaner of old temporary files may have removed it meanwhile.
+    pub fn get_or_create<'a>(slot: &'a mut Option<Self>, env: &Env) -> Result<&'a Self> {
+        let usable = match slot.take().filter(Self::exists) {
+            Some(usable) => usable,
+            None => Self::create(env)?,
+        };
+        Ok(slot.insert(usable))
+    }
+
+    fn create(env: &Env) -> Result<Self> {
         let chosen = env.get_os("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute() && path.is_dir());
         let parent = chosen.unwrap_or_else(|| "/tmp".into());
         let scratch = Self::create_in(&parent).with_context(|| {
@@ -56,7 +65,7 @@ impl Scratch {
         Ok(())
     }
 
-    pub fn exists(&self) -> bool {
+    fn exists(&self) -> bool {
         ["tmp", "shm"].iter().all(|name| self.path().join(name).is_dir())
     }
 }

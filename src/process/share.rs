@@ -5,26 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Protection, Runner};
-
-impl Runner {
-    /// Puts copies in the commands' temporary folder, in place of the last of that `name`, and gives the folder as
-    /// commands see it. Each file is its path in the copy, and its source.
-    pub fn share(&self, name: &str, files: &[(&Path, PathBuf)]) -> Result<PathBuf> {
-        let scratch = self.scratch()?;
-        // Made out of the commands' reach and then renamed, so that no link of theirs can aim a write.
-        let (stage, target) = (tempfile::tempdir_in(&scratch)?, scratch.join("tmp").join(name));
-        let new = stage.path().join("new");
-        for (path, source) in files {
-            copy(source, &new.join(path)).with_context(|| format!("cannot copy {}", source.display()))?;
-        }
-        if target.symlink_metadata().is_ok() {
-            fs::rename(&target, stage.path().join("old"))?;
-        }
-        fs::rename(new, &target)?;
-        let is_mounted = cfg!(target_os = "linux") && self.protection() == Protection::Full;
-        Ok(if is_mounted { Path::new("/tmp").join(name) } else { target })
+/// Makes `tmp/NAME` in the scratch folder hold these files alone. Each is its path in the copy, and its source.
+pub fn copy_files(scratch: &Path, name: &str, files: &[(&Path, PathBuf)]) -> Result<PathBuf> {
+    // Made out of the commands' reach and then renamed, so that no link of theirs can aim a write.
+    let (stage, target) = (tempfile::tempdir_in(scratch)?, scratch.join("tmp").join(name));
+    let new = stage.path().join("new");
+    for (path, source) in files {
+        copy(source, &new.join(path)).with_context(|| format!("cannot copy {}", source.display()))?;
     }
+    if target.symlink_metadata().is_ok() {
+        fs::rename(&target, stage.path().join("old"))?;
+    }
+    fs::rename(new, &target)?;
+    Ok(target)
 }
 
 /// A pack keeps no modes, so every copy may be run.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::environment::Variables;
-use super::policy::{existing, outermost};
+use super::paths::{existing, outermost};
 use crate::secrets::Secrets;
 use crate::store::{Config, Env, Places};
 

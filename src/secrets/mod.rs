@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use crate::store::{Config, Env, Patterns, Places, Survey, any_glob, decode_text};
 use crate::sync::Locked;
-pub use git::Tracking;
+pub use git::{Tracking, excludes_with, write_index_without};
 use mask::Masks;
 pub use mask::placeholders;
 
@@ -55,7 +55,10 @@ struct State {
 }
 
 /// Masks with what was known when it was made.
-pub struct Masker<'a>(&'a Secrets, MutexGuard<'a, State>);
+pub struct Masker<'a> {
+    secrets: &'a Secrets,
+    state: MutexGuard<'a, State>,
+}
 
 impl Secrets {
     /// Does no I/O.
@@ -112,6 +115,11 @@ impl Secrets {
         (found.paths, found.is_partial)
     }
 
+    /// The same files and folders, each with how git sees it.
+    pub fn with_tracking(&self) -> Vec<(PathBuf, Tracking)> {
+        git::with_tracking(&self.places.root, self.in_project().0)
+    }
+
     /// Whether the path lies where secret files are searched for: in the project or an added folder.
     pub fn watches(&self, absolute: &Path) -> bool {
         absolute.starts_with(&self.places.root) || self.places.added.hold(absolute)
@@ -130,7 +138,7 @@ impl Secrets {
             places.any(|(before, after)| is_apart(before.chars().next_back()) && is_apart(after.chars().next()))
         };
         let masker = self.masker();
-        let mut names = masker.1.names.get(self.relative(file)).into_iter().flatten();
+        let mut names = masker.state.names.get(self.relative(file)).into_iter().flatten();
         is_word(&file.file_name().unwrap_or_default().to_string_lossy()) || names.any(|name| is_word(name))
     }
 
@@ -141,7 +149,7 @@ impl Secrets {
 
     /// Leaves the secrets in this text unmasked from now on, since the user typed it.
     pub fn release(&self, text: &str) {
-        self.masker().1.masks.release(text);
+        self.masker().state.masks.release(text);
     }
 
     pub fn mask(&self, text: &str) -> String {
@@ -173,7 +181,7 @@ impl Secrets {
         for path in self.in_project().0 {
             self.learn(path, &mut state);
         }
-        Masker(self, state)
+        Masker { secrets: self, state }
     }
 
     fn learn(&self, path: PathBuf, state: &mut State) {
@@ -270,8 +278,8 @@ impl Secrets {
 
 impl Masker<'_> {
     pub fn mask(&mut self, text: &str) -> String {
-        let is_withheld = |path: &Path| self.0.is_secret(path);
-        self.1.masks.mask(text, shapes::in_git_output(text, is_withheld))
+        let is_withheld = |path: &Path| self.secrets.is_secret(path);
+        self.state.masks.mask(text, shapes::in_git_output(text, is_withheld))
     }
 }
 

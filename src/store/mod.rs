@@ -1,4 +1,4 @@
-//! What space reads and keeps outside a project: the environment, settings and conversation logs.
+//! What every layer above builds on: the environment, places, settings with their path rules, and conversation logs.
 
 mod config;
 mod env;

@@ -27,7 +27,8 @@ struct FolderSummary {
 
 #[derive(Default)]
 pub struct Found {
-    /// Relative to the root, or absolute in an added folder. The shallowest come first. A wanted folder stands for all that is in it.
+    /// Relative to the root, or absolute in an added folder. The shallowest come first.
+    /// A wanted folder stands for all that is in it.
     pub paths: Vec<PathBuf>,
     /// The project is too large, and its deepest folders were not searched.
     pub is_partial: bool,

@@ -8,6 +8,7 @@ mod mounts;
 mod namespaces;
 mod ports;
 mod restrict;
+mod syscall;
 
 use std::ffi::OsString;
 use std::io;
@@ -160,9 +161,4 @@ fn be_init(command: libc::pid_t, lifeline: RawFd) -> ! {
             None => supervisor::exit(1),
         }
     }
-}
-
-/// Turns the result of a raw system call into an error.
-fn checked(result: impl Into<i64>) -> io::Result<()> {
-    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

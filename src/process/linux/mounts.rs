@@ -15,7 +15,7 @@ use rustix::fs::{CWD, FileType, Mode};
 use rustix::io::Errno;
 use rustix::mount::{MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount, mount_change, open_tree};
 
-use super::checked;
+use super::syscall::checked;
 use crate::process::environment::Variables;
 use crate::process::layers::Layer;
 use crate::process::policy::Policy;

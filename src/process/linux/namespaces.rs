@@ -10,7 +10,8 @@ use libc::c_int;
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid};
 
-use super::{checked, mounts};
+use super::mounts;
+use super::syscall::checked;
 use crate::process::supervisor::{exit, fork, reap};
 
 /// Room for a process's number as text.

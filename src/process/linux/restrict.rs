@@ -15,9 +15,10 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule, TargetArch,
 };
 
-use super::checked;
 use super::mounts::DEVICES;
-use crate::process::policy::{Policy, existing};
+use super::syscall::checked;
+use crate::process::paths::existing;
+use crate::process::policy::Policy;
 
 /// The first version of Landlock that can keep a command from abstract sockets and from signalling other processes.
 pub const SCOPES: i64 = 6;
