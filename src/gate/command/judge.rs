@@ -40,6 +40,8 @@ pub struct Judge {
     exported: Vec<String>,
     /// The sandbox will let it change nothing.
     read_only: bool,
+    /// The parts that run a script of their own, which only reads as long as the sandbox lets it do no more.
+    scripts: Vec<Vec<String>>,
     depth: usize,
 }
 
@@ -48,7 +50,7 @@ impl Judge {
         let class = CommandClass { kind: CommandKind::ReadOnly, unapproved: Some(Vec::new()), ..Default::default() };
         let (secrets, root, folders) = (secrets.clone(), root.to_owned(), [request.cwd.clone()].into());
         let exported = request.env.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        Self { secrets, class, root, folders, exported, read_only: request.read_only, depth: 0 }
+        Self { secrets, class, root, folders, exported, read_only: request.read_only, scripts: Vec::new(), depth: 0 }
     }
 
     pub fn judge(mut self, program: Program) -> CommandClass {
@@ -56,9 +58,14 @@ impl Judge {
             Program::Shell(line) => self.line(&line),
             Program::Argv(argv) => self.command(&[], &Vec::from_iter(argv.into_iter().map(Word::known))),
         }
-        // Staging is approved like an edit, which says nothing of a test that would then run unconfined.
-        if self.class.kind == CommandKind::Stage && !self.class.checks.is_empty() {
+        // Staging is approved like an edit, which says nothing of a test or a script that would then run unconfined.
+        if self.class.kind == CommandKind::Stage && !(self.class.checks.is_empty() && self.scripts.is_empty()) {
             self.beyond_rules(CommandKind::Other);
+        }
+        if self.class.kind > CommandKind::Check {
+            for script in std::mem::take(&mut self.scripts) {
+                self.needs_a_yes(Vec::new(), script);
+            }
         }
         self.class
     }
@@ -300,6 +307,7 @@ impl Judge {
         }
         self.class.kind = self.class.kind.max(kind);
         match kind {
+            CommandKind::ReadOnly if matches!(name, "sed" | "awk") => self.scripts.push(texts),
             CommandKind::ReadOnly => {}
             CommandKind::Check => self.class.checks.push(texts),
             _ => self.needs_a_yes(unusual, texts),

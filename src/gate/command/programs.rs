@@ -87,8 +87,7 @@ fn after_script(arguments: &[Word], files: &Files) -> CommandKind {
     paths.map(|(_, word)| files.read(word)).max().unwrap_or(ReadOnly)
 }
 
-/// The sandbox would stop the write in a line that runs unasked, but not in one that a rule or a flag lets through for
-/// the sake of its other parts.
+/// The sandbox would stop the write in a line that runs unasked. Asking lets it work.
 fn awk_writes(script: &str) -> bool {
     script.contains("system(") || script == "inplace" || script.split_once("print").is_some_and(|it| it.1.contains('>'))
 }

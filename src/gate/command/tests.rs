@@ -261,6 +261,14 @@ fn deny_rules_see_a_command_wherever_it_stands() {
 }
 
 #[test]
+fn a_script_needs_its_own_rule_in_a_line_that_may_write() {
+    let project = Project::new();
+    let class = project.judge("touch a; ls; sed -n 'w b' notes.txt");
+    assert_eq!(class.unapproved.unwrap(), [vec!["touch", "a"], vec!["sed", "-n", "w b", "notes.txt"]]);
+    assert_eq!(project.judge("git add . && sed -n 'e make' notes.txt").kind, Other);
+}
+
+#[test]
 fn deep_nesting_is_refused_before_parsing() {
     let project = Project::new();
     for opening in ["(", "$(", "{ ", "if ", "${x:-", "( ')' ", "! "] {
