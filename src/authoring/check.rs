@@ -1,78 +1,70 @@
 //! Finds mistakes without calling a module: syntax, shape, unknown names and libraries, and calls above its ceiling.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use tree_sitter::Node;
 
-use super::folder::source_at;
-use super::{Definitions, Folder};
-use crate::lua::{Kind, Layer, Module, Risk, Source, json, vm};
+use crate::lua::sources::Libs;
+use crate::lua::{Definitions, Kind, Layer, Module, Risk, Source, json, vm};
 use crate::text::nearest;
 
 const KEPT_OF_OS: [&str; 4] = ["os.time", "os.date", "os.clock", "os.difftime"];
 
-impl Folder {
-    /// How many files were checked, and their problems as `file:line: message`.
-    pub fn check(&self) -> (usize, Vec<String>) {
-        let (api, mut files) = (Definitions::read(), Vec::new());
-        for ((kind, name), source) in &self.listing.modules {
-            let path = source.as_ref().map_or_else(|_| self.path_of(*kind, name), |it| it.path.clone().into());
-            if self.is_chosen(&path) {
-                files.push(match source {
-                    Ok(source) => self.check_module(&api, *kind, name, source).1,
-                    Err(error) => vec![error.clone()],
-                });
-            }
-        }
-        for (_, source) in self.listing.libs.iter().filter(|(name, _)| self.is_chosen(&self.path_of_library(name))) {
-            files.push(source.as_ref().map_or_else(|error| vec![error.clone()], |it| self.check_code(&api, it)));
-        }
-        for path in self.test_paths() {
-            let loaded = self.test_file(&path).and_then(|_| source_at(&path));
-            files.push(
-                loaded.map_or_else(|error| vec![format!("{error:#}")], |source| self.unknown_names(&api, &source)),
-            );
-        }
-        (files.len(), files.concat())
+/// Gives the problems of one file at a time, each as `file:line: message`.
+pub struct Checker<'a> {
+    api: Definitions,
+    libs: &'a Arc<Libs>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(libs: &'a Arc<Libs>) -> Self {
+        Self { api: Definitions::read(), libs }
     }
 
-    fn check_module(
-        &self,
-        api: &Definitions,
-        kind: Kind,
-        name: &str,
-        source: &Source,
-    ) -> (Option<Module>, Vec<String>) {
+    /// Also gives the module, if it loads.
+    pub fn module(&self, kind: Kind, name: &str, source: &Source) -> (Option<Module>, Vec<String>) {
         let (declared, mut problems) = match source.is_markdown() {
             true => (Ok((*source.text).into()), Vec::new()),
-            false => (vm::describe(source, &self.libs), self.unknown_names(api, source)),
+            false => (vm::describe(source, self.libs), self.names(source)),
         };
         let module = declared.and_then(|declared| {
-            problems.extend(unknown_fields(api, kind, source, &declared));
+            problems.extend(unknown_fields(&self.api, kind, source, &declared));
             Module::new(kind, name, Layer::User, source.clone(), self.libs.clone(), declared)
         });
-        problems.extend(module.iter().filter(|_| !source.is_markdown()).flat_map(|module| out_of_reach(api, module)));
-        (module.map_err(|error| problems.push(format!("{error:#}"))).ok(), problems)
+        match &module {
+            Ok(_) if source.is_markdown() => {}
+            Ok(module) => problems.extend(out_of_reach(&self.api, module)),
+            Err(error) => problems.push(format!("{error:#}")),
+        }
+        (module.ok(), problems)
     }
 
-    fn check_code(&self, api: &Definitions, source: &Source) -> Vec<String> {
-        vm::check_syntax(source).map_or_else(|error| vec![format!("{error:#}")], |()| self.unknown_names(api, source))
+    /// For a library or a test.
+    pub fn code(&self, source: &Source) -> Vec<String> {
+        vm::check_syntax(source).map_or_else(|error| vec![format!("{error:#}")], |()| self.names(source))
     }
 
-    fn unknown_names(&self, api: &Definitions, source: &Source) -> Vec<String> {
+    fn names(&self, source: &Source) -> Vec<String> {
         let missing = find(&source.text, required).into_iter().filter(|(_, name)| self.libs.find(name).is_none());
         let missing = missing.map(|(line, name)| {
             format!("{}:{line}: no library {name:?}; put it in lib/{}.lua", source.path, name.replace('.', "/"))
         });
-        unknown_names(api, source).into_iter().chain(missing).collect()
+        unknown_names(&self.api, source).into_iter().chain(missing).collect()
     }
 }
 
 /// Checks a module and its test that aren't saved yet.
-pub fn check_draft(folder: &Folder, kind: Kind, source: &Source, test: Option<&Source>) -> Result<Module, Vec<String>> {
-    let (api, name) = (Definitions::read(), Path::new(&source.path).file_stem().unwrap_or_default());
-    let (module, mut problems) = folder.check_module(&api, kind, &name.to_string_lossy(), source);
-    problems.extend(test.into_iter().flat_map(|test| folder.check_code(&api, test)));
+pub fn check_draft(
+    libs: &Arc<Libs>,
+    kind: Kind,
+    source: &Source,
+    test: Option<&Source>,
+) -> Result<Module, Vec<String>> {
+    let checker = Checker::new(libs);
+    let name = Path::new(&source.path).file_stem().unwrap_or_default();
+    let (module, mut problems) = checker.module(kind, &name.to_string_lossy(), source);
+    problems.extend(test.into_iter().flat_map(|test| checker.code(test)));
     module.filter(|_| problems.is_empty()).ok_or(problems)
 }
 

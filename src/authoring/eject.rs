@@ -12,29 +12,27 @@ use crate::store::hex_digest;
 /// The only built-in libraries that stay compatible from release to release.
 const PUBLIC_LIBRARIES: [&str; 2] = ["space.patch", "space.provider.completions"];
 
-impl Host {
-    /// The file to edit in order to change a module, and the files that have to be written first.
-    pub fn ejection(&self, kind: Kind, name: &str) -> Result<(PathBuf, Vec<Source>)> {
-        let (module, root) = (self.registry.find(kind, name)?, &self.places.config);
-        if matches!(module.layer, Layer::User | Layer::Project) {
-            return Ok((module.source.path.clone().into(), Vec::new()));
-        }
-        ensure!(module.kind != Kind::Skill, "copy the folder of {} to {}/skills", module.source.path, root.display());
-        let extension = if module.source.is_markdown() { "md" } else { "lua" };
-        let path = root.join(kind.folder()).join(name).with_added_extension(extension);
-        // A file that is there already is the user's own attempt, which doesn't load yet.
-        let files = if path.exists() { Vec::new() } else { self_contained(&module, root, &path) };
-        Ok((path, files))
+/// The file to edit in order to change a module, and the files that have to be written first.
+pub fn ejection(host: &Host, kind: Kind, name: &str) -> Result<(PathBuf, Vec<Source>)> {
+    let (module, root) = (host.registry.find(kind, name)?, &host.places.config);
+    if matches!(module.layer, Layer::User | Layer::Project) {
+        return Ok((module.source.path.clone().into(), Vec::new()));
     }
+    ensure!(module.kind != Kind::Skill, "copy the folder of {} to {}/skills", module.source.path, root.display());
+    let extension = if module.source.is_markdown() { "md" } else { "lua" };
+    let path = root.join(kind.folder()).join(name).with_added_extension(extension);
+    // A file that is there already is the user's own attempt, which doesn't load yet.
+    let files = if path.exists() { Vec::new() } else { self_contained(&module, root, &path) };
+    Ok((path, files))
+}
 
-    pub fn eject(&self, kind: Kind, name: &str) -> Result<PathBuf> {
-        let (path, files) = self.ejection(kind, name)?;
-        for Source { path, text } in files {
-            let folder = Path::new(&path).parent().map_or(Ok(()), std::fs::create_dir_all);
-            folder.and_then(|()| std::fs::write(&path, &*text)).with_context(|| format!("cannot write {path}"))?;
-        }
-        Ok(path)
+pub fn eject(host: &Host, kind: Kind, name: &str) -> Result<PathBuf> {
+    let (path, files) = ejection(host, kind, name)?;
+    for Source { path, text } in files {
+        let folder = Path::new(&path).parent().map_or(Ok(()), std::fs::create_dir_all);
+        folder.and_then(|()| std::fs::write(&path, &*text)).with_context(|| format!("cannot write {path}"))?;
     }
+    Ok(path)
 }
 
 /// The files that put `module` at `path`: the copies of libraries that `root` lacks, and last the module itself.

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use super::check::Checker;
 use crate::lua::sources::{Libs, ModuleFiles};
-use crate::lua::{Host, Kind, Layer, Module, Source, json, skills, vm};
+use crate::lua::{Host, Kind, Layer, Module, SKILL_FILE, Source, json, skills, vm};
 use crate::store::read_text;
 
 const MAX_DEPTH: usize = 9;
@@ -15,7 +16,7 @@ const MAX_FILES: usize = 20_000;
 const TEST_SECONDS: u32 = 60;
 
 pub struct Folder {
-    pub(super) listing: ModuleFiles,
+    listing: ModuleFiles,
     /// The user's, with the folder's own over them.
     pub(super) libs: Arc<Libs>,
     root: PathBuf,
@@ -62,17 +63,36 @@ impl Folder {
     }
 
     /// Naming a module names its test too.
-    pub(super) fn is_chosen(&self, path: &Path) -> bool {
+    fn is_chosen(&self, path: &Path) -> bool {
         let tested = path.to_str().and_then(|path| path.strip_suffix("_test.lua"));
         path.starts_with(&self.chosen) || tested.is_some_and(|stem| self.chosen.with_extension("") == Path::new(stem))
     }
 
-    pub(super) fn path_of(&self, kind: Kind, name: &str) -> PathBuf {
-        self.root.join(kind.folder()).join(format!("{name}.lua"))
-    }
-
-    pub(super) fn path_of_library(&self, name: &str) -> PathBuf {
-        self.root.join("lib").join(format!("{}.lua", name.replace('.', "/")))
+    /// How many files were checked, and their problems as `file:line: message`.
+    pub fn check(&self) -> (usize, Vec<String>) {
+        let checker = Checker::new(&self.libs);
+        let mut files = Vec::new();
+        for ((kind, name), source) in &self.listing.modules {
+            match source {
+                Ok(source) if self.is_chosen(Path::new(&source.path)) => {
+                    files.push(checker.module(*kind, name, source).1)
+                }
+                Err(error) if self.is_chosen(&self.root.join(kind.folder()).join(format!("{name}.lua"))) => {
+                    files.push(vec![error.clone()]);
+                }
+                _ => {}
+            }
+        }
+        for (name, source) in &self.listing.libs {
+            if self.is_chosen(&self.root.join(library_path(name))) {
+                files.push(source.as_ref().map_or_else(|error| vec![error.clone()], |source| checker.code(source)));
+            }
+        }
+        for path in self.test_paths() {
+            let loaded = self.test_file(&path).and_then(|_| source_at(&path));
+            files.push(loaded.map_or_else(|error| vec![format!("{error:#}")], |source| checker.code(&source)));
+        }
+        (files.len(), files.concat())
     }
 
     /// The modules and libraries by their paths in a folder of modules, but for copies of built-in ones.
@@ -81,11 +101,10 @@ impl Folder {
             let source = source.as_ref().ok()?;
             let extension = if source.is_markdown() { "md" } else { "lua" };
             let file =
-                if *kind == Kind::Skill { format!("{name}/{}", skills::FILE) } else { format!("{name}.{extension}") };
+                if *kind == Kind::Skill { format!("{name}/{SKILL_FILE}") } else { format!("{name}.{extension}") };
             Some((format!("{}/{file}", kind.folder()), source.text.clone()))
         });
-        let libs =
-            self.libs.0.iter().map(|(name, it)| (format!("lib/{}.lua", name.replace('.', "/")), it.text.clone()));
+        let libs = self.libs.0.iter().map(|(name, it)| (library_path(name), it.text.clone()));
         modules.chain(libs).filter(|(path, text)| Source::built_in(path).is_none_or(|it| it.text != *text)).collect()
     }
 
@@ -124,6 +143,10 @@ fn folders() -> impl Iterator<Item = &'static str> {
     Kind::all().map(Kind::folder).chain(["lib"])
 }
 
-pub(super) fn source_at(path: &Path) -> Result<Source> {
+fn library_path(name: &str) -> String {
+    format!("lib/{}.lua", name.replace('.', "/"))
+}
+
+fn source_at(path: &Path) -> Result<Source> {
     Ok(Source { path: path.display().to_string(), text: read_text(path)?.into() })
 }

@@ -1,12 +1,9 @@
-//! What an author of modules needs: the API's definitions, a check without running, templates, and test files.
+//! What an author of modules needs: a check without running, test files, and saving or ejecting a module.
 
+pub mod api;
 mod check;
-mod definitions;
 mod eject;
 mod folder;
-pub mod templates;
 
-pub use check::check_draft;
-pub use definitions::Definitions;
-pub use eject::self_contained;
+pub use eject::eject;
 pub use folder::{Folder, TestFile};

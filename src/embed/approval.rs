@@ -1,7 +1,12 @@
 //! The gate's questions, as an embedding program sees them.
 
-use super::Approver;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
 use crate::event::{Access, Answer, Change, Effect, Question};
+
+pub type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Decision> + Send + Sync>;
 
 /// Something that needs a yes. It displays as the question for a person, with the diff, the command or the URL.
 #[derive(Debug)]

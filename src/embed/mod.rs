@@ -6,7 +6,6 @@ mod tool;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use crate::event::{Event, EventReceiver, Events, Reason};
@@ -15,10 +14,9 @@ use crate::lua::Host;
 use crate::packs::InstalledPacks;
 use crate::session::{self, Choices};
 use crate::store::Env;
+use approval::Approver;
 pub use approval::{Approval, Decision};
 pub use tool::Tool;
-
-type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Decision> + Send + Sync>;
 
 /// Why an [`Agent`] couldn't be built. Its text names the cause and the next step.
 #[derive(Debug)]
@@ -131,7 +129,7 @@ impl Agent {
         let (agent, prompt, cancel) = (self.inner.clone(), prompt.into(), CancellationToken::new());
         self.running = Some(cancel.clone().drop_guard());
         let token = cancel.clone();
-        tokio::spawn(async move { agent.turn(&prompt, &token).await });
+        tokio::spawn(async move { session::run_turn(&agent, &prompt, &token).await });
         Turn { agent: self, cancel, reason: Reason::Interrupted }
     }
 
@@ -140,7 +138,7 @@ impl Agent {
         self.end_turn().await;
         // Nobody reads on, so a hook's question is answered with no.
         drop(self.events);
-        self.inner.end_conversation(&CancellationToken::new()).await;
+        session::end_conversation(&self.inner, &CancellationToken::new()).await;
     }
 
     async fn end_turn(&mut self) {

@@ -1,27 +1,21 @@
-//! One run of one module's function: its authority, its clocks and its thread.
+//! The authority of one call of a module, and the means by which host functions are bound to it.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use mlua::MultiValue;
+use anyhow::{Context, Result, bail, ensure};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
 use serde_json::Value;
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::api::Extensions;
 use super::clock::Clock;
-use super::vm::{self, Stop, Vm};
-use super::{Endpoint, Host, Kind, Layer, Module, Risk, json};
+use super::error::{message, raise};
+use super::stop::Stop;
+use super::{Endpoint, Host, Layer, Module, Risk};
 use crate::event::{Answer, Effect};
-
-/// For a module without a `timeout`: time in its own code, and for a tool or a hook, time in all.
-const COMPUTE_LIMIT: Duration = Duration::from_secs(30);
-const TOOL_LIMIT: Duration = Duration::from_secs(3600);
-/// A stopped host function may still have a process to end or a checkpoint to finish.
-const CLEAN_UP_LIMIT: Duration = Duration::from_secs(60);
-const MAX_NESTING: usize = 16;
 
 /// The circumstances of a call.
 #[derive(Clone, Default)]
@@ -46,29 +40,6 @@ impl Scope {
     }
 }
 
-/// A function's first two results: Lua's way is `value`, or `nil, reason`.
-#[derive(Debug)]
-pub struct Returned {
-    pub value: Value,
-    pub reason: Value,
-}
-
-impl Returned {
-    pub fn into_result(self) -> Result<Value> {
-        match (self.value, self.reason) {
-            (Value::Null | Value::Bool(false), Value::String(reason)) => Err(anyhow!(reason)),
-            (Value::Null | Value::Bool(false), reason) if !reason.is_null() => Err(anyhow!(reason)),
-            (value, _) => Ok(value),
-        }
-    }
-
-    /// The same two results, for the module that made the call.
-    pub fn into_lua(self, lua: &mlua::Lua) -> mlua::Result<(mlua::Value, mlua::Value)> {
-        let give = |value: &Value| if value.is_null() { Ok(mlua::Nil) } else { json::to_lua(lua, value) };
-        Ok((give(&self.value)?, give(&self.reason)?))
-    }
-}
-
 pub struct Call {
     pub host: Arc<Host>,
     pub module: Arc<Module>,
@@ -76,11 +47,11 @@ pub struct Call {
     pub cancel: CancellationToken,
     pub scope: Scope,
     runtime: Handle,
-    stop: Stop,
+    pub(super) stop: Stop,
     /// Pauses for the user.
-    wall: Clock,
+    pub(super) wall: Clock,
     /// Pauses in host functions.
-    compute: Clock,
+    pub(super) compute: Clock,
 }
 
 impl Call {
@@ -141,7 +112,7 @@ impl Call {
         Scope { parent: Some(self.clone()), extensions, consented, ..Scope::new(&self.cancel) }
     }
 
-    pub(super) fn in_host<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn in_host<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         ensure!(!self.cancel.is_cancelled(), "{}", self.stop.reason());
         let (_paused, _runtime) = (self.compute.pause(), self.runtime.enter());
         work()
@@ -152,100 +123,63 @@ impl Call {
         self.compute.unpaused(work)
     }
 
-    /// Stops the call if a limit has passed, and otherwise says how long it may go on at least.
-    fn enforce_limits(&self) -> Duration {
-        let limits = match self.module.timeout {
-            Some(timeout) => vec![(&self.wall, timeout)],
-            None if matches!(self.module.kind, Kind::Tool | Kind::Hook) => {
-                vec![(&self.compute, COMPUTE_LIMIT), (&self.wall, TOOL_LIMIT)]
-            }
-            None => vec![(&self.compute, COMPUTE_LIMIT)],
-        };
-        let left = limits.iter().map(|(clock, limit)| (limit.saturating_sub(clock.elapsed()), *limit));
-        let (left, limit) = left.min().unwrap_or_default();
-        if left.is_zero() {
-            self.stop
-                .because(format!("timed out after {} s; `timeout` in the module sets the limit", limit.as_secs_f64()));
-        }
-        left.max(Duration::from_millis(20))
-    }
-
-    fn run(self: &Arc<Self>, function: Option<&str>, arguments: &[Value]) -> Result<Returned> {
-        let source = &self.module.source;
-        let vm = Vm::new(self.module.libs.clone(), self.stop.clone(), Some(self.clone()))?;
-        let lua = &vm.lua;
-        let function = match (vm.load(source)?, function) {
-            (mlua::Value::Function(function), None) => Some(function),
-            (mlua::Value::Table(module), Some(name)) => module.raw_get(name).ok(),
-            _ => None,
-        }
-        .with_context(|| format!("{} has no function {}", source.path, function.unwrap_or("to call")))?;
-        let mut values =
-            arguments.iter().map(|value| json::to_lua(lua, value)).collect::<mlua::Result<MultiValue>>()?;
-        if let Some(sender) = self.scope.emit.clone() {
-            let call = self.clone();
-            values.push_back(mlua::Value::Function(lua.create_function(move |lua, value: mlua::Value| {
-                let sent = json::from_lua(lua, &value).and_then(|value| call.in_host(|| call.wait(sender.send(value))));
-                sent.map(drop).map_err(|error| vm::raise(lua, &format!("{error:#}")))
-            })?));
-        }
-        let mut results = vm.run(source, function, values)?;
-        let mut next = || json::from_lua(lua, &results.pop_front().unwrap_or(mlua::Nil));
-        Ok(Returned { value: next().with_context(|| source.path.clone())?, reason: next()? })
+    /// A Lua function that acts for this call, as those of `space` do.
+    pub(super) fn function<A: FromLuaMulti, R: IntoLuaMulti>(
+        self: &Arc<Self>,
+        lua: &Lua,
+        work: impl Fn(&Lua, &Self, A) -> Result<R> + 'static,
+    ) -> mlua::Result<Function> {
+        let call = self.clone();
+        lua.create_function(move |lua, arguments| {
+            call.in_host(|| work(lua, &call, arguments)).map_err(|error| raise(lua, &format!("{error:#}")))
+        })
     }
 }
 
-impl Host {
-    /// Calls one of a module's functions, or with `None` the function that the module is.
-    pub async fn call(
-        self: &Arc<Self>,
-        module: &Arc<Module>,
-        function: Option<&'static str>,
-        arguments: Vec<Value>,
-        scope: Scope,
-    ) -> Result<Returned> {
-        let call = Call::new(self, module, scope);
-        ensure!(call.chain().count() <= MAX_NESTING, "calls are nested over {MAX_NESTING} deep at {}", module.name);
-        // If this future is dropped, the module loses its authority all the same.
-        let _revoke = call.cancel.clone().drop_guard();
-        let (sender, mut outcome) = oneshot::channel();
-        let running = call.clone();
-        vm::spawn(move || {
-            let returned = running.run(function, &arguments);
-            // Let go first: a host that this thread still held would not clean up when space exits.
-            drop(running);
-            drop(sender.send(returned));
-        })?;
-        let crashed = || format!("{} crashed the host; please report this", module.source.path);
-        while !call.cancel.is_cancelled() {
-            tokio::select! {
-                outcome = &mut outcome => return outcome.with_context(crashed)?,
-                _ = call.cancel.run_until_cancelled(tokio::time::sleep(call.enforce_limits())) => {}
-            }
-        }
-        let stopped = Instant::now();
-        loop {
-            if let Ok(outcome) = tokio::time::timeout(vm::GRACE, &mut outcome).await {
-                return outcome.with_context(crashed)?;
-            }
-            // Stuck in a C function, such as a backtracking match, where no hook runs: leave the thread behind.
-            ensure!(
-                call.compute.is_paused() && stopped.elapsed() < CLEAN_UP_LIMIT,
-                "{}: {}",
-                module.source.path,
-                call.stop.reason()
-            );
-        }
+pub type Installer = Arc<dyn Fn(&Api) -> mlua::Result<()> + Send + Sync>;
+/// Each adds to the table of its name, after the host's own functions.
+pub type Extensions = Vec<(&'static str, Installer)>;
+
+pub const TOP_LEVEL: &str = "a file's top level may only define things; move this call into a function";
+
+/// One `space.*` table under construction.
+pub struct Api<'a> {
+    pub lua: &'a Lua,
+    pub table: Table,
+    pub(super) name: &'a str,
+    pub(super) call: Option<&'a Arc<Call>>,
+    pub(super) defining: &'a Rc<Cell<u32>>,
+}
+
+impl Api<'_> {
+    /// Adds a function that acts for the running call. It may block.
+    pub fn function<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        work: impl Fn(&Lua, &Arc<Call>, A) -> Result<R> + 'static,
+    ) -> mlua::Result<()> {
+        let (call, defining) = (self.call.cloned(), self.defining.clone());
+        self.pure(name, move |lua, arguments| match &call {
+            Some(call) if defining.get() == 0 => call.in_host(|| work(lua, call, arguments)),
+            _ => bail!(TOP_LEVEL),
+        })
     }
 
-    /// The text of a prompt or a personality.
-    pub async fn render(self: &Arc<Self>, module: &Arc<Module>, context: Value, scope: Scope) -> Result<String> {
-        let text = match module.declared.as_str() {
-            Some(text) if text != json::FUNCTION => text.into(),
-            _ => self.call(module, None, vec![context], scope).await?.into_result()?,
-        };
-        let text =
-            text.as_str().with_context(|| format!("{}: the function must return a string", module.source.path))?;
-        Ok(text.to_owned())
+    /// Adds a function that only computes, and so works at a file's top level too.
+    pub fn pure<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        work: impl Fn(&Lua, A) -> Result<R> + 'static,
+    ) -> mlua::Result<()> {
+        let full_name =
+            if self.name.is_empty() { format!("space.{name}") } else { format!("space.{}.{name}", self.name) };
+        let function = self.lua.create_function(move |lua, values| {
+            let arguments = A::from_lua_args(values, 1, Some(&full_name), lua).map_err(|e| raise(lua, &message(&e)))?;
+            work(lua, arguments).map_err(|error| match error.downcast_ref() {
+                Some(error) => raise(lua, &message(error)),
+                None => raise(lua, &format!("{error:#}")),
+            })
+        })?;
+        self.table.raw_set(name, function)
     }
 }

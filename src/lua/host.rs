@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tokio_util::sync::CancellationToken;
 
+use super::schema::plain;
 use super::stage::Stage;
-use super::{Kind, Layer, Module, PackSource, Registry};
+use super::ui::Ui;
+use super::{Kind, Layer, Module, PackSource, Registry, Risk};
 use crate::event::Events;
 use crate::gate::{Gate, Grants, Trust};
 use crate::mcp;
@@ -33,7 +35,7 @@ pub struct Host {
     pub workspace: Workspace,
     pub checkpoints: Checkpoints,
     pub runner: Arc<Runner>,
-    pub ui: super::api::ui::Ui,
+    pub ui: Ui,
     /// Set only in a module's test.
     pub stage: OnceLock<Mutex<Stage>>,
 }
@@ -113,6 +115,52 @@ impl Host {
     pub fn variable(&self, name: &str) -> Option<String> {
         let staged = self.stage.get().and_then(|stage| stage.locked().variables.get(name).cloned());
         staged.or_else(|| self.env.get(name).map(str::to_owned))
+    }
+
+    /// Every tool that can be called, sorted by name.
+    pub fn tools(&self) -> Vec<Arc<Module>> {
+        let own = self.registry.names(Kind::Tool).into_iter().filter_map(|name| self.tool(&name));
+        let by_name = self.mcp.tools().chain(own).map(|tool| (tool.name.clone(), tool));
+        BTreeMap::from_iter(by_name).into_values().collect()
+    }
+
+    pub fn tool(&self, name: &str) -> Option<Arc<Module>> {
+        let of_a_server = || self.mcp.may_offer(name).then(|| self.mcp.tools().find(|tool| tool.name == name))?;
+        let tool = self.registry.get(Kind::Tool, name).or_else(of_a_server);
+        tool.filter(|tool| !(self.config.offline && tool.risks == [Risk::Network]) && self.lacks(tool).is_none())
+    }
+
+    /// The kind of module that a tool `needs`, while there is none.
+    fn lacks<'a>(&self, tool: &'a Module) -> Option<&'a str> {
+        let is_there = |kind: &str| Kind::parse(kind).is_ok_and(|kind| !self.registry.names(kind).is_empty());
+        tool.declared["needs"].as_str().filter(|kind| !is_there(kind))
+    }
+
+    /// Forgives case, separators, a prefix such as `functions.`, an alias and a typo, where only one tool fits.
+    pub fn tool_like(&self, name: &str) -> Option<Arc<Module>> {
+        if let Some(tool) = self.tool(name) {
+            return Some(tool);
+        }
+        let (tools, bare) = (self.tools(), name.trim().trim_end_matches("()").rsplit(['.', ':', '/']).next()?);
+        let wanted = plain(bare);
+        let only = |fits: &dyn Fn(&Module) -> bool| {
+            let mut found = tools.iter().filter(|tool| fits(tool));
+            found.next().filter(|_| found.next().is_none()).cloned()
+        };
+        only(&|tool| plain(&tool.name) == wanted)
+            .or_else(|| only(&|tool| tool.list("aliases").any(|alias| plain(alias) == wanted)))
+            .or_else(|| only(&|tool| wanted.len() > 5 && strsim::damerau_levenshtein(&plain(&tool.name), &wanted) == 1))
+    }
+
+    /// Like `tool_like`, with an error for a person.
+    pub fn find_tool(&self, name: &str) -> Result<Arc<Module>> {
+        self.tool_like(name).ok_or_else(|| match self.registry.find(Kind::Tool, name) {
+            Ok(tool) => match self.lacks(&tool) {
+                Some(kind) => anyhow!("{name} needs a {kind}, and `space modules list` shows none"),
+                None => anyhow!("{name} needs the network, and config.toml has `offline = true`"),
+            },
+            Err(error) => error,
+        })
     }
 
     /// The modules in force, as listings show them.

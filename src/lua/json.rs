@@ -41,7 +41,17 @@ pub fn give(lua: &Lua, data: impl Serialize) -> Result<mlua::Value> {
     }
     let mut value = serde_json::to_value(data)?;
     drop_nulls(&mut value);
-    Ok(if value.is_null() { mlua::Nil } else { to_lua(lua, &value)? })
+    Ok(to_lua_or_nil(lua, &value)?)
+}
+
+/// For a function's result, where null would count as true.
+pub fn to_lua_or_nil(lua: &Lua, value: &Value) -> mlua::Result<mlua::Value> {
+    if value.is_null() { Ok(mlua::Nil) } else { to_lua(lua, value) }
+}
+
+/// A field of an optional table of options, as Lua's `if` would read it.
+pub fn flag(options: Option<Table>, name: &str) -> mlua::Result<bool> {
+    options.map_or(Ok(false), |options| options.get(name))
 }
 
 pub fn to_lua(lua: &Lua, value: &Value) -> mlua::Result<mlua::Value> {

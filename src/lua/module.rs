@@ -9,89 +9,9 @@ use serde_json::Value;
 
 use super::schema::Schema;
 use super::sources::{Libs, Source};
-use super::{Risk, json};
+use super::{HookEvent, Kind, Layer, Risk, front_matter, json, skills};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Tool,
-    Provider,
-    Prompt,
-    Personality,
-    Preset,
-    Profile,
-    Command,
-    Hook,
-    Workflow,
-    Speech,
-    Dialect,
-    Skill,
-}
-
-impl Kind {
-    /// Each kind with its name, its folder, and the function that its modules must have.
-    const TABLE: [(Self, &str, &str, Option<&str>); 12] = [
-        (Self::Tool, "tool", "tools", Some("run")),
-        (Self::Provider, "provider", "providers", Some("chat")),
-        (Self::Prompt, "prompt", "prompts", None),
-        (Self::Personality, "personality", "personalities", None),
-        (Self::Preset, "preset", "presets", None),
-        (Self::Profile, "profile", "profiles", None),
-        (Self::Command, "command", "commands", Some("run")),
-        (Self::Hook, "hook", "hooks", None),
-        (Self::Workflow, "workflow", "workflows", Some("run")),
-        (Self::Speech, "speech", "speech", None),
-        (Self::Dialect, "dialect", "dialects", Some("read")),
-        (Self::Skill, "skill", "skills", None),
-    ];
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        Self::TABLE.into_iter().map(|row| row.0)
-    }
-
-    pub fn name(self) -> &'static str {
-        Self::TABLE[self as usize].1
-    }
-
-    pub fn folder(self) -> &'static str {
-        Self::TABLE[self as usize].2
-    }
-
-    /// Takes the kind's name or its folder's.
-    pub fn parse(word: &str) -> Result<Self> {
-        Self::all().find(|kind| kind.name() == word || kind.folder() == word).with_context(|| {
-            format!("{word:?} is no kind of module; use one of {}", Self::TABLE.map(|row| row.1).join(", "))
-        })
-    }
-
-    /// Whether a module of this kind may be a Markdown file.
-    pub fn may_be_text(self) -> bool {
-        matches!(self, Self::Prompt | Self::Personality | Self::Command)
-    }
-}
-
-/// Where a module comes from. A later layer replaces an earlier one's module of the same name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Layer {
-    BuiltIn,
-    Pack(String),
-    User,
-    Project,
-    /// A tool of this MCP server. It replaces nothing.
-    Mcp(String),
-}
-
-impl std::fmt::Display for Layer {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::BuiltIn => f.write_str("built-in"),
-            Self::Pack(name) => write!(f, "pack {name}"),
-            Self::User => f.write_str("user"),
-            Self::Project => f.write_str("project"),
-            Self::Mcp(server) => write!(f, "mcp {server}"),
-        }
-    }
-}
-
+#[derive(Clone)]
 pub struct Module {
     pub kind: Kind,
     pub name: String,
@@ -114,7 +34,7 @@ impl Module {
         let at = |field: &str| format!("{}:{}", source.path, source.line_of(field));
         let is_prompt = kind == Kind::Command && source.is_markdown();
         let declared = if is_prompt { prompt_command(&source.text) } else { declared };
-        let declared = if kind == Kind::Skill { super::skills::declared(name, &source)? } else { declared };
+        let declared = if kind == Kind::Skill { skills::declared(name, &source)? } else { declared };
         if !is_prompt {
             check_shape(kind, name, &declared).with_context(|| at("return"))?;
         }
@@ -147,11 +67,9 @@ impl Module {
         })
     }
 
-    /// The same code, allowed only to compute.
-    pub fn without_risks(&self) -> Result<Self> {
-        let Self { kind, name, layer, source, libs, declared, .. } = self;
-        let module = Self::new(*kind, name, layer.clone(), source.clone(), libs.clone(), declared.clone())?;
-        Ok(Self { risks: vec![Risk::Normal], ..module })
+    /// The same code under another ceiling.
+    pub fn with_risks(&self, risks: Vec<Risk>) -> Arc<Self> {
+        Arc::new(Self { risks, ..self.clone() })
     }
 
     /// Such as `tools/deploy`.
@@ -203,11 +121,12 @@ impl Module {
 
 /// A Markdown command is a prompt. Its `description:` in front matter describes it, or else its first line.
 fn prompt_command(text: &str) -> Value {
-    let parts = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"));
-    let (front, prompt) = parts.unwrap_or(("", text));
-    let described = front.lines().find_map(|line| line.strip_prefix("description:"));
-    let description = described.or(prompt.trim().lines().next()).unwrap_or_default().trim_matches([' ', '"', '#']);
-    serde_json::json!({ "description": crate::text::head(description, 200), "prompt": prompt.trim() })
+    let (front, prompt) = front_matter::split(text).unwrap_or(("", text));
+    let mut description = front_matter::field(front, "description");
+    if description.is_empty() {
+        description = prompt.trim().lines().next().unwrap_or_default().trim_matches([' ', '#']).into();
+    }
+    serde_json::json!({ "description": crate::text::head(&description, 200), "prompt": prompt.trim() })
 }
 
 fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
@@ -217,7 +136,7 @@ fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
     }
     ensure!(declared.is_object(), "the file must end with `return {{ ... }}`, a table of named fields");
     let is_backend = kind == Kind::Provider && declared["turn"] == json::FUNCTION;
-    if let Some(function) = Kind::TABLE[kind as usize].3.filter(|_| !is_backend) {
+    if let Some(function) = kind.required_function().filter(|_| !is_backend) {
         ensure!(declared[function] == json::FUNCTION, "a {} needs `{function} = function(...) ... end`", kind.name());
     }
     if let Some(variable) = declared["key_variable"].as_str() {
@@ -225,7 +144,7 @@ fn check_shape(kind: Kind, name: &str, declared: &Value) -> Result<()> {
         ensure!(is_hidden, "`key_variable` must end in _KEY or _TOKEN, by which commands are kept from seeing it");
     }
     if kind == Kind::Hook {
-        super::hooks::check_handlers(declared)?;
+        HookEvent::check_handlers(declared)?;
     }
     if kind == Kind::Tool {
         let is_plain = name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::json::as_list;
+use super::json_schema::{TYPES, fits};
 use crate::lenient;
 
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 /// Keys under which models nest the real arguments.
 const WRAPPERS: [&str; 6] = ["arguments", "parameters", "args", "params", "input", "properties"];
 /// Keys beside such a wrapper that describe the call, and are no arguments.
@@ -26,7 +26,7 @@ enum ListOf {
     Kept,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Schema {
     /// JSON Schema, with every parameter.
     pub json: Value,
@@ -125,13 +125,12 @@ impl Schema {
     /// The arguments under their right names and types, or what to send instead. Unknown ones are kept.
     pub fn conform(&self, arguments: &Value) -> Result<Map<String, Value>> {
         let mut given = self.unwrap(arguments.clone())?;
-        let takes = |name: &str, kind| self.is_relayed && admits(&self.json["properties"][name], kind);
-        given.retain(|name, value| !value.is_null() || takes(name, "null"));
+        given.retain(|name, value| !value.is_null() || self.relays(name, value));
         let mut conformed = Map::new();
         for (name, property) in self.properties() {
             let key = if given.contains_key(name) { Some(name.clone()) } else { self.other_name(name, &given) };
             match key.and_then(|key| given.shift_remove(&key)) {
-                Some(value) if value.is_null() || (value == "" && takes(name, "string")) => {
+                Some(value) if value.is_null() || (value == "" && self.relays(name, &value)) => {
                     conformed.insert(name.clone(), value);
                 }
                 Some(value) if value == "" && property["type"] != "string" && !self.is_required(name) => {}
@@ -149,6 +148,13 @@ impl Schema {
         }
         conformed.append(&mut given);
         Ok(conformed)
+    }
+
+    /// Whether an empty value goes on to another program as it is, rather than counting as left out.
+    fn relays(&self, name: &str, empty: &Value) -> bool {
+        let property = &self.json["properties"][name];
+        let is_nullable = empty.is_null() && property["nullable"] == true;
+        self.is_relayed && (is_nullable || fits(&self.json, property, empty))
     }
 
     pub fn add_defaults(&self, arguments: &mut Map<String, Value>) {
@@ -225,17 +231,6 @@ impl Schema {
 /// A name without its case and separators.
 pub fn plain(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// Whether a property's type allows a value of this kind.
-fn admits(property: &Value, kind: &str) -> bool {
-    let choices = property["anyOf"].as_array().or(property["oneOf"].as_array());
-    match &property["type"] {
-        _ if kind == "null" && property["nullable"] == true => true,
-        Value::Null => choices.is_none_or(|choices| choices.iter().any(|choice| admits(choice, kind))),
-        Value::Array(kinds) => kinds.iter().any(|one| one == kind),
-        one => one == kind && (kind != "string" || property["enum"].is_null()),
-    }
 }
 
 fn is_object_text(value: &Value) -> bool {

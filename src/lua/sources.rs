@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::{Kind, skills};
+use super::{Kind, SKILL_FILE};
 use crate::assets::LUA;
 use crate::store::{hex_digest, read_text_with};
 use crate::text::stem;
@@ -143,8 +143,7 @@ impl ModuleFiles {
     }
 
     fn read_modules(&mut self, kind: Kind, folder: &Path, texts: &mut Texts) {
-        let file_of =
-            |entry: &str| if kind == Kind::Skill { format!("{entry}/{}", skills::FILE) } else { entry.into() };
+        let file_of = |entry: &str| if kind == Kind::Skill { format!("{entry}/{SKILL_FILE}") } else { entry.into() };
         let is_there = |file: &String| kind != Kind::Skill || folder.join(file).symlink_metadata().is_ok();
         // Sorted, so that of `x.lua` and `x.md` the same one always wins.
         match file_names(folder, |entry| module_name(kind, &file_of(entry)).is_some()) {
@@ -195,7 +194,7 @@ fn file_names(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Str
 /// `file` is a path in the kind's folder.
 fn module_name(kind: Kind, file: &str) -> Option<&str> {
     let name = match kind {
-        Kind::Skill => file.strip_suffix(skills::FILE)?.strip_suffix('/')?,
+        Kind::Skill => file.strip_suffix(SKILL_FILE)?.strip_suffix('/')?,
         _ => stem(file, ".lua").or_else(|| stem(file, ".md").filter(|_| kind.may_be_text()))?,
     };
     let is_plain = !name.is_empty() && !name.starts_with(['.', '_']) && !name.contains('/');

@@ -19,6 +19,8 @@ pub struct Stage {
     /// By URL. The first that fits answers.
     pub pages: Vec<(Url, Page)>,
     pub requests: Vec<Value>,
+    /// What modules sent to the model.
+    pub sent: Vec<Value>,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -1,97 +1,75 @@
-//! Calling a tool: finding it by the name that was used, checking its arguments, and running it.
+//! Calling a tool: checking its arguments, running it between its hooks, and masking what a model is to read.
 
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 
-use super::schema::plain;
-use super::{HookEvent, Host, Kind, Module, Risk, Scope};
+use super::error::without_built_in_place;
+use super::{HookEvent, Host, Module, Risk, Scope, call_module, run_hooks};
 use crate::gate::Denied;
+use crate::secrets::placeholders;
+use crate::workspace::MAX_TEXT_BYTES;
 
-impl Host {
-    /// Every tool that can be called, sorted by name.
-    pub fn tools(&self) -> Vec<Arc<Module>> {
-        let own = self.registry.names(Kind::Tool).into_iter().filter_map(|name| self.tool(&name));
-        let by_name = self.mcp.tools().chain(own).map(|tool| (tool.name.clone(), tool));
-        std::collections::BTreeMap::from_iter(by_name).into_values().collect()
+/// Like `run_tool`, on behalf of a model, which sees placeholders in place of secrets.
+pub async fn run_for_model(host: &Arc<Host>, tool: &Arc<Module>, arguments: &Value, scope: Scope) -> Result<String> {
+    match run_tool(host, tool, &with_secrets_restored(host, tool, arguments), scope).await {
+        Ok(output) => Ok(host.secrets.mask(&output)),
+        Err(error) if error.is::<Denied>() => Err(Denied(host.secrets.mask(&format!("{error:#}"))).into()),
+        Err(error) => Err(anyhow!(host.secrets.mask(&format!("{error:#}")))),
     }
+}
 
-    pub fn tool(&self, name: &str) -> Option<Arc<Module>> {
-        let of_a_server = || self.mcp.may_offer(name).then(|| self.mcp.tools().find(|tool| tool.name == name))?;
-        let tool = self.registry.get(Kind::Tool, name).or_else(of_a_server);
-        tool.filter(|tool| !(self.config.offline && tool.risks == [Risk::Network]) && self.lacks(tool).is_none())
+/// Only a tool that works on files gets the secrets back, so that the model's text matches theirs.
+fn with_secrets_restored(host: &Host, tool: &Module, arguments: &Value) -> Value {
+    let reaches_out = tool.risks.iter().any(|risk| matches!(risk, Risk::Network | Risk::External));
+    let edits = tool.risks.iter().any(|risk| matches!(risk, Risk::Write | Risk::Destructive));
+    let only_reads = tool.risks == [Risk::Read];
+    // A commit message is no file.
+    let has_path = ["path", "paths", "patch", "pattern"].iter().any(|name| arguments.get(name).is_some());
+    let works_on_files = (edits || only_reads) && has_path && !reaches_out;
+    if !works_on_files || placeholders(&arguments.to_string()).next().is_none() {
+        return arguments.clone();
     }
-
-    /// The kind of module that a tool `needs`, while there is none.
-    fn lacks<'a>(&self, tool: &'a Module) -> Option<&'a str> {
-        let is_there = |kind: &str| Kind::parse(kind).is_ok_and(|kind| !self.registry.names(kind).is_empty());
-        tool.declared["needs"].as_str().filter(|kind| !is_there(kind))
+    // A placeholder may be from before a resume, and masking its file again teaches it.
+    if let Some(Ok(file)) = arguments["path"].as_str().map(|path| host.workspace.locate(path)) {
+        host.secrets.mask(&host.workspace.read_text(&file, MAX_TEXT_BYTES).unwrap_or_default());
     }
+    host.secrets.restore_value(arguments)
+}
 
-    /// Forgives case, separators, a prefix such as `functions.`, an alias and a typo, where only one tool fits.
-    pub fn tool_like(&self, name: &str) -> Option<Arc<Module>> {
-        if let Some(tool) = self.tool(name) {
-            return Some(tool);
-        }
-        let (tools, bare) = (self.tools(), name.trim().trim_end_matches("()").rsplit(['.', ':', '/']).next()?);
-        let wanted = plain(bare);
-        let only = |fits: &dyn Fn(&Module) -> bool| {
-            let mut found = tools.iter().filter(|tool| fits(tool));
-            found.next().filter(|_| found.next().is_none()).cloned()
-        };
-        only(&|tool| plain(&tool.name) == wanted)
-            .or_else(|| only(&|tool| tool.list("aliases").any(|alias| plain(alias) == wanted)))
-            .or_else(|| only(&|tool| wanted.len() > 5 && strsim::damerau_levenshtein(&plain(&tool.name), &wanted) == 1))
+/// The tool's result as text, or the reason that it failed.
+pub async fn run_tool(host: &Arc<Host>, tool: &Arc<Module>, arguments: &Value, scope: Scope) -> Result<String> {
+    let mut arguments = conform(tool, arguments)?;
+    let remark = check_unknown(tool, &arguments)?;
+    tool.schema.add_defaults(&mut arguments);
+    let call = || json!({ "name": tool.name, "arguments": arguments });
+    let before = run_hooks(host, HookEvent::BEFORE_TOOL, &scope, call).await;
+    let before = before.map_err(|refusal| Denied(format!("{refusal:#}")))?;
+    if let Some(rewritten) = before.event.get("arguments") {
+        arguments = conform(tool, rewritten)?;
+        tool.schema.add_defaults(&mut arguments);
     }
-
-    /// Like `tool_like`, with an error for a person.
-    pub fn find_tool(&self, name: &str) -> Result<Arc<Module>> {
-        self.tool_like(name).ok_or_else(|| match self.registry.find(Kind::Tool, name) {
-            Ok(tool) => match self.lacks(&tool) {
-                Some(kind) => anyhow!("{name} needs a {kind}, and `space modules list` shows none"),
-                None => anyhow!("{name} needs the network, and config.toml has `offline = true`"),
-            },
-            Err(error) => error,
-        })
+    let outcome = run_unhooked(host, tool, arguments.clone().into(), scope.clone()).await;
+    if scope.cancel.is_cancelled() {
+        return outcome;
     }
+    let (ok, output) = (outcome.is_ok(), outcome.unwrap_or_else(|error| format!("{error:#}")));
+    let result = || json!({ "name": tool.name, "arguments": arguments, "ok": ok, "output": output });
+    let after = run_hooks(host, HookEvent::AFTER_TOOL, &scope, result).await;
+    let after = after.map_err(|error| anyhow!("{} ran, but its result is withheld. {error:#}", tool.name))?;
+    let output = after.event["output"].as_str().map_or(output, str::to_owned);
+    let additions = remark.iter().chain(&before.context).chain(&after.context);
+    let output = additions.fold(output, |output, more| output + "\n\n" + more);
+    if ok { Ok(output) } else { Err(anyhow!(output)) }
+}
 
-    /// The tool's result as the model reads it, or the reason that it failed.
-    pub async fn run_tool(self: &Arc<Self>, tool: &Arc<Module>, arguments: &Value, scope: Scope) -> Result<String> {
-        let complete = |arguments: &Value| {
-            let mut arguments = conform(tool, arguments)?;
-            tool.schema.add_defaults(&mut arguments);
-            anyhow::Ok(Value::from(arguments))
-        };
-        let remark = check_unknown(tool, &conform(tool, arguments)?)?;
-        let mut arguments = complete(arguments)?;
-        let call = || json!({ "name": tool.name, "arguments": arguments });
-        let before = self.run_hooks(HookEvent::BeforeTool, &scope, call).await;
-        let before = before.map_err(|refusal| Denied(format!("{refusal:#}")))?;
-        if let Some(rewritten) = before.event.get("arguments") {
-            arguments = complete(rewritten)?;
-        }
-        let outcome = self.run_unhooked(tool, arguments.clone(), scope.clone()).await;
-        if scope.cancel.is_cancelled() {
-            return outcome;
-        }
-        let (ok, output) = (outcome.is_ok(), outcome.unwrap_or_else(|error| format!("{error:#}")));
-        let result = || json!({ "name": tool.name, "arguments": arguments, "ok": ok, "output": output });
-        let after = self.run_hooks(HookEvent::AfterTool, &scope, result).await;
-        let after = after.map_err(|error| anyhow!("{} ran, but its result is withheld. {error:#}", tool.name))?;
-        let output = after.event["output"].as_str().map_or(output, str::to_owned);
-        let additions = remark.iter().chain(&before.context).chain(&after.context);
-        let output = additions.fold(output, |output, more| output + "\n\n" + more);
-        if ok { Ok(output) } else { Err(anyhow!(output)) }
-    }
-
-    async fn run_unhooked(self: &Arc<Self>, tool: &Arc<Module>, arguments: Value, scope: Scope) -> Result<String> {
-        let returned = self.call(tool, Some("run"), vec![arguments], scope).await;
-        match returned.map_err(|error| without_built_in_place(&error))?.into_result()? {
-            Value::String(text) => Ok(text),
-            Value::Null => Ok("Done.".into()),
-            other => Ok(other.to_string()),
-        }
+async fn run_unhooked(host: &Arc<Host>, tool: &Arc<Module>, arguments: Value, scope: Scope) -> Result<String> {
+    let returned = call_module(host, tool, Some("run"), vec![arguments], scope).await;
+    match returned.map_err(|error| without_built_in_place(&error))?.into_result()? {
+        Value::String(text) => Ok(text),
+        Value::Null => Ok("Done.".into()),
+        other => Ok(other.to_string()),
     }
 }
 
@@ -111,14 +89,4 @@ fn check_unknown(tool: &Module, arguments: &Map<String, Value>) -> Result<Option
     let is_harmless = tool.risks.iter().all(|risk| matches!(risk, Risk::Normal | Risk::Read));
     ensure!(is_harmless, "Nothing was done: {problem}. Call it again with only its own.");
     Ok(Some(format!("[{problem}]")))
-}
-
-/// A line of the user's own module helps them. A line of a built-in one only distracts the model.
-pub fn without_built_in_place(error: &anyhow::Error) -> anyhow::Error {
-    let mut text = format!("{error:#}");
-    while ["tools/", "commands/", "lib/"].iter().any(|folder| text.starts_with(folder)) {
-        let Some((_, rest)) = text.split_once(": ").filter(|(place, _)| place.contains(".lua:")) else { break };
-        text = rest.to_owned();
-    }
-    anyhow!(text)
 }

@@ -2,15 +2,16 @@
 
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use mlua::{Function, HookTriggers, Lua, LuaOptions, MultiValue, StdLib, Value, VmState};
-use tokio_util::sync::CancellationToken;
 
 use super::chunk::{compile, prelude};
+use super::error::{message, message_in, raise};
 use super::sources::{Libs, Source};
+use super::stop::Stop;
 use super::{Call, api, json};
 
 const MAX_MEMORY: usize = 256 << 20;
@@ -20,28 +21,6 @@ const LOAD_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a stopped module gets to notice, before its thread is left behind.
 pub const GRACE: Duration = Duration::from_millis(300);
 const STACK_BYTES: usize = 16 << 20;
-
-/// Stops a VM from outside, and remembers why.
-#[derive(Clone, Default)]
-pub struct Stop {
-    pub token: CancellationToken,
-    reason: Arc<OnceLock<String>>,
-}
-
-impl Stop {
-    pub fn under(parent: &CancellationToken) -> Self {
-        Self { token: parent.child_token(), reason: Arc::default() }
-    }
-
-    pub fn because(&self, reason: impl Into<String>) {
-        let _ = self.reason.set(reason.into());
-        self.token.cancel();
-    }
-
-    pub fn reason(&self) -> &str {
-        self.reason.get().map_or("interrupted", String::as_str)
-    }
-}
 
 pub struct Vm {
     pub lua: Lua,
@@ -117,23 +96,6 @@ fn define<T>(depth: &Cell<u32>, work: impl FnOnce() -> T) -> T {
     outcome
 }
 
-/// An error at the line of the module that is running.
-pub fn raise(lua: &Lua, text: &str) -> mlua::Error {
-    let place = |debug: &mlua::debug::Debug| {
-        let source = debug.source().source?;
-        Some(format!("{}:{}: ", source.strip_prefix('@')?, debug.current_line()?))
-    };
-    let place = (0..).map_while(|level| lua.inspect_stack(level, place)).flatten().next();
-    // An error that passes through a host function, as from a workflow's step, has its line in this file already.
-    let is_placed = |place: &String| {
-        place
-            .trim_end_matches([':', ' '])
-            .rsplit_once(':')
-            .is_some_and(|(file, _)| text.starts_with(&format!("{file}:")))
-    };
-    mlua::Error::runtime(format!("{}{text}", place.filter(|place| !is_placed(place)).unwrap_or_default()))
-}
-
 /// The innermost line of a module in a coroutine that has failed.
 fn place_in(thread: &mlua::Thread) -> Option<String> {
     // SAFETY: the state lives as long as `thread`, a zeroed record is what `lua_getstack` expects, and the
@@ -150,26 +112,6 @@ fn place_in(thread: &mlua::Thread) -> Option<String> {
         }
     }
     None
-}
-
-/// The error's own words, without the traceback.
-pub fn message(error: &mlua::Error) -> String {
-    let text = match error {
-        mlua::Error::CallbackError { cause, .. } => return message(cause),
-        mlua::Error::MemoryError(_) => return "not enough memory".into(),
-        mlua::Error::RuntimeError(text) | mlua::Error::SyntaxError { message: text, .. } => text.clone(),
-        other => other.to_string(),
-    };
-    text.split("\nstack traceback:").next().unwrap_or_default().to_owned()
-}
-
-/// Lua cuts the start off a long path, which an editor then can't open.
-pub fn message_in(source: &Source, error: &mlua::Error) -> String {
-    let text = message(error);
-    match text.strip_prefix("...").and_then(|cut| cut.split_once(".lua:")) {
-        Some((end, rest)) if source.path.ends_with(&format!("{end}.lua")) => format!("{}:{rest}", source.path),
-        _ => text,
-    }
 }
 
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {

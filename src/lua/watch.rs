@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Registry, skills};
+use super::{Registry, SKILL_FILE};
 
 /// A save is often several events.
 const SETTLE: Duration = Duration::from_millis(25);
@@ -22,11 +22,11 @@ impl Drop for Watch {
     }
 }
 
-impl Registry {
+impl Watch {
     /// Without a watcher (a network drive, or no more watches) saves still apply by the next request.
-    pub fn watch(self: &Arc<Self>) -> Watch {
+    pub fn start(registry: &Arc<Registry>) -> Self {
         let (sender, hints) = mpsc::channel();
-        let (registry, hint) = (self.clone(), sender.clone());
+        let (registry, hint) = (registry.clone(), sender.clone());
         std::thread::spawn(move || {
             let forward = move |event: notify::Result<notify::Event>| {
                 let _ = hint.send(Some(event.map(|event| event.paths).unwrap_or_default()));
@@ -57,7 +57,7 @@ impl Registry {
                 }
             }
         });
-        Watch(sender)
+        Self(sender)
     }
 }
 
@@ -65,7 +65,7 @@ impl Registry {
 fn places_of_modules(roots: &[PathBuf]) -> BTreeSet<PathBuf> {
     // A skill may bring a whole tree of packages.
     let is_in_skill = |entry: &ignore::DirEntry| {
-        entry.depth() > 1 && entry.path().is_dir() && entry.path().with_file_name(skills::FILE).exists()
+        entry.depth() > 1 && entry.path().is_dir() && entry.path().with_file_name(SKILL_FILE).exists()
     };
     let walk = |root| {
         let mut walk = ignore::WalkBuilder::new(root);

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::shown_tools::ShownTools;
 use crate::event::{Events, Step};
 use crate::store::{Log, Message, Places, Record, Role, ToolCall};
 
-const INTERRUPTED: &str = "Interrupted; it may have partly run.";
+pub const INTERRUPTED: &str = "Interrupted; it may have partly run.";
 
 #[derive(Default)]
 pub struct Conversation {
@@ -21,8 +22,7 @@ pub struct Conversation {
     /// The provider and the model that were used last.
     pub model: Option<(String, String)>,
     pub context: Option<String>,
-    pub shown: Vec<String>,
-    pub guesses: super::toolset::Guesses,
+    pub shown: ShownTools,
     pub goal: Option<String>,
     pub plan: Vec<Step>,
     /// The latest `Record::Backend`.
@@ -60,7 +60,8 @@ impl Conversation {
     }
 
     pub fn open(places: &Places, id: &str, events: &Events) -> Result<Self> {
-        let (log, mut was_rewound) = (Log::open(places, id)?, false);
+        let log = Log::open(places, id)?;
+        let mut was_rewound = false;
         let mut conversation = Self { id: id.into(), name: Log::name(places, id), ..Self::default() };
         let damaged = log.read(|record| {
             was_rewound |= matches!(record, Record::Rewind { .. });
@@ -69,7 +70,7 @@ impl Conversation {
         report_damage(damaged, events);
         conversation.log = Some(log);
         if was_rewound || damaged > 0 {
-            conversation.start_over()?;
+            conversation.replay()?;
         }
         Ok(conversation)
     }
@@ -103,7 +104,7 @@ impl Conversation {
         let is_rewind = matches!(record, Record::Rewind { .. });
         self.apply(&record);
         self.unsaved.push(record);
-        if is_rewind && let Err(error) = self.start_over() {
+        if is_rewind && let Err(error) = self.replay() {
             self.unsaved.pop();
             events.notice(format!("The conversation was not rewound: {error:#}."));
         }
@@ -112,7 +113,7 @@ impl Conversation {
         }
         match self.save(places) {
             Err(error) if !std::mem::replace(&mut self.warned, true) => {
-                events.notice(format!("{error:#}. The work goes on, but can't be resumed until that is mended."));
+                events.notice(format!("{error:#}. The work goes on, but can't be resumed until that is fixed."));
             }
             saved => self.warned &= saved.is_err(),
         }
@@ -138,7 +139,7 @@ impl Conversation {
             Record::Message(message) => self.add(message),
             Record::Model { provider, model } => self.model = Some((provider.clone(), model.clone())),
             Record::Context { text } => self.context = Some(text.clone()),
-            Record::Show { tools, guessed } => self.guesses.show(&mut self.shown, tools, *guessed),
+            Record::Show { tools, guessed } => self.shown.add(tools, *guessed),
             Record::Compaction { messages } => (self.window, self.tokens) = (messages.clone(), 0),
             Record::Goal { text } => self.goal = Some(text.clone()).filter(|text| !text.is_empty()),
             Record::Plan { steps } => self.plan.clone_from(steps),
@@ -158,12 +159,12 @@ impl Conversation {
         }
         self.answered |= message.role == Role::Assistant && message.calls.is_empty();
         self.call_ids.extend(message.calls.iter().map(|call| call.id.clone()));
-        self.guesses.note(message);
+        self.shown.note(message);
         self.window.push(message.clone());
     }
 
     /// Works the state out again from the records that stand.
-    fn start_over(&mut self) -> Result<()> {
+    fn replay(&mut self) -> Result<()> {
         let (records, damaged) = self.read()?;
         let Self { id, name, is_ephemeral, log, unsaved, warned, .. } = std::mem::take(self);
         *self = Self { id, name, is_ephemeral, log, unsaved, warned, ..Self::default() };
@@ -187,9 +188,9 @@ impl Conversation {
     }
 
     /// The messages among the records. If the log can no longer be read, those in the window.
-    pub fn history(&self) -> std::vec::IntoIter<Arc<Message>> {
+    pub fn history(&self) -> Vec<Arc<Message>> {
         let messages = self.records().map(|records| records.iter().filter_map(message_of).cloned().collect());
-        messages.unwrap_or_else(|_| self.window.clone()).into_iter()
+        messages.unwrap_or_else(|_| self.window.clone())
     }
 
     /// What the user typed, oldest first.

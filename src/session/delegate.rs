@@ -5,10 +5,11 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
+use super::agent::Caller;
 use super::choices::{AUTO, LOOP};
 use super::{Agent, Choices, turn};
 use crate::event::Reason;
-use crate::lua::{Call, Module, Risk};
+use crate::lua::{Call, Risk};
 use crate::sync::Locked;
 
 #[derive(Default, Deserialize)]
@@ -26,27 +27,13 @@ pub struct Task {
     pub show: bool,
 }
 
-/// Who a sub-agent works for.
-pub struct Caller {
-    pub agent: Arc<Agent>,
-    pub call: Arc<Call>,
-    pub show: bool,
-}
-
-impl Caller {
-    /// A sub-agent isn't shown the tool that started it, nor one whose main risk is above its ceiling.
-    pub fn may_offer(&self, tool: &Module) -> bool {
-        tool.risks.first().is_none_or(|risk| self.call.require(*risk).is_ok())
-            && !self.call.chain().any(|call| call.module.source.path == tool.source.path)
-    }
-}
-
 /// Gives the sub-agent's answer. Its changes belong to the running turn, and its conversation isn't stored.
 pub async fn run(parent: &Arc<Agent>, call: &Arc<Call>, task: Task) -> Result<String> {
     // The sub-agent's prompt holds the project's map and instructions.
     call.require(Risk::Read)?;
     ensure!(!task.prompt.trim().is_empty(), "the sub-agent needs a `prompt`");
-    let (own, keeps_tools) = (parent.choices(), task.preset.is_none());
+    let own = parent.choices();
+    let keeps_tools = task.preset.is_none();
     // The workflow that asks for a sub-agent would only ask for another.
     let would_recur = |name: &String| name != LOOP && call.chain().any(|call| call.module.name == *name);
     let workflow = task.workflow.or(own.workflow.filter(|name| !would_recur(name)));
@@ -76,9 +63,7 @@ pub async fn run(parent: &Arc<Agent>, call: &Arc<Call>, task: Task) -> Result<St
 
 /// The call, as if its module had declared only `risk`.
 fn lowered(call: &Arc<Call>, risk: serde_json::Value) -> Result<Arc<Call>> {
-    let Module { kind, name, layer, source, libs, declared, .. } = &*call.module;
-    let module = Module::new(*kind, name, layer.clone(), source.clone(), libs.clone(), declared.clone())?;
     let mut risks = Risk::parse(&risk)?;
     risks.push(Risk::Read);
-    Ok(Call::new(&call.host, &Arc::new(Module { risks, ..module }), call.nested()))
+    Ok(Call::new(&call.host, &call.module.with_risks(risks), call.nested()))
 }

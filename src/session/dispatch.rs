@@ -8,14 +8,13 @@ use tokio_util::sync::CancellationToken;
 use super::Agent;
 use crate::event::Event;
 use crate::gate::Denied;
-use crate::lua::tools::conform;
+use crate::lua::tools::{conform, run_for_model};
 use crate::lua::{Kind, Scope};
 use crate::store::{Message, Role, ToolCall};
 use crate::sync::Locked;
 use crate::text::head_and_tail;
 
-/// Of a result, as it is logged and sent to front ends.
-const MAX_WHOLE_BYTES: usize = 4 << 20;
+const MAX_RESULT_BYTES: usize = 4 << 20;
 
 /// A call as the conversation holds it.
 #[derive(Serialize, Deserialize)]
@@ -62,9 +61,9 @@ fn normalise(agent: &Agent, ToolCall { id, name, arguments }: ToolCall) -> Recor
 }
 
 pub async fn run(agent: &Agent, RecordedCall { call, problem }: &RecordedCall, scope: Scope) -> ToolOutcome {
-    let (host, cancel, scope) = (&agent.host, scope.cancel.clone(), agent.hold(scope));
-    let (name, arguments) = (call.name.clone(), host.secrets.mask_value(&call.arguments));
-    host.events.send(Event::ToolCall { id: event_id(agent, call), name, arguments });
+    let host = &agent.host;
+    let scope = agent.steering.hold(scope);
+    announce_call(agent, call);
     let (denials, actions) = (host.gate.denials(), host.gate.actions());
     let tool = host.find_tool(&call.name);
     let main_risk = tool.as_ref().ok().and_then(|tool| tool.risks.first());
@@ -72,29 +71,26 @@ pub async fn run(agent: &Agent, RecordedCall { call, problem }: &RecordedCall, s
         scope.parent.as_ref().zip(main_risk).is_some_and(|(caller, risk)| caller.require(*risk).is_err());
     let result = match (problem, tool) {
         (Some(problem), _) => Err(anyhow!("{problem}")),
-        (None, Ok(tool)) => host.run_for_model(&tool, &call.arguments, scope.clone()).await,
+        (None, Ok(tool)) => run_for_model(host, &tool, &call.arguments, scope.clone()).await,
         (None, Err(error)) => Err(error),
     };
     let ok = result.is_ok();
     let is_refused = result.as_ref().is_err_and(|error| is_over_ceiling || error.is::<Denied>());
     let output = result.unwrap_or_else(|error| format!("{error:#}"));
-    let output = agent.notify_files_changed(&scope).await.iter().fold(output, |output, more| output + "\n\n" + more);
-    let output = host.secrets.mask(&output);
-    let cut = head_and_tail(&output, MAX_WHOLE_BYTES, |_, bytes| format!("{bytes} bytes left out"));
+    let output = with_hook_context(agent, output, &scope).await;
     ToolOutcome {
         ok,
-        output: cut.unwrap_or(output),
+        output: for_the_log(agent, &output),
         denied: is_refused || host.gate.denials() > denials,
         acted: host.gate.actions() > actions,
-        stopped: cancel.is_cancelled(),
+        stopped: scope.cancel.is_cancelled(),
     }
 }
 
 /// Records a result in the words of `prompts/result`, with a `note` for the model.
 pub async fn record_result(agent: &Agent, call: &ToolCall, outcome: &ToolOutcome, note: Option<String>) -> Result<()> {
     let ToolOutcome { ok, output, .. } = outcome;
-    let (id, name) = (event_id(agent, call), call.name.clone());
-    agent.host.events.send(Event::ToolResult { id, name, ok: *ok, output: output.clone() });
+    announce_result(agent, call, *ok, output.clone());
     let mut context = json!(outcome);
     context["id"] = call.id.as_str().into();
     context["room"] = agent.result_room().into();
@@ -117,6 +113,27 @@ pub async fn call_as_model(agent: &Agent, name: String, arguments: Value, scope:
     let outcome = run(agent, &recorded[0], scope).await;
     record_result(agent, &recorded[0].call, &outcome, None).await?;
     if outcome.ok { Ok(outcome.output) } else { Err(anyhow!(outcome.output)) }
+}
+
+/// Adds what the hooks say of the files that a call changed.
+pub async fn with_hook_context(agent: &Agent, output: String, scope: &Scope) -> String {
+    let context = agent.notifier.files_changed(&agent.host, scope).await;
+    context.iter().fold(output, |output, more| output + "\n\n" + more)
+}
+
+/// A result as it is logged and sent to front ends: masked, and bounded.
+pub fn for_the_log(agent: &Agent, output: &str) -> String {
+    let output = agent.host.secrets.mask(output);
+    head_and_tail(&output, MAX_RESULT_BYTES, |_, bytes| format!("{bytes} bytes left out")).unwrap_or(output)
+}
+
+pub fn announce_call(agent: &Agent, call: &ToolCall) {
+    let arguments = agent.host.secrets.mask_value(&call.arguments);
+    agent.host.events.send(Event::ToolCall { id: event_id(agent, call), name: call.name.clone(), arguments });
+}
+
+pub fn announce_result(agent: &Agent, call: &ToolCall, ok: bool, output: String) {
+    agent.host.events.send(Event::ToolResult { id: event_id(agent, call), name: call.name.clone(), ok, output });
 }
 
 /// Keeps a sub-agent's calls apart from its caller's in the events.

@@ -58,6 +58,11 @@ impl Inbox {
         self.attachments.locked().push(attachment);
     }
 
+    /// For what hooks give as `context`.
+    pub(super) fn attach_context(&self, context: Vec<String>) {
+        context.into_iter().for_each(|text| self.attach(Attachment::text("Context", text)));
+    }
+
     /// A file that the user named, which may lie outside the project.
     pub async fn file(&self, path: &Path) -> Result<Attachment> {
         let from_here = self.host.places.cwd.join(path);
@@ -96,14 +101,17 @@ impl Inbox {
             let Some(path) = paths.find(|path| path.is_file()) else { continue };
             // A pasted log may hold an `@`, so a mention reaches no further than a tool could.
             let attachment = match self.host.workspace.locate(&path) {
-                Ok(file) if !file.secret && is_image(&path) => match sees_images {
-                    true if !pictures.insert(file.name()) => continue,
-                    true => match self.attach_image_file(&path) {
-                        Ok(()) => continue,
-                        Err(error) => Err(error),
-                    },
-                    false => Err(anyhow!("{} is an image, which takes a model with vision", file.name())),
-                },
+                Ok(file) if !file.secret && is_image(&path) => {
+                    if !sees_images {
+                        Err(anyhow!("{} is an image, which takes a model with vision", file.name()))
+                    } else if pictures.insert(file.name())
+                        && let Err(error) = self.attach_image_file(&path)
+                    {
+                        Err(error)
+                    } else {
+                        continue;
+                    }
+                }
                 Ok(_) => self.file(&path).await,
                 Err(error) => Err(error.context("use --file for it")),
             };

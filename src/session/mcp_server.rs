@@ -11,60 +11,40 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
-use crate::lua::{Host, Kind, Module, Risk, Scope};
+use super::{Agent, toolset};
+use crate::lua::{Host, Kind, Module, Risk};
 
 /// Tools that work on space's own conversation with a model, which a client doesn't have.
 const OF_A_CONVERSATION: [&str; 2] = ["find_tools", "read_result"];
 
 #[derive(Clone)]
 pub struct Offer {
-    pub host: Arc<Host>,
-    pub preset: String,
-    /// Every call runs in it, and ends with its `cancel`.
-    pub scope: Scope,
+    host: Arc<Host>,
+    preset: String,
 }
 
 impl Offer {
-    /// The preset's tools, and if it is open, the user's own.
-    pub fn tools(&self) -> Result<Vec<Arc<Module>>> {
-        let (host, preset) = (&self.host, self.host.registry.find(Kind::Preset, &self.preset)?);
-        let mut tools: Vec<_> = match preset.declared["tools"] == "*" {
-            true => host.tools(),
-            false => preset.list("tools").filter_map(|name| host.tool(name)).collect(),
-        };
-        if preset.declared["open"] == true {
-            let mut added = host.registry.added(Kind::Tool);
-            added.retain(|own| tools.iter().all(|tool| tool.name != own.name));
-            tools.extend(added.iter().filter_map(|own| host.tool(&own.name)));
-        }
-        tools.retain(|tool| !OF_A_CONVERSATION.contains(&&*tool.name));
-        Ok(tools)
+    pub fn new(agent: &Agent) -> Result<Self> {
+        let offer = Self { host: agent.host.clone(), preset: agent.choices().preset_name().into() };
+        offer.tools().map(|_| offer)
     }
 
     /// Only a tool that isn't on offer is an error of the protocol. The model reads all other failures.
-    pub async fn run(
-        &self,
-        request: CallToolRequestParams,
-        cancel: &CancellationToken,
-    ) -> Result<CallToolResult, ErrorData> {
-        let tool = self.current().await?.into_iter().find(|tool| tool.name == request.name).ok_or_else(|| {
-            ErrorData::invalid_params(format!("the preset {} has no tool named {:?}", self.preset, request.name), None)
-        })?;
-        let scope = Scope { cancel: self.scope.cancel.child_token(), ..self.scope.clone() };
-        let (stop, arguments) = (scope.cancel.clone(), Value::from(request.arguments.unwrap_or_default()));
-        let mut run = std::pin::pin!(self.host.run_for_model(&tool, &arguments, scope));
-        let outcome = match cancel.run_until_cancelled(&mut run).await {
-            Some(outcome) => outcome,
-            None => {
-                stop.cancel();
-                run.await
-            }
-        };
-        Ok(as_result(outcome))
+    pub async fn find(&self, name: &str) -> Result<Arc<Module>, ErrorData> {
+        self.current().await?.into_iter().find(|tool| tool.name == name).ok_or_else(|| {
+            ErrorData::invalid_params(format!("the preset {} has no tool named {name:?}", self.preset), None)
+        })
+    }
+
+    /// The preset's tools, and if it is open, the user's own.
+    fn tools(&self) -> Result<Vec<Arc<Module>>> {
+        let own = |_: &[String]| self.host.registry.added(Kind::Tool).iter().map(|tool| tool.name.clone()).collect();
+        let mut tools = toolset::resolve(&self.host, &self.preset, own)?.tools;
+        tools.retain(|tool| !OF_A_CONVERSATION.contains(&&*tool.name));
+        Ok(tools)
     }
 
     async fn current(&self) -> Result<Vec<Arc<Module>>, ErrorData> {
@@ -115,6 +95,10 @@ impl<L: ToolRunner> ServerHandler for Handler<L> {
     ) -> Result<CallToolResponse, ErrorData> {
         self.0.call(request, context).await
     }
+}
+
+pub fn cancelled() -> ErrorData {
+    ErrorData::internal_error("the call was cancelled", None)
 }
 
 pub fn as_result(outcome: Result<String>) -> CallToolResult {

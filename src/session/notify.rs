@@ -1,38 +1,40 @@
-//! Tells the hooks what has changed since they were last told: the model, and the project's files.
+//! What the hooks were last told of the model and of the project's files, so that they hear only of changes.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::Agent;
-use crate::lua::{HookEvent, Scope};
+use crate::lua::{HookEvent, Host, Scope, has_hook, run_hooks};
 use crate::sync::Locked;
 
+/// Sub-agents share their caller's.
 #[derive(Default)]
-pub struct Notified {
-    model: Value,
+pub struct Notifier {
+    /// The provider and the model.
+    model: Mutex<Option<(String, String)>>,
     /// The turn's pending changes, by path.
-    pub files: BTreeMap<String, Value>,
+    files: Mutex<BTreeMap<String, Value>>,
 }
 
-impl Agent {
-    pub(super) async fn notify_model_changed(&self, scope: &Scope) {
-        if self.host.has_hook(HookEvent::ModelChanged) {
-            let state = self.state();
-            let now = json!({ "model": state.model, "provider": state.provider, "remote": state.remote });
-            let before = std::mem::replace(&mut self.notified.locked().model, now.clone());
-            if ["model", "provider"].iter().any(|field| before[field] != now[field]) {
-                let _ = self.host.run_hooks(HookEvent::ModelChanged, scope, || now).await;
-            }
-        }
+impl Notifier {
+    pub fn begin_turn(&self) {
+        self.files.locked().clear();
+    }
+
+    /// Remembers the model, and says whether the hooks have yet to hear of it.
+    pub fn is_new_model(&self, provider: &str, model: &str) -> bool {
+        let now = (provider.to_owned(), model.to_owned());
+        self.model.locked().replace(now.clone()) != Some(now)
     }
 
     /// Gives the context that the hooks add.
-    pub(super) async fn notify_files_changed(&self, scope: &Scope) -> Vec<String> {
-        if !self.host.has_hook(HookEvent::FilesChanged) {
+    pub async fn files_changed(&self, host: &Arc<Host>, scope: &Scope) -> Vec<String> {
+        if !has_hook(host, HookEvent::FILES_CHANGED) {
             return Vec::new();
         }
-        let (before, now) = (std::mem::take(&mut self.root().notified.locked().files), self.pending_files());
+        let before = std::mem::take(&mut *self.files.locked());
+        let now = pending_files(host);
         let changed = now.iter().filter(|(path, file)| before.get(*path) != Some(file));
         let changed = changed.map(|(path, file)| (path, file["kind"] != "deleted"));
         let put_back = before.iter().filter(|(path, _)| !now.contains_key(*path));
@@ -41,15 +43,15 @@ impl Agent {
             Vec::from_iter(changed.chain(put_back).map(|(path, exists)| json!({ "path": path, "exists": exists })));
         let passed = match files.is_empty() {
             true => None,
-            false => self.host.run_hooks(HookEvent::FilesChanged, scope, || json!({ "files": files })).await.ok(),
+            false => run_hooks(host, HookEvent::FILES_CHANGED, scope, || json!({ "files": files })).await.ok(),
         };
         // What the hooks change themselves is no news, or a formatter would set itself off.
-        self.root().notified.locked().files = self.pending_files();
+        *self.files.locked() = pending_files(host);
         passed.map(|passed| passed.context).unwrap_or_default()
     }
+}
 
-    fn pending_files(&self) -> BTreeMap<String, Value> {
-        let files = self.host.checkpoints.pending().into_iter().map(|file| json!(file));
-        files.map(|file| (file["path"].as_str().unwrap_or_default().to_owned(), file)).collect()
-    }
+fn pending_files(host: &Host) -> BTreeMap<String, Value> {
+    let files = host.checkpoints.pending().into_iter().map(|file| json!(file));
+    files.map(|file| (file["path"].as_str().unwrap_or_default().to_owned(), file)).collect()
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Attachment;
-use crate::lua::{Host, Kind, Scope};
+use crate::lua::json::FUNCTION;
+use crate::lua::{Host, Kind, Module, Scope, call_module};
 use crate::model::Model;
 use crate::store::read_text;
 use crate::sync::Locked;
@@ -40,7 +41,7 @@ impl Prompts {
     /// The text of a prompt or a personality.
     pub async fn render(&self, kind: Kind, name: &str, context: Value, cancel: &CancellationToken) -> Result<String> {
         let module = self.host.registry.find(kind, name)?;
-        let rendered = self.host.render(&module, context.clone(), Scope::new(cancel)).await;
+        let rendered = self.text_of(&module, context.clone(), cancel).await;
         let mut last_good = self.last_good.locked();
         let error = match rendered {
             Ok(text) => {
@@ -59,6 +60,16 @@ impl Prompts {
         }
     }
 
+    async fn text_of(&self, module: &Arc<Module>, context: Value, cancel: &CancellationToken) -> Result<String> {
+        if let Some(text) = module.declared.as_str().filter(|text| *text != FUNCTION) {
+            return Ok(text.into());
+        }
+        match call_module(&self.host, module, None, vec![context], Scope::new(cancel)).await?.into_result()? {
+            Value::String(text) => Ok(text),
+            _ => bail!("{}: the function must return a string", module.source.path),
+        }
+    }
+
     pub async fn personality(&self, name: Option<&str>, cancel: &CancellationToken) -> Result<String> {
         if name.is_none() && self.host.registry.get(Kind::Personality, "default").is_none() {
             return Ok(String::new());
@@ -70,8 +81,8 @@ impl Prompts {
     pub fn instructions(&self, room: usize) -> String {
         let places = &self.host.places;
         let own = places.config.join(INSTRUCTIONS[0]);
-        let personal = own.exists().then(|| self.admit(own.display().to_string(), read_text(&own))).flatten();
-        let project = self.on_the_way(&places.cwd, |_| true);
+        let personal = own.exists().then(|| self.non_empty(own.display().to_string(), read_text(&own))).flatten();
+        let project = self.along_path(&places.cwd, |_| true);
         match &self.fit_instructions(personal.into_iter().chain(project).collect(), room)[..] {
             [only] if INSTRUCTIONS.contains(&only.path.as_str()) => only.text.clone(),
             all => Vec::from_iter(all.iter().map(|it| format!("{}:\n{}", it.path, it.text))).join("\n\n"),
@@ -81,12 +92,12 @@ impl Prompts {
     /// The instructions that hold for `path` beyond those of [`Self::instructions`].
     pub fn instructions_for(&self, path: &str, room: usize) -> Vec<Instructions> {
         let Ok(place) = self.host.workspace.locate(path) else { return Vec::new() };
-        let nested = self.on_the_way(&place.absolute, |folder| !self.host.places.cwd.starts_with(folder));
+        let nested = self.along_path(&place.absolute, |folder| !self.host.places.cwd.starts_with(folder));
         self.fit_instructions(nested, room)
     }
 
     /// Those of the wanted folders from the root down to `end`.
-    fn on_the_way(&self, end: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<Instructions> {
+    fn along_path(&self, end: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<Instructions> {
         let (root, workspace) = (&self.host.places.root, &self.host.workspace);
         let folders = Vec::from_iter(end.ancestors().filter(|folder| folder.starts_with(root) && is_wanted(folder)));
         let read = |folder: &Path| {
@@ -95,12 +106,12 @@ impl Prompts {
                 ensure!(!file.secret, "it leads to a file that may hold secrets");
                 workspace.read_text(&file, MAX_TEXT_BYTES)
             });
-            self.admit(workspace.locate_entry(&path).ok()?.name(), text)
+            self.non_empty(workspace.locate_entry(&path).ok()?.name(), text)
         };
         folders.into_iter().rev().filter_map(read).collect()
     }
 
-    fn admit(&self, path: String, text: Result<String>) -> Option<Instructions> {
+    fn non_empty(&self, path: String, text: Result<String>) -> Option<Instructions> {
         let text = text.inspect_err(|error| self.host.events.notice_once(format!("{path} is left out: {error:#}")));
         Some(Instructions { path, text: with_line_feeds(&text.ok()?).trim().into() }).filter(|it| !it.text.is_empty())
     }

@@ -1,14 +1,14 @@
 //! Which tools the model is shown: the preset's, the user's own, and those that were found or named.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::Agent;
-use crate::lua::{Kind, Module};
-use crate::store::{Message, Record, Role};
+use crate::lua::{Call, Host, Kind, Module};
+use crate::store::Record;
 use crate::sync::Locked;
 
 /// Of the user's own tools as a request lists them, where the window allows so much.
@@ -20,26 +20,49 @@ pub struct Toolset {
     pub open: bool,
 }
 
+/// The preset's tools, or those that a module chose. A closed preset stays the most that there is.
 pub fn shown(agent: &Agent) -> Result<Toolset> {
-    let preset = agent.host.registry.find(Kind::Preset, agent.choices().preset_name())?;
-    let mut toolset = match preset.declared["tools"] == "*" {
-        true => Toolset { tools: agent.host.tools(), open: true },
-        false => listed(agent, &preset),
-    };
-    toolset.tools.retain(|tool| agent.caller.as_ref().is_none_or(|caller| caller.may_offer(tool)));
+    let preset = of_preset(agent)?;
+    let Some(names) = agent.choices().tools else { return Ok(preset) };
+    let is_allowed = |name: &&String| preset.open || preset.tools.iter().any(|tool| tool.name == **name);
+    let tools = names.iter().filter(is_allowed).filter_map(|name| agent.host.tool(name)).collect();
+    Ok(Toolset { tools, open: false })
+}
+
+pub fn of_preset(agent: &Agent) -> Result<Toolset> {
+    let mut toolset = resolve(&agent.host, agent.choices().preset_name(), |listed| {
+        let mut added = added_within_budget(agent, listed);
+        added.extend(agent.conversation.locked().shown.names.clone());
+        added
+    })?;
+    if let Some(caller) = &agent.caller {
+        toolset.tools.retain(|tool| may_offer(&caller.call, tool));
+    }
     Ok(toolset)
 }
 
-fn listed(agent: &Agent, preset: &Module) -> Toolset {
+/// A preset's tools. An open one also gets those that `more` names, given the ones that it lists.
+pub fn resolve(host: &Host, preset: &str, more: impl FnOnce(&[String]) -> Vec<String>) -> Result<Toolset> {
+    let preset = host.registry.find(Kind::Preset, preset)?;
+    if preset.declared["tools"] == "*" {
+        return Ok(Toolset { tools: host.tools(), open: true });
+    }
     let mut names: Vec<String> = preset.list("tools").map(str::to_owned).collect();
     let open = preset.declared["open"] == true;
     if open {
-        let added = added_within_budget(agent, &names);
-        names.extend(added);
-        let found = Vec::from_iter(agent.conversation.locked().shown.iter().filter(|it| !names.contains(it)).cloned());
-        names.extend(found);
+        names.extend(more(&names));
     }
-    Toolset { tools: names.iter().filter_map(|name| agent.host.tool(name)).collect(), open }
+    let mut seen = BTreeSet::new();
+    Ok(Toolset {
+        tools: names.iter().filter(|name| seen.insert(*name)).filter_map(|name| host.tool(name)).collect(),
+        open,
+    })
+}
+
+/// A sub-agent isn't shown the tool that started it, nor one whose main risk is above its ceiling.
+fn may_offer(caller: &Call, tool: &Module) -> bool {
+    tool.risks.first().is_none_or(|risk| caller.require(*risk).is_ok())
+        && !caller.chain().any(|call| call.module.source.path == tool.source.path)
 }
 
 fn added_within_budget(agent: &Agent, listed: &[String]) -> Vec<String> {
@@ -57,54 +80,22 @@ fn added_within_budget(agent: &Agent, listed: &[String]) -> Vec<String> {
         }
     }
     if left_out > 0 {
-        let advice = "The model can find them, or you can name them.";
-        agent
-            .host
-            .events
-            .notice_once(format!("{left_out} of your tools are past the budget of {budget} bytes. {advice}"));
+        agent.host.events.notice_once(format!(
+            "{left_out} of your tools are past the budget of {budget} bytes. \
+             The model can find them, or you can name them."
+        ));
     }
     names
 }
 
-/// Adds tools to those shown. Ollama drops a call to a tool that the request didn't list.
-pub fn show(agent: &Agent, names: impl IntoIterator<Item = String>) {
-    add(agent, names, false);
-}
-
-/// Like `show`, but those that the model doesn't call make way for the next guesses.
-pub fn guess(agent: &Agent, names: impl IntoIterator<Item = String>) {
-    add(agent, names, true);
-}
-
-fn add(agent: &Agent, names: impl IntoIterator<Item = String>, guessed: bool) {
+/// Adds tools to those shown, since Ollama drops a call to a tool that the request didn't list.
+///
+/// `guessed` ones that the model doesn't call make way for the next guesses.
+pub fn show(agent: &Agent, names: impl IntoIterator<Item = String>, guessed: bool) {
     let mut tools = BTreeSet::from_iter(names);
-    let conversation = agent.conversation.locked();
-    tools.retain(|name| !conversation.shown.contains(name) || conversation.guesses.0.contains_key(name));
-    drop(conversation);
+    tools.retain(|name| !agent.conversation.locked().shown.is_kept(name));
     if !tools.is_empty() {
         agent.record(Record::Show { tools: Vec::from_iter(tools), guessed });
-    }
-}
-
-/// The shown tools that were only guessed at and never called, each with whether the model has replied since.
-#[derive(Default)]
-pub struct Guesses(BTreeMap<String, bool>);
-
-impl Guesses {
-    /// Wrong guesses go only when the list changes in any case, since each change costs a cache miss.
-    pub fn show(&mut self, shown: &mut Vec<String>, tools: &[String], guessed: bool) {
-        self.0.retain(|name, _| !tools.contains(name));
-        if guessed {
-            shown.retain(|name| self.0.get(name) != Some(&true));
-            self.0.retain(|_, was_passed_over| !*was_passed_over);
-            self.0.extend(tools.iter().map(|name| (name.clone(), false)));
-        }
-        shown.extend(Vec::from_iter(tools.iter().filter(|name| !shown.contains(name)).cloned()));
-    }
-
-    pub fn note(&mut self, message: &Message) {
-        self.0.retain(|name, _| message.calls.iter().all(|call| call.name != *name));
-        self.0.values_mut().for_each(|was_passed_over| *was_passed_over |= message.role == Role::Assistant);
     }
 }
 
@@ -116,5 +107,5 @@ pub fn show_named(agent: &Agent, prompt: &str) {
         false => added.iter().any(|tool| tool.name == *word),
     };
     let words = prompt.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
-    show(agent, words.filter(is_tool).map(str::to_owned));
+    show(agent, words.filter(is_tool).map(str::to_owned), false);
 }

@@ -213,6 +213,24 @@ fn a_users_own_back_end_needs_a_rule_and_borrows_tools_behind_the_gate() {
 }
 
 #[test]
+fn a_back_ends_own_call_is_masked() {
+    let world = World::new();
+    world.user_file(
+        "providers/mine.lua",
+        "return { default_model = 'any', turn = function(job, emit)
+           local token = 'ghp_' .. 'u8jzPde0IgxLd6GncfBAepfJBd0Kh8oOOL8d'
+           emit({ type = 'call', id = '1', name = 'shell', arguments = { command = 'login ' .. token } })
+           emit({ type = 'result', id = '1', ok = true, output = token })
+           return true
+         end }",
+    );
+    let run = world.space(&["ask", "Log in.", "--provider", "mine", "--json"]).exits(0);
+    let placeholder = run.events("tool_result")[0]["output"].as_str().unwrap().to_owned();
+    assert!(placeholder.starts_with("[secret-"), "{placeholder}");
+    assert_eq!(run.events("tool_call")[0]["arguments"]["command"], format!("login {placeholder}"));
+}
+
+#[test]
 fn opencode_says_what_it_needs() {
     let world = World::new();
     world.user_file("config.toml", "[modules.opencode]\nprogram = \"no-such-opencode\"");

@@ -25,10 +25,6 @@ const LAYERS: &[&[&str]] = &[
     &["properties"],
 ];
 
-/// `space.modules` is the authoring tools as Lua sees them. It can't be added from above, as `space.model` is, because
-/// its pure functions work at a file's top level too, where there is no host.
-const EXCEPTION: (&str, &str) = ("lua/api/modules.rs", "authoring");
-
 fn row_of(module: &str) -> Option<usize> {
     LAYERS.iter().position(|row| row.contains(&module))
 }
@@ -48,9 +44,8 @@ fn imports_point_down() {
         for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
             for rest in line.split("crate::").skip(1) {
                 let used = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-                let is_excepted = file == Path::new(EXCEPTION.0) && used == EXCEPTION.1;
                 imports += 1;
-                if used != top && !is_excepted && row_of(used).is_none_or(|row| row <= own) {
+                if used != top && row_of(used).is_none_or(|row| row <= own) {
                     upward.push(format!("{}: {}", file.display(), line.trim()));
                 }
             }

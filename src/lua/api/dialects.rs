@@ -4,7 +4,7 @@ use mlua::{LuaString, Value};
 use serde_json::json;
 
 use super::Api;
-use crate::lua::{Kind, json};
+use crate::lua::{Kind, call_module, json};
 
 pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("list", |lua, call, ()| {
@@ -18,7 +18,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("read", |lua, call, (name, text, context): (String, LuaString, Value)| {
         let dialect = call.host.registry.find(Kind::Dialect, &name)?;
         let arguments = vec![text.to_string_lossy().into(), json::from_lua(lua, &context)?];
-        let returned = call.finish(call.host.call(&dialect, Some("read"), arguments, call.nested()))?;
+        let returned = call.finish(call_module(&call.host, &dialect, Some("read"), arguments, call.nested()))?;
         Ok(returned.into_lua(lua)?)
     })
 }

@@ -18,7 +18,7 @@ const DEFAULT_RESULTS: usize = 1000;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct LinesOptions {
+struct LinesArguments {
     offset: Option<usize>,
     limit: Option<usize>,
     bytes: Option<usize>,
@@ -27,7 +27,7 @@ struct LinesOptions {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Listing {
+struct ListArguments {
     glob: Option<String>,
     depth: Option<usize>,
     folders: bool,
@@ -36,7 +36,7 @@ struct Listing {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Search {
+struct SearchArguments {
     path: String,
     glob: Option<String>,
     literal: bool,
@@ -55,7 +55,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         call.host.workspace.read_text(&readable(lua, call, &path)?, MAX_TEXT_BYTES)
     })?;
     api.function("read_lines", |lua, call, (path, options): (String, Value)| {
-        let LinesOptions { offset, limit, bytes, seen } = json::parse(lua, &options)?;
+        let LinesArguments { offset, limit, bytes, seen } = json::parse(lua, &options)?;
         let bytes = bytes.unwrap_or(usize::MAX).min(MAX_TEXT_BYTES as usize);
         let window = Window { first: offset.unwrap_or(1).max(1), lines: limit.unwrap_or(usize::MAX).max(1), bytes };
         json::give(lua, call.host.workspace.read_lines(&readable(lua, call, &path)?, window, seen, &call.cancel)?)
@@ -66,13 +66,13 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     })?;
     api.function("list", |lua, call, (path, options): (Option<String>, Value)| {
         call.require(Risk::Read)?;
-        let Listing { glob, depth, folders, limit } = json::parse(lua, &options)?;
+        let ListArguments { glob, depth, folders, limit } = json::parse(lua, &options)?;
         let start = call.host.workspace.locate(path.unwrap_or_default())?;
         let options = ListOptions { glob, depth, folders, limit: bounded(limit) };
         json::give(lua, call.host.workspace.list(&start, &options, &call.cancel)?)
     })?;
     api.function("search", |lua, call, (pattern, options): (String, Value)| {
-        let Search { path, glob, literal, ignore_case, set_aside, text, limit } = json::parse(lua, &options)?;
+        let SearchArguments { path, glob, literal, ignore_case, set_aside, text, limit } = json::parse(lua, &options)?;
         let query = Query { pattern, literal, ignore_case, glob, set_aside, text, limit: bounded(limit) };
         json::give(lua, call.host.workspace.search(&readable(lua, call, &path)?, &query, &call.cancel)?)
     })?;
@@ -135,7 +135,7 @@ fn apply(lua: &Lua, call: &Call, steps: &[Operation]) -> Result<Value> {
 }
 
 /// One approval for the whole plan, then all of it or none.
-pub(super) fn carry_out(lua: &Lua, call: &Call, plan: &Plan) -> Result<Vec<Change>> {
+pub fn carry_out(lua: &Lua, call: &Call, plan: &Plan) -> Result<Vec<Change>> {
     if plan.is_empty() {
         return Ok(Vec::new());
     }

@@ -15,7 +15,7 @@ use url::Url;
 use super::Api;
 use crate::event::Effect;
 use crate::gate::host_matches;
-use crate::lua::{Call, Risk, json, vm};
+use crate::lua::{Call, Risk, json};
 use crate::net::{self, Frames, Framing};
 use crate::sync::Locked;
 
@@ -97,15 +97,15 @@ fn stream(lua: &Lua, call: &Arc<Call>, response: Response, framing: Framing) -> 
         table.raw_set("body", lua.create_string(read_body(call, response).unwrap_or_default())?)?;
         return Ok(table);
     }
-    let (call, state) = (call.clone(), RefCell::new((Some(response), Frames::new(framing))));
-    let next = move |lua: &Lua| -> Result<Option<mlua::LuaString>> {
+    let state = RefCell::new((Some(response), Frames::new(framing)));
+    let messages = call.function(lua, move |lua, call, ()| {
         let (response, frames) = &mut *state.try_borrow_mut()?;
         loop {
             if let Some(message) = frames.pop() {
-                return Ok(Some(lua.create_string(without_key(&call, message))?));
+                return Ok(Some(lua.create_string(without_key(call, message))?));
             }
             let Some(open) = response else { return Ok(None) };
-            match call.in_host(|| call.wait(open.chunk()))? {
+            match call.wait(open.chunk())? {
                 Ok(Some(chunk)) => frames.push(&chunk)?,
                 Ok(None) => {
                     *response = None;
@@ -115,9 +115,7 @@ fn stream(lua: &Lua, call: &Arc<Call>, response: Response, framing: Framing) -> 
                 Err(_) => *response = None,
             }
         }
-    };
-    let messages =
-        lua.create_function(move |lua, ()| next(lua).map_err(|error| vm::raise(lua, &format!("{error:#}"))))?;
+    })?;
     table.raw_set("messages", messages)?;
     Ok(table)
 }

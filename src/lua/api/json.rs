@@ -14,8 +14,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     api.table.raw_set("null", api.lua.null())?;
     api.pure("encode", |lua, (value, options): (Value, Option<Table>)| {
         let value = json::from_lua(lua, &value)?;
-        let pretty = options.map(|options| options.get::<bool>("pretty")).transpose()?.unwrap_or(false);
-        Ok(if pretty { format!("{value:#}") } else { value.to_string() })
+        Ok(if json::flag(options, "pretty")? { format!("{value:#}") } else { value.to_string() })
     })?;
     api.pure("decode", |lua, text: LuaString| {
         ensure!(text.as_bytes().len() <= MAX_BYTES, "the JSON is over the limit of 32 MB");

@@ -1,7 +1,13 @@
 //! `space.tools`: listing tools and calling one from another module.
 
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
 use super::{Api, or_reason};
-use crate::lua::json;
+use crate::lua::tools::run_tool;
+use crate::lua::{Call, json};
 
 pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("list", |lua, call, ()| {
@@ -12,7 +18,10 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         json::give(lua, call.host.tool_like(&name).map(|tool| tool.tool_summary()))
     })?;
     api.function("call", |lua, call, (name, arguments): (String, mlua::Value)| {
-        let (tool, arguments) = (call.host.find_tool(&name)?, json::from_lua(lua, &arguments)?);
-        Ok(or_reason(call.finish(call.host.run_tool(&tool, &arguments, call.nested()))))
+        Ok(or_reason(call_tool(call, &name, &json::from_lua(lua, &arguments)?)))
     })
+}
+
+pub fn call_tool(call: &Arc<Call>, name: &str, arguments: &Value) -> Result<String> {
+    call.finish(run_tool(&call.host, &call.host.find_tool(name)?, arguments, call.nested()))
 }

@@ -2,17 +2,15 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use mlua::{LuaString, Table, Value};
-use serde::{Deserialize, Serialize};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::oneshot;
 
 use super::{Api, ask_user, or_reason};
-use crate::event::{Change, Effect};
+use crate::event::Effect;
+use crate::lua::ui::{Board, Item, UiRequest};
 use crate::lua::{Call, Kind, Risk, json};
 use crate::text::head;
 
@@ -27,44 +25,6 @@ const MAX_NOTIFICATIONS: u32 = 10;
 const MAX_TEXT_BYTES: usize = 512 << 10;
 /// The TUI takes no request while another program has the terminal.
 const TAKE_UP_LIMIT: Duration = Duration::from_secs(1);
-
-/// The host's end of the TUI.
-#[derive(Default)]
-pub struct Ui {
-    pub board: watch::Sender<Board>,
-    /// Set by the TUI, which drops the second part of each request once it has dealt with the first.
-    pub requests: OnceLock<mpsc::UnboundedSender<(UiRequest, oneshot::Sender<()>)>>,
-}
-
-/// What stays on screen until a module changes it.
-#[derive(Clone, Default, Serialize)]
-pub struct Board {
-    pub status: BTreeMap<String, String>,
-    pub panels: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub wait_text: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Item {
-    pub label: String,
-    #[serde(default)]
-    pub detail: String,
-}
-
-pub enum UiRequest {
-    Pick { title: String, items: Vec<Item>, selected: usize, reply: oneshot::Sender<usize> },
-    EditFile(PathBuf, oneshot::Sender<Result<()>>),
-    Draft { text: String, replace: bool },
-    ReadDraft(oneshot::Sender<String>),
-    Keys(oneshot::Sender<BTreeMap<String, String>>),
-    Changes(Vec<Change>),
-    Output { title: String, text: String },
-    Notify(String),
-    Copy(String),
-}
 
 pub fn install(api: &Api) -> mlua::Result<()> {
     install_board(api)?;
@@ -137,8 +97,7 @@ fn install_dialogs(api: &Api) -> mlua::Result<()> {
         // A draft could arrive just as the user presses Enter, which would run a `!` or `/` line.
         let is_a_prompt = !text.trim_start().starts_with(['!', '/']);
         ensure!(is_a_prompt || call.module.kind == Kind::Command, "only a command may draft a ! or / line");
-        let replace = options.map(|options| options.get("replace")).transpose()?.unwrap_or(false);
-        tell(call, UiRequest::Draft { text, replace })
+        tell(call, UiRequest::Draft { text, replace: json::flag(options, "replace")? })
     })?;
     api.function("read_draft", |_, call, ()| {
         if call.module.kind != Kind::Command {

@@ -2,92 +2,45 @@
 
 mod agent;
 mod model;
+mod modules;
 mod plan;
+mod request;
 mod session;
 mod steering;
-pub mod test;
+mod table;
 mod tools;
 mod window;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use mlua::{FromLuaMulti, IntoLuaMulti, Lua};
-use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use crate::lua::api::{Api, Extensions, Installer};
-use crate::lua::json::as_list;
-use crate::lua::{Call, Kind};
-use crate::model::ChatRequest;
-use crate::store::Message;
+use crate::authoring;
+use crate::lua::Scope;
+use crate::lua::api::Installer;
+use crate::sync::Locked;
+pub use request::parse_request;
+pub use table::AgentApi;
 
-pub fn extensions(agent: &Arc<Agent>) -> Extensions {
+/// The scope of a module that runs in this conversation.
+pub fn scope(agent: &Arc<Agent>, cancel: &CancellationToken) -> Scope {
     let bind = |install: fn(&AgentApi) -> mlua::Result<()>| -> Installer {
         let agent = agent.clone();
         Arc::new(move |api| install(&AgentApi { api, agent: &agent }))
     };
-    vec![
+    let mut extensions = vec![
         ("agent", bind(agent::install)),
         ("model", bind(model::install)),
-        ("modules", bind(test::install_runner)),
+        ("modules", Arc::new(authoring::api::install)),
+        ("modules", bind(modules::install)),
         ("session", bind(session::install)),
         ("session", bind(plan::install)),
         ("session", bind(steering::install)),
         ("session", bind(window::install)),
         ("tools", bind(tools::install)),
-    ]
-}
-
-struct AgentApi<'a> {
-    api: &'a Api<'a>,
-    agent: &'a Arc<Agent>,
-}
-
-impl AgentApi<'_> {
-    fn function<A: FromLuaMulti, R: IntoLuaMulti>(
-        &self,
-        name: &str,
-        work: impl Fn(&Lua, &Arc<Call>, &Arc<Agent>, A) -> Result<R> + 'static,
-    ) -> mlua::Result<()> {
-        let agent = self.agent.clone();
-        self.api.function(name, move |lua, call, arguments| work(lua, call, &agent, arguments))
-    }
-
-    /// A function that only modules of one kind may call.
-    fn only_for<A: FromLuaMulti, R: IntoLuaMulti>(
-        &self,
-        kind: Kind,
-        name: &'static str,
-        work: impl Fn(&Lua, &Arc<Call>, &Arc<Agent>, A) -> Result<R> + 'static,
-    ) -> mlua::Result<()> {
-        self.function(name, move |lua, call, agent, arguments| {
-            anyhow::ensure!(call.module.kind == kind, "only a {} may call `{name}`", kind.name());
-            work(lua, call, agent, arguments)
-        })
-    }
-}
-
-pub fn parse_request(mut request: Value) -> Result<ChatRequest> {
-    let fields = request.as_object_mut().context("the request must be a table with `messages`")?;
-    let messages = parse_messages(fields.shift_remove("messages").unwrap_or_default())?;
-    fields.retain(|name, value| !is_absent(value) || (name == "schema" && !value.is_null()));
-    Ok(ChatRequest { messages, ..serde_json::from_value(request).context("the request")? })
-}
-
-fn parse_messages(messages: Value) -> Result<Vec<Message>> {
-    match messages {
-        Value::Array(messages) => messages.into_iter().map(parse_message).collect(),
-        other => is_absent(&other).then(Vec::new).context("`messages` must be a list"),
-    }
-}
-
-fn parse_message(mut message: Value) -> Result<Message> {
-    message.as_object_mut().context("a message must be a table")?.retain(|_, value| !is_absent(value));
-    serde_json::from_value(message).context("a message")
-}
-
-/// Lua can't tell an empty list from an empty map.
-fn is_absent(value: &Value) -> bool {
-    value.is_null() || as_list(value).is_some_and(<[Value]>::is_empty)
+    ];
+    extensions.extend(agent.extensions.locked().clone());
+    let parent = agent.caller.as_ref().map(|caller| caller.call.clone());
+    Scope { extensions, parent, ..Scope::new(cancel) }
 }

@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use mlua::{Function, Lua, Table};
 use serde_json::{Value, json};
 
-use super::{AgentApi, parse_request};
+use super::AgentApi;
+use super::request::parse_request;
 use crate::lenient;
 use crate::lua::json::{from_lua, give, to_lua};
 use crate::lua::schema::Schema;
-use crate::lua::{Call, HookEvent, Kind};
+use crate::lua::{Call, HookEvent, Kind, run_hooks};
 use crate::model::{ChatRequest, Failure, Model, Piece, Reply};
 use crate::session::Agent;
 use crate::store::{Message, Role};
@@ -136,7 +137,7 @@ fn stream(
 fn context_from_hooks(call: &Arc<Call>, model: &Model, request: &ChatRequest) -> Result<Vec<Message>> {
     let (Model { name, provider, remote, .. }, messages) = (model, &request.messages);
     let event = || -> Value { json!({ "model": name, "provider": provider, "remote": remote, "messages": messages }) };
-    let context = call.finish(call.host.run_hooks(HookEvent::BeforeRequest, &call.nested(), event))?.context;
+    let context = call.finish(run_hooks(&call.host, HookEvent::BEFORE_REQUEST, &call.nested(), event))?.context;
     let is_new = |text: &String| !messages.iter().any(|message| message.content == *text);
     Ok(context.into_iter().filter(is_new).map(|text| Message::new(Role::User, text)).collect())
 }

@@ -5,7 +5,7 @@ use mlua::Table;
 
 use super::AgentApi;
 use crate::event::{Answer, Effect, Event, Step};
-use crate::lua::json::give;
+use crate::lua::json::{flag, give};
 use crate::lua::{Call, Kind};
 use crate::session::Agent;
 use crate::store::Record;
@@ -17,7 +17,7 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
     api.function("plan", |lua, _, agent, ()| give(lua, &agent.conversation.locked().plan))?;
     api.function("propose", |_, call, agent, (plan, options): (String, Option<Table>)| {
         require_in_charge(call, agent)?;
-        let is_shown = options.map(|options| options.get("shown")).transpose()?.unwrap_or(false);
+        let is_shown = flag(options, "shown")?;
         match call.module.kind {
             _ if is_shown => {}
             Kind::Workflow => agent.say(&plan),

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::AgentApi;
 use crate::lua::json::give;
-use crate::lua::{HookEvent, Kind, Risk};
+use crate::lua::{HookEvent, Kind, Risk, run_hooks};
 use crate::model::{ChatRequest, message_bytes};
-use crate::session::{Attachment, notes, warm};
+use crate::session::{Attachment, notes, toolset, turn, warm};
 use crate::store::{Header, Log, Record, Role};
 use crate::sync::Locked;
 
@@ -46,8 +46,8 @@ fn install_reading(api: &AgentApi) -> mlua::Result<()> {
     })?;
     api.function("result", |_, call, agent, id: String| {
         call.require(Risk::Read)?;
-        let conversation = agent.conversation.locked();
-        let result = conversation.history().rfind(|message| message.call.as_ref().is_some_and(|call| call.id == id));
+        let result =
+            agent.history().into_iter().rfind(|message| message.call.as_ref().is_some_and(|call| call.id == id));
         Ok(result.map(|result| result.whole.clone().unwrap_or_else(|| result.content.clone())))
     })?;
     api.function("notes", |_, call, _, ()| {
@@ -68,7 +68,7 @@ fn install_reading(api: &AgentApi) -> mlua::Result<()> {
             "user": tokens_of(Role::User),
             "assistant": tokens_of(Role::Assistant),
             "results": tokens_of(Role::Tool),
-            "shown": Vec::from_iter(agent.toolset()?.tools.iter().map(|tool| &tool.name)),
+            "shown": Vec::from_iter(toolset::shown(agent)?.tools.iter().map(|tool| &tool.name)),
         });
         give(lua, context)
     })
@@ -91,15 +91,15 @@ fn install_for_commands(api: &AgentApi) -> mlua::Result<()> {
     })?;
     api.only_for(Kind::Command, "clear", |_, call, agent, ()| {
         let id = agent.conversation.locked().id.clone();
-        call.finish(call.host.run_hooks(HookEvent::BeforeClear, &call.nested(), || json!({ "id": id })))?;
+        call.finish(run_hooks(&call.host, HookEvent::BEFORE_CLEAR, &call.nested(), || json!({ "id": id })))?;
         agent.clear();
         Ok(())
     })?;
     api.only_for(Kind::Command, "resume", |_, call, agent, part: String| {
         let id = Log::find(&call.host.places, &part)?;
-        call.finish(call.host.run_hooks(HookEvent::BeforeResume, &call.nested(), || json!({ "id": id })))?;
+        call.finish(run_hooks(&call.host, HookEvent::BEFORE_RESUME, &call.nested(), || json!({ "id": id })))?;
         agent.resume(Some(&id))?;
-        call.finish(agent.notify_model_changed(&call.nested()));
+        call.finish(turn::notify_model_changed(agent, &call.nested()));
         Ok(())
     })?;
     api.only_for(Kind::Command, "fork", |_, _, agent, ()| agent.fork())?;

@@ -9,24 +9,24 @@ use serde_json::json;
 
 use super::AgentApi;
 use crate::lua::api::ask_user;
-use crate::lua::{Call, HookEvent, Kind, Risk, json};
+use crate::lua::{Call, HookEvent, Kind, Risk, json, run_hooks};
 use crate::model::provider_module;
 use crate::session::choices::AUTO;
-use crate::session::{Agent, parse_think, parse_window, toolset};
+use crate::session::{Agent, parse_think, parse_window, runs, toolset, turn};
 use crate::store::Record;
 use crate::sync::Locked;
 
 pub fn install(api: &AgentApi) -> mlua::Result<()> {
     api.function("set", set)?;
-    api.function("send", |_, call, agent, text: String| agent.send(call, text, false))?;
-    api.function("steer", |_, call, agent, text: String| agent.send(call, text, true))?;
+    api.function("send", |_, call, agent, text: String| send(call, agent, &text, false))?;
+    api.function("steer", |_, call, agent, text: String| send(call, agent, &text, true))?;
     api.function("compact", |_, call, agent, words: Option<String>| {
         let words = words.unwrap_or_default();
         if call.module.kind == Kind::Command {
-            return call.finish(agent.compact(&words, false, &call.cancel));
+            return call.finish(runs::compact(agent, &words, false, &call.cancel));
         }
         call.require(Risk::Read)?;
-        agent.steering.locked().compaction = Some(words);
+        agent.steering.set_compaction(Some(words));
         Ok(())
     })?;
     api.function("emit", |lua, call, _, (name, data): (String, Value)| {
@@ -34,8 +34,21 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
         if !data.is_nil() {
             event["data"] = json::from_lua(lua, &data)?;
         }
-        call.finish(call.host.run_hooks(HookEvent::Event, &call.nested(), || event)).map(drop)
+        call.finish(run_hooks(&call.host, HookEvent::EVENT, &call.nested(), || event)).map(drop)
     })
+}
+
+fn send(call: &Call, agent: &Agent, text: &str, steers: bool) -> Result<()> {
+    ensure!(!text.trim().is_empty(), "the message is empty");
+    match call.module.kind {
+        // The user ran the command, so its prompt is theirs.
+        Kind::Command => agent.inbox.steer(text),
+        _ => agent.root().steering.send(call, text, steers)?,
+    }
+    if let Some(stage) = call.host.stage.get() {
+        stage.locked().sent.push(json!({ "text": text, "steers": steers }));
+    }
+    Ok(())
 }
 
 fn set(lua: &Lua, call: &Arc<Call>, agent: &Arc<Agent>, (setting, value): (String, Value)) -> Result<()> {
@@ -76,7 +89,8 @@ fn set(lua: &Lua, call: &Arc<Call>, agent: &Arc<Agent>, (setting, value): (Strin
         }
         "preset" => {
             (choices.preset, choices.tools) = (module(Kind::Preset)?, None);
-            if call.module.kind != Kind::Command && !toolset::shown(agent)?.open && name()? != agent.state().preset {
+            if call.module.kind != Kind::Command && !toolset::of_preset(agent)?.open && name()? != agent.state().preset
+            {
                 confirm(call, &format!("Change to the preset {}?", name()?))?;
             }
         }
@@ -105,7 +119,7 @@ fn set(lua: &Lua, call: &Arc<Call>, agent: &Arc<Agent>, (setting, value): (Strin
     }
     agent.choose(|old| *old = choices);
     if matches!(setting.as_str(), "model" | "provider") {
-        call.finish(agent.notify_model_changed(&call.nested()));
+        call.finish(turn::notify_model_changed(agent, &call.nested()));
     }
     Ok(())
 }

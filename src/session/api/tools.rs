@@ -5,7 +5,7 @@ use mlua::{Function, Variadic};
 use serde_json::json;
 
 use super::AgentApi;
-use crate::lua::api::or_reason;
+use crate::lua::api::{call_tool, or_reason};
 use crate::lua::{Kind, json};
 use crate::session::dispatch::{self, RecordedCall};
 use crate::session::toolset;
@@ -13,15 +13,15 @@ use crate::sync::Locked;
 
 pub fn install(api: &AgentApi) -> mlua::Result<()> {
     api.function("show", |_, _, agent, names: Vec<String>| {
-        toolset::show(agent, names);
+        toolset::show(agent, names, false);
         Ok(())
     })?;
     api.function("suggest", |_, _, agent, names: Vec<String>| {
-        toolset::guess(agent, names);
+        toolset::show(agent, names, true);
         Ok(())
     })?;
     api.function("shown", |lua, _, agent, ()| {
-        let toolset = agent.toolset()?;
+        let toolset = toolset::shown(agent)?;
         let tools = json!(Vec::from_iter(toolset.tools.iter().map(|tool| tool.tool_summary())));
         Ok((json::to_lua(lua, &tools)?, toolset.open))
     })?;
@@ -31,7 +31,7 @@ pub fn install(api: &AgentApi) -> mlua::Result<()> {
         let denials = call.host.gate.denials();
         let outcome = match call.module.kind {
             Kind::Workflow => call.finish(dispatch::call_as_model(agent, name, arguments, call.nested())),
-            _ => call.finish(call.host.run_tool(&call.host.find_tool(&name)?, &arguments, call.nested())),
+            _ => call_tool(call, &name, &arguments),
         };
         let is_denied = outcome.is_err() && call.host.gate.denials() > denials;
         let (output, reason) = or_reason(outcome);

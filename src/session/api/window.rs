@@ -4,13 +4,14 @@ use anyhow::{Context, Result, ensure};
 use mlua::{Function, LuaString};
 use serde_json::{Value, json};
 
-use super::{AgentApi, parse_message, parse_messages};
+use super::AgentApi;
+use super::request::{parse_message, parse_messages};
 use crate::event::Event;
 use crate::lenient;
 use crate::lua::json::{from_lua, give, to_lua};
-use crate::lua::{HookEvent, Kind, Risk};
+use crate::lua::{HookEvent, Kind, Risk, run_hooks};
 use crate::session::conversation::paired;
-use crate::session::{dispatch, notes, turn};
+use crate::session::{dispatch, notes, runs, turn};
 use crate::store::{Message, Record, Role};
 use crate::sync::Locked;
 use crate::workspace::git::Git;
@@ -52,7 +53,7 @@ fn install_messages(api: &AgentApi) -> mlua::Result<()> {
         if !message.calls.is_empty() {
             call.finish(call.host.refresh());
         }
-        turn::close_open_calls(agent);
+        agent.close_open_calls();
         Ok(to_lua(lua, &json!(dispatch::record_reply(agent, message)))?)
     })?;
     api.only_for(Kind::Workflow, "replace", |lua, call, agent, messages: mlua::Value| {
@@ -63,12 +64,12 @@ fn install_messages(api: &AgentApi) -> mlua::Result<()> {
     })?;
     api.only_for(Kind::Workflow, "before_compaction", |lua, call, _, event: mlua::Value| {
         let event = from_lua(lua, &event)?;
-        let passed = call.finish(call.host.run_hooks(HookEvent::BeforeCompaction, &call.nested(), || event));
+        let passed = call.finish(run_hooks(&call.host, HookEvent::BEFORE_COMPACTION, &call.nested(), || event));
         let summary = passed.map(|passed| passed.event["summary"].as_str().map(|text| call.host.secrets.mask(text)));
         Ok(summary.map_or_else(|refusal| (None, Some(format!("{refusal:#}"))), |summary| (summary, None)))
     })?;
     api.only_for(Kind::Workflow, "take_steering", |_, call, agent, ()| {
-        call.finish(agent.compact_if_asked(&call.cancel));
+        call.finish(runs::compact_if_asked(agent, &call.cancel));
         let mut texts = Vec::new();
         for typed in agent.inbox.take_steering() {
             match call.finish(turn::hook_input(agent, &typed, &call.nested())) {
@@ -76,7 +77,7 @@ fn install_messages(api: &AgentApi) -> mlua::Result<()> {
                 Err(refusal) => call.host.events.notice(format!("{refusal:#}")),
             }
         }
-        texts.extend(agent.take_sent(true).into_iter().inspect(|text| turn::announce_sent(agent, text)));
+        texts.extend(agent.steering.take(true));
         for text in &texts {
             agent.add(Message { prompt: Some(text.clone()), ..Message::new(Role::User, text) });
         }

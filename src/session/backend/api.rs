@@ -12,13 +12,14 @@ use tempfile::TempDir;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::BridgedCall;
+use super::bridge::{Bridge, BridgedCall};
 use crate::event::Effect;
-use crate::lua::api::{Api, Installer, or_reason};
+use crate::lua::api::{Api, Installer, or_reason, report_tampering};
 use crate::lua::{Call, Layer, Risk, json};
 use crate::net::{Frames, Framing};
 use crate::process::{Job, Program, Request};
 use crate::session::Agent;
+use crate::session::mcp_server::Offer;
 use crate::sync::Locked;
 use crate::text::tail;
 
@@ -29,9 +30,8 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// What a turn holds until `release`.
 pub struct Resources {
-    pub agent: Arc<Agent>,
-    #[cfg_attr(not(unix), allow(dead_code))]
-    pub bridged_calls: mpsc::Sender<BridgedCall>,
+    agent: Arc<Agent>,
+    bridged_calls: mpsc::Sender<BridgedCall>,
     /// Private, and removed with the turn.
     pub folder: TempDir,
     pub ended: CancellationToken,
@@ -73,11 +73,8 @@ impl Resources {
         programs.iter().for_each(|program| program.job.stop());
         let Some(_distrust) = self.writing.locked().take() else { return };
         host.checkpoints.after_command();
-        for change in programs.iter().flat_map(|program| program.job.tampering()) {
-            if change.path.starts_with(".space") {
-                host.gate.trust.revoke();
-            }
-            host.events.notice(change.to_string());
+        for program in &programs {
+            report_tampering(&program.job.tampering(), &host.gate, &host.events);
         }
     }
 
@@ -183,16 +180,11 @@ fn install(api: &Api, resources: &Arc<Resources>) -> mlua::Result<()> {
         let read_only = Vec::from_iter(dunce::canonicalize(call.host.places.project_config()));
         json::give(lua, serde_json::to_value(BTreeMap::from([("hidden", hidden), ("read_only", read_only)]))?)
     })?;
-    #[cfg(unix)]
-    {
-        let turn = resources.clone();
-        api.function("bridge", move |_, call, ()| {
-            call.require(Risk::External).and_then(|()| super::bridge::open(&turn))
-        })?;
-    }
-    #[cfg(not(unix))]
-    api.function("bridge", |_, _, ()| -> Result<()> {
-        anyhow::bail!("this back end needs a Unix socket; run space under WSL, or choose another provider")
-    })?;
-    Ok(())
+    let turn = resources.clone();
+    api.function("bridge", move |_, call, ()| {
+        call.require(Risk::External)?;
+        let bridge =
+            Bridge { offer: Offer::new(&turn.agent)?, calls: turn.bridged_calls.clone(), ended: turn.ended.clone() };
+        bridge.open(&turn.folder.path().join("tools"))
+    })
 }

@@ -3,7 +3,6 @@
 //! What it reports goes into the same events and log, and all that it started ends with the turn.
 
 mod api;
-#[cfg(unix)]
 mod bridge;
 mod ollama;
 mod transcript;
@@ -15,28 +14,21 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, dispatch};
+use super::{Agent, dispatch, scope};
 use crate::event::Reason;
-use crate::lua::{Endpoint, Module, Scope};
+use crate::lua::{Endpoint, Module, Scope, call_module};
 use crate::model::Model;
 use crate::store::{Image, Message, create_private_dir, hex_digest};
 use crate::sync::Locked;
 use api::Resources;
+use bridge::BridgedCall;
 use transcript::Transcript;
 
 /// A call over the bridge can overtake the words that came before it, so it waits for this much quiet.
 const SETTLE: Duration = Duration::from_millis(100);
-
-/// A call that the other agent makes to one of space's tools.
-struct BridgedCall {
-    name: String,
-    arguments: Value,
-    cancel: CancellationToken,
-    reply: oneshot::Sender<Result<String>>,
-}
 
 pub async fn run(
     agent: &Arc<Agent>,
@@ -67,14 +59,14 @@ pub async fn run(
         Some((provider, prompt, state)) if provider == *name && prompt + 1 == number => job["state"] = state,
         _ => job["earlier"] = json!(earlier),
     }
-    let mut scope = Scope { emit: Some(emit), ..agent.hold(agent.scope(&resources.ended)) };
-    scope.extensions.extend([api::extension(&resources), ("backend", Arc::new(ollama::install))]);
+    let mut turn_scope = Scope { emit: Some(emit), ..agent.steering.hold(scope(agent, &resources.ended)) };
+    turn_scope.extensions.extend([api::extension(&resources), ("backend", Arc::new(ollama::install))]);
     if module.declared["serves"] == true {
-        (job["server"], scope.endpoint) = own_server().map(|(server, endpoint)| (server, Some(endpoint)))?;
+        (job["server"], turn_scope.endpoint) = own_server().map(|(server, endpoint)| (server, Some(endpoint)))?;
     }
 
     let mut transcript = Transcript::new(agent, model, number);
-    let mut turn = std::pin::pin!(agent.host.call(module, Some("turn"), vec![job], scope));
+    let mut turn = std::pin::pin!(call_module(&agent.host, module, Some("turn"), vec![job], turn_scope));
     let follow = async {
         loop {
             tokio::select! {
@@ -91,7 +83,7 @@ pub async fn run(
                         transcript.take(piece)?;
                     }
                     transcript.end_reply();
-                    let _ = reply.send(dispatch::call_as_model(agent, name, arguments, agent.scope(&cancel)).await);
+                    let _ = reply.send(dispatch::call_as_model(agent, name, arguments, scope(agent, &cancel)).await);
                 }
             }
         }

@@ -6,18 +6,17 @@ use serde_json::{Value, json};
 
 use crate::event::Event;
 use crate::model::Model;
-use crate::session::Agent;
+use crate::session::conversation::INTERRUPTED;
+use crate::session::{Agent, dispatch};
 use crate::store::{Message, Record, Role, ToolCall};
 use crate::sync::Locked;
-use crate::text::head_and_tail;
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
-const MAX_RESULT_BYTES: usize = 1 << 20;
 const MAX_STATE_BYTES: usize = 64 << 10;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Piece {
+enum Emitted {
     Text { text: String },
     Thinking { text: String },
     Call(ToolCall),
@@ -46,30 +45,31 @@ impl<'a> Transcript<'a> {
         // The other agent may count its ids afresh in each turn.
         let unique = |id: &str, prompt: usize| format!("t{prompt}-{id}");
         match serde_json::from_value(piece).with_context(|| format!("{provider}: emit"))? {
-            Piece::Text { text } => {
+            Emitted::Text { text } => {
                 self.reply.push_str(&text);
                 ensure!(self.reply.len() <= MAX_REPLY_BYTES, "the reply is over the limit of 16 MB");
                 agent.show(&text);
             }
-            Piece::Thinking { text } => agent.display.locked().thinking(text),
-            Piece::Call(ToolCall { id, name, arguments }) => {
+            Emitted::Thinking { text } => agent.display.locked().thinking(text),
+            Emitted::Call(ToolCall { id, name, arguments }) => {
                 self.end_reply();
-                let (id, arguments) =
-                    (unique(&id, self.prompt), if arguments.is_object() { arguments } else { json!({}) });
-                self.open.push(ToolCall { id: id.clone(), name: name.clone(), arguments: arguments.clone() });
-                agent.host.events.send(Event::ToolCall { id, name, arguments });
+                let arguments =
+                    if arguments.is_object() { agent.host.secrets.mask_value(&arguments) } else { json!({}) };
+                let call = ToolCall { id: unique(&id, self.prompt), name, arguments };
+                dispatch::announce_call(agent, &call);
+                self.open.push(call);
             }
-            Piece::Result { id, ok, output } => {
+            Emitted::Result { id, ok, output } => {
                 let place = self.open.iter().position(|call| call.id == unique(&id, self.prompt));
                 let call = self.open.remove(place.with_context(|| format!("{provider}: a result for no call, {id}"))?);
-                self.close(call, ok, agent.host.secrets.mask(&output));
+                self.close(call, ok, &output);
             }
-            Piece::Usage { input_tokens, output_tokens } => {
+            Emitted::Usage { input_tokens, output_tokens } => {
                 agent.conversation.locked().tokens = input_tokens.saturating_add(output_tokens);
                 let window = self.model.window;
                 agent.host.events.send(Event::Usage { input_tokens, output_tokens, window, tokens_per_second: None });
             }
-            Piece::State { state } => {
+            Emitted::State { state } => {
                 ensure!(state.to_string().len() <= MAX_STATE_BYTES, "{provider}: the state is over the limit of 64 KB");
                 agent.record(Record::Backend { provider, prompt: self.prompt, state });
             }
@@ -87,16 +87,15 @@ impl<'a> Transcript<'a> {
 
     pub fn finish(mut self) {
         for call in std::mem::take(&mut self.open) {
-            self.close(call, false, "Interrupted; it may have partly run.".into());
+            self.close(call, false, INTERRUPTED);
         }
         self.end_reply();
     }
 
-    fn close(&self, call: ToolCall, ok: bool, output: String) {
-        let cut = head_and_tail(&output, MAX_RESULT_BYTES, |_, bytes| format!("{bytes} bytes left out"));
-        let output = cut.unwrap_or(output);
+    fn close(&self, call: ToolCall, ok: bool, output: &str) {
+        let output = dispatch::for_the_log(self.agent, output);
         self.agent.add(Message { calls: vec![call.clone()], ..Message::new(Role::Assistant, "") });
         self.agent.add(Message::result(&call, ok, if output.is_empty() { "(empty)" } else { &output }));
-        self.agent.host.events.send(Event::ToolResult { id: call.id, name: call.name, ok, output });
+        dispatch::announce_result(self.agent, &call, ok, output);
     }
 }

@@ -7,78 +7,34 @@ mod steps;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Attachment, notes, turn};
+use super::{Agent, Attachment, notes, scope};
 use crate::event::Reason;
-use crate::lua::Kind;
-use crate::lua::tools::without_built_in_place;
-use crate::store::{Message, Record, Role, hex_digest};
+use crate::lua::{Kind, call_module, without_built_in_place};
+use crate::store::{Record, hex_digest};
 use crate::sync::Locked;
 pub use journal::Journal;
 use steps::Run;
+pub use steps::{CutStep, Resumption};
 
 const DEFAULT_MAX_STEPS: u32 = 50;
 
 /// How a workflow says that it ends with its work unfinished.
 #[derive(Deserialize)]
-struct Stop {
-    kind: StopKind,
+struct Ending {
+    kind: EndingKind,
     message: String,
 }
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum StopKind {
+enum EndingKind {
     Limit,
     Unfinished,
-}
-
-/// What the user says when resuming.
-#[derive(Clone, Default)]
-pub struct Resumption {
-    /// For the step that is waiting.
-    pub answer: Option<String>,
-    /// What to do with a step that was cut in the middle.
-    pub cut_step: Option<CutStep>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CutStep {
-    Retry,
-    Skip,
-}
-
-/// A turn that one workflow runs. It needs no model until the workflow asks for one.
-pub async fn start_run(agent: &Arc<Agent>, workflow: &str, input: &str, cancel: &CancellationToken) -> Reason {
-    let run = async {
-        agent.host.registry.find(Kind::Workflow, workflow)?;
-        let prompt = format!("{workflow} {input}").trim_end().to_owned();
-        agent.add(Message {
-            prompt: Some(prompt.clone()),
-            ..Message::new(Role::User, format!("Run the workflow {prompt}"))
-        });
-        let job = job(agent, input, &agent.inbox.take_attachments(input, false).await, cancel).await?;
-        run_workflow(agent, workflow, job, None, cancel).await
-    };
-    turn::frame(agent, run, cancel).await
-}
-
-/// Goes on with this conversation's latest run.
-pub async fn resume_run(agent: &Arc<Agent>, resumption: Resumption, cancel: &CancellationToken) -> Reason {
-    let run = async {
-        let journal = Journal::of(&agent.conversation.locked().records()?)
-            .context("this conversation has no workflow run; use --resume to go on with it")?;
-        ensure!(!journal.finished, "this run has finished; `space workflow run {}` starts another", journal.workflow);
-        ensure!(resumption.answer.is_none() || journal.status() == "waiting", "this run isn't waiting for an answer");
-        turn::close_open_calls(agent);
-        let (workflow, job) = (journal.workflow.clone(), journal.job.clone());
-        run_workflow(agent, &workflow, job, Some((journal, resumption)), cancel).await
-    };
-    turn::frame(agent, run, cancel).await
 }
 
 /// What a workflow's `run` is given.
@@ -114,19 +70,18 @@ pub async fn run_workflow(
     let digest = hex_digest(workflow.source.text.as_bytes());
     if resumed.as_ref().is_some_and(|(journal, _)| journal.digest != digest) {
         let path = &workflow.source.path;
-        agent
-            .host
-            .events
-            .notice(format!("{path} has changed since this run began. Finished steps are matched by name."));
+        let notice = format!("{path} has changed since this run began. Finished steps are matched by name.");
+        agent.host.events.notice(notice);
     }
     let run = Arc::new(match resumed {
         Some((journal, resumption)) => Run::resumed(agent, journal, resumption),
         None => Run::new(agent, Record::Run { workflow: name.into(), digest, job: job.clone() }),
     });
-    let (mut scope, steps) = (agent.scope(cancel), run.clone());
+    let mut scope = scope(agent, cancel);
+    let steps = run.clone();
     scope.extensions.push(("workflow", Arc::new(move |api| steps.install(api))));
     scope.extensions.push(("workflow", Arc::new(nesting::install)));
-    let returned = agent.host.call(&workflow, Some("run"), vec![job], scope).await;
+    let returned = call_module(&agent.host, &workflow, Some("run"), vec![job], scope).await;
     if let Some(why) = run.paused() {
         agent.host.events.notice(why);
         return Ok(Reason::Waiting);
@@ -137,12 +92,29 @@ pub async fn run_workflow(
         agent.record(Record::RunFinished);
     }
     if returned.value.is_null() && returned.reason.is_object() {
-        let stop: Stop = serde_json::from_value(returned.reason).with_context(|| workflow.source.path.clone())?;
-        agent.host.events.notice(stop.message);
-        return Ok(if stop.kind == StopKind::Limit { Reason::Limit } else { Reason::Unfinished });
+        let ending: Ending = serde_json::from_value(returned.reason).with_context(|| workflow.source.path.clone())?;
+        agent.host.events.notice(ending.message);
+        return Ok(if ending.kind == EndingKind::Limit { Reason::Limit } else { Reason::Unfinished });
     }
     if let Some(answer) = returned.into_result()?.as_str().filter(|text| !text.is_empty()) {
         agent.say(answer);
     }
     Ok(Reason::Done)
+}
+
+/// With `keeps_latest`, what the model has yet to see, or has just said, stays as it is.
+pub async fn compact(agent: &Arc<Agent>, words: &str, keeps_latest: bool, cancel: &CancellationToken) -> Result<()> {
+    let mut job = job(agent, words, &[], cancel).await?;
+    job["keeps_latest"] = keeps_latest.into();
+    run_workflow(agent, "compact", job, None, cancel).await.map(drop)
+}
+
+/// Call it between steps, where every call has its result.
+pub async fn compact_if_asked(agent: &Arc<Agent>, cancel: &CancellationToken) {
+    let Some(words) = agent.steering.compaction() else { return };
+    match compact(agent, &words, true, cancel).await {
+        Ok(()) => agent.host.events.notice("The conversation was summarised, as a module asked."),
+        Err(error) => agent.host.events.notice(format!("The conversation was not summarised: {error:#}")),
+    }
+    agent.steering.set_compaction(None);
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, ensure};
 use mlua::{Function, MultiValue, Value};
 
 use crate::lua::api::Api;
-use crate::lua::{Kind, json};
+use crate::lua::{Kind, call_module, json};
 
 pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("call", |lua, call, (name, job): (String, Value)| {
@@ -15,7 +15,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
             true => registry.shipped(Kind::Workflow, &name).with_context(|| format!("{name} can't call itself"))?,
             false => registry.find(Kind::Workflow, &name)?,
         };
-        let run = call.host.call(&workflow, Some("run"), vec![json::from_lua(lua, &job)?], call.nested());
+        let run = call_module(&call.host, &workflow, Some("run"), vec![json::from_lua(lua, &job)?], call.nested());
         Ok(call.finish(run)?.into_lua(lua)?)
     })?;
     api.function("read_only", |_, call, work: Function| {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use mlua::{Table, Value};
 
-use super::may_ask;
+use super::convert::may_ask;
 use crate::event::{Access, CommandClass, CommandKind, Effect, Event};
 use crate::gate::command;
 use crate::lua::{Call, Kind, Risk};

@@ -9,7 +9,9 @@ use mlua::{Table, Value};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Admission, admit, give, is_for_the_voice, may_start, open_checkpoint, parse, report, seconds};
+use super::admission::{Admission, admit, is_for_the_voice};
+use super::convert::{give, may_start, parse, seconds};
+use super::execute::{open_checkpoint, report_tampering};
 use crate::event::{Direction, Effect, Event};
 use crate::lua::api::Api;
 use crate::lua::{Call, Host, Risk, json};
@@ -43,7 +45,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         if !job.is_quiet {
             tell_jobs(host);
             let host = Arc::downgrade(host);
-            std::thread::Builder::new().spawn(move || accompany(&host, id, &job))?;
+            std::thread::Builder::new().spawn(move || monitor(&host, id, &job))?;
         }
         Ok(Some(id))
     })?;
@@ -112,7 +114,7 @@ pub fn launch(call: &Call, mut request: Request, start: impl FnOnce(Request) -> 
         let (_distrust, mut has_ended) = (distrust, false);
         while !has_ended {
             has_ended = watched.wait(WATCH_INTERVAL, &CancellationToken::new());
-            report(&watched.tampering(), &gate, &events);
+            report_tampering(&watched.tampering(), &gate, &events);
         }
     })?;
     Ok(job)
@@ -121,7 +123,7 @@ pub fn launch(call: &Call, mut request: Request, start: impl FnOnce(Request) -> 
 /// Tells the user each address at which the command comes to serve, and an end that nobody asked for.
 ///
 /// The reference to the host is weak, since a host that this thread held would not clean up when space exits.
-fn accompany(host: &Weak<Host>, id: usize, job: &Job) {
+fn monitor(host: &Weak<Host>, id: usize, job: &Job) {
     let (line, mut told) = (head(job.line.lines().next().unwrap_or_default(), 80), BTreeSet::new());
     while !job.wait(WATCH_INTERVAL, &CancellationToken::new()) {
         for (port, outer) in if job.serves { job.ports() } else { Default::default() } {

@@ -1,16 +1,16 @@
 //! `space.process.talk`: a two-way pipe to a process that the host keeps from call to call.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value};
 
-use super::{DEFAULT_TIMEOUT, Level, admit, background, judge, parse, seconds};
+use super::admission::{Level, admit, judge};
+use super::background;
+use super::convert::{DEFAULT_TIMEOUT, parse, seconds};
 use crate::lua::api::Api;
-use crate::lua::vm::raise;
 use crate::lua::{Call, json};
 use crate::process::{MAX_OUTPUT, Pipe, Request, Until};
 
@@ -29,11 +29,12 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         let turn = call.wait(async { tokio::time::timeout(timeout, pipe.turn.lock()).await })?;
         let mut kept = turn.ok().with_context(|| format!("another call is using the pipe {name}"))?;
 
-        let held = Rc::new(RefCell::new(Some(pipe.clone())));
-        let (handle, state) = (handle(lua, call, &held, deadline)?, json::to_lua(lua, &kept)?);
+        let lease = Rc::new(pipe.clone());
+        let handle = handle(lua, call, &lease, deadline)?;
+        let state = json::to_lua(lua, &kept)?;
         handle.raw_set("folder", folder)?;
         let results = call.in_module(|| work.call::<MultiValue>((handle, &state)));
-        held.take();
+        drop(lease);
         // Also after an error, since the process remembers what it was sent.
         match json::from_lua(lua, &state).ok().filter(|state| state.to_string().len() <= MAX_STATE_BYTES) {
             Some(state) => *kept = state,
@@ -73,29 +74,19 @@ fn connect(call: &Call, name: &str, mut request: Request, options: &Table) -> Re
     host.runner.keep_pipe(&name, identity, job).map(Some)
 }
 
-/// The table through which Lua talks to a process. Its functions work until `held` is emptied.
-fn handle(lua: &Lua, call: &Arc<Call>, held: &Rc<RefCell<Option<Arc<Pipe>>>>, deadline: Instant) -> Result<Table> {
-    type Work =
-        fn(&Lua, &Call, &Arc<Pipe>, Instant, (Value, Option<f64>)) -> Result<(Option<LuaString>, Option<String>)>;
-    let write: Work = |_, _, pipe, _, (text, _)| {
-        pipe.write(text.as_string().context("write takes a string")?.as_bytes().to_vec())?;
-        Ok((None, None))
-    };
-    let close: Work = |_, call, pipe, _, _| {
-        call.host.runner.close_pipe(pipe);
-        Ok((None, None))
-    };
-    let handle = lua.create_table()?;
-    for (name, work) in [("write", write), ("read", read), ("close", close)] {
-        let (call, held) = (call.clone(), held.clone());
-        let function = lua.create_function(move |lua, arguments| {
-            let pipe = held.borrow().clone().context("a pipe works only inside the function that was given it");
-            let done = call.in_host(|| work(lua, &call, &pipe?, deadline, arguments));
-            done.map_err(|error| raise(lua, &format!("{error:#}")))
-        })?;
-        handle.raw_set(name, function)?;
-    }
-    Ok(handle)
+/// The table through which Lua talks to a process. Its functions work until `lease` is dropped.
+fn handle(lua: &Lua, call: &Arc<Call>, lease: &Rc<Arc<Pipe>>, deadline: Instant) -> Result<Table> {
+    let leased =
+        |lease: &Weak<Arc<Pipe>>| lease.upgrade().context("a pipe works only inside the function that was given it");
+    let [writing, reading, closing] = std::array::from_fn(|_| Rc::downgrade(lease));
+    let write = call.function(lua, move |_, _, text: Value| {
+        leased(&writing)?.write(text.as_string().context("write takes a string")?.as_bytes().to_vec())
+    })?;
+    let read =
+        call.function(lua, move |lua, call, arguments| read(lua, call, &*leased(&reading)?, deadline, arguments))?;
+    let close =
+        call.function(lua, move |_, call, ()| leased(&closing).map(|pipe| call.host.runner.close_pipe(&pipe)))?;
+    Ok(lua.create_table_from([("write", write), ("read", read), ("close", close)])?)
 }
 
 fn read(

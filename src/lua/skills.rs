@@ -1,19 +1,15 @@
 //! Agent Skills: folders with a `SKILL.md`, which load as modules that hold no code.
 
-mod files;
-mod front_matter;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::Source;
+use super::{Source, front_matter};
 use crate::secrets::Secrets;
 use crate::store::Places;
 use crate::text::head;
 
-pub const FILE: &str = "SKILL.md";
 const MAX_DESCRIPTION_BYTES: usize = 4096;
 
 /// The folders of skills that other agents read too, in the home folder and in the project. The later one wins.

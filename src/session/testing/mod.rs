@@ -2,23 +2,25 @@
 //!
 //! No request leaves that host, and it approves nothing that would leave the sandbox.
 
-use std::collections::VecDeque;
+mod api;
+mod user;
+
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::task::Poll;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Choices, api};
+use super::{Agent, Choices, scope};
 use crate::authoring::{Folder, TestFile};
-use crate::event::{Access, Answer, CommandKind, Effect, Event, EventReceiver, Events, Inquiry};
+use crate::event::Events;
 use crate::gate::Grants;
-use crate::lua::{Host, Source};
+use crate::lua::{Host, Source, call_module};
 use crate::packs::InstalledPacks;
 use crate::store::write_private;
 use crate::sync::Locked;
+use user::User;
 
 /// The variables that a test keeps, so that it passes or fails alike for everyone.
 const KEPT_VARIABLES: [&str; 9] =
@@ -30,16 +32,6 @@ pub struct TestResult {
     /// Empty for a file that doesn't load.
     pub name: String,
     pub failure: Option<String>,
-}
-
-/// Plays the user: it answers questions, and keeps what it was shown.
-pub struct User {
-    events: EventReceiver,
-    pub approves: bool,
-    pub answers: VecDeque<String>,
-    pub approvals: Vec<String>,
-    pub notices: Vec<String>,
-    pub error: Option<String>,
 }
 
 /// Gives each outcome to `report` as soon as it is known.
@@ -84,28 +76,15 @@ async fn run_case(
     let scratch = tempfile::Builder::new().prefix("space-test-").tempdir().context("cannot use TMPDIR")?;
     let (sender, events) = Events::channel();
     let host = lay_out(outer, folder, &dunce::canonicalize(scratch.path())?, sender)?;
-    let user = Arc::new(Mutex::new(User {
-        events,
-        approves: true,
-        answers: VecDeque::new(),
-        approvals: Vec::new(),
-        notices: Vec::new(),
-        error: None,
-    }));
+    let user = Arc::new(Mutex::new(User::new(events)));
     let scripted = || Some("scripted".to_owned());
     let agent = Agent::new(host.clone(), Choices { provider: scripted(), model: scripted(), ..Choices::default() });
-    let mut scope = agent.scope(cancel);
-    scope.extensions.push(api::test::extension(&agent, &user));
-    let listen = std::future::poll_fn(|context| {
-        let mut user = user.locked();
-        while let Poll::Ready(Some(event)) = user.events.poll_recv(context) {
-            user.see(event);
-        }
-        Poll::Pending
-    });
+    let mut scope = scope(&agent, cancel);
+    scope.extensions.push(api::extension(&agent, &user));
+    let listen = std::future::poll_fn(|context| user.locked().listen(context));
     host.refresh().await;
     let returned = tokio::select! {
-        returned = host.call(&file.harness, Some("run"), vec![case.into()], scope) => returned,
+        returned = call_module(&host, &file.harness, Some("run"), vec![case.into()], scope) => returned,
         never = listen => never,
     };
     host.runner.shut_down();
@@ -138,50 +117,4 @@ fn lay_out(outer: &Host, folder: &Folder, scratch: &Path, events: Events) -> Res
     host.stage.get_or_init(Mutex::default);
     host.workspace.assume_all_seen();
     Ok(host)
-}
-
-impl User {
-    /// Takes in the events that are waiting.
-    pub fn catch_up(&mut self) -> &mut Self {
-        while let Ok(event) = self.events.try_recv() {
-            self.see(event);
-        }
-        self
-    }
-
-    fn see(&mut self, event: Event) {
-        match event {
-            Event::Error { message } => self.error = Some(message),
-            Event::Notice { text } => self.notices.push(text),
-            Event::Question(question) => {
-                let (subject, stays_inside) = describe(question.effect);
-                self.approvals.push(subject);
-                let _ = question.reply.send(match (stays_inside, self.approves) {
-                    (false, _) => Answer::Deny("a test never leaves the sandbox".into()),
-                    (true, false) => Answer::Deny(String::new()),
-                    (true, true) => Answer::Once,
-                });
-            }
-            Event::Inquiry(Inquiry::Text { reply, .. }) => drop(self.answers.pop_front().map(|it| reply.send(it))),
-            Event::Inquiry(Inquiry::Choice { choices, reply, .. }) => {
-                let index = self.answers.pop_front().and_then(|answer| choices.iter().position(|it| *it == answer));
-                let _ = index.map(|index| reply.send(index));
-            }
-            _ => {}
-        }
-    }
-}
-
-/// What a question is about, and whether that stays inside the test.
-fn describe(effect: Effect) -> (String, bool) {
-    match effect {
-        Effect::Write { changes, .. } => (Vec::from_iter(changes.into_iter().map(|it| it.path)).join(", "), true),
-        Effect::ReadSecret { path: text } | Effect::Network { url: text, .. } | Effect::Plan { text } => (text, true),
-        Effect::Command { line, class, access, .. } => {
-            let is_confined = matches!(access, Access::Sandbox | Access::PartialSandbox | Access::Trial);
-            (line, is_confined && class.kind < CommandKind::Secret)
-        }
-        Effect::External { line } => (line, false),
-        other => (format!("{other:?}"), false),
-    }
 }

@@ -1,4 +1,4 @@
-//! `space.test`, which a test gets as `t`, and `space.modules.test`, which runs tests.
+//! `space.test`, which a test gets as `t`.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -6,13 +6,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use mlua::{LuaString, Value};
 use serde::Deserialize;
 
-use super::AgentApi;
+use super::user::User;
 use crate::event::Reason;
-use crate::lua::api::{Installer, modules, or_reason};
+use crate::lua::api::{Installer, or_reason};
 use crate::lua::stage::Stage;
-use crate::lua::{Call, HookEvent, Kind, Layer, Risk, json};
-use crate::session::Agent;
-use crate::session::testing::{User, run_tests};
+use crate::lua::tools::run_tool;
+use crate::lua::{Call, HookEvent, Kind, Layer, has_hook, json, run_hooks};
+use crate::session::api::AgentApi;
+use crate::session::{Agent, dispatch, run_command, run_turn, scope};
 use crate::sync::Locked;
 
 #[derive(Deserialize)]
@@ -23,15 +24,6 @@ struct TurnOptions {
     preset: Option<String>,
     personality: Option<String>,
     workflow: Option<String>,
-}
-
-pub(super) fn install_runner(api: &AgentApi) -> mlua::Result<()> {
-    api.function("test", |lua, call, _, path: Option<String>| {
-        call.require(Risk::Shell)?;
-        let (folders, mut outcomes) = (modules::folders(call, path)?, Vec::new());
-        call.finish(run_tests(&call.host, &folders, &call.cancel, |outcome| outcomes.push(outcome)))?;
-        json::give(lua, outcomes)
-    })
 }
 
 pub fn extension(agent: &Arc<Agent>, user: &Arc<Mutex<User>>) -> (&'static str, Installer) {
@@ -98,9 +90,9 @@ fn install_actions(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> 
     api.function("tool", |lua, call, agent, (name, arguments): (String, Value)| {
         let (tool, arguments) = (call.host.registry.find(Kind::Tool, &name)?, json::from_lua(lua, &arguments)?);
         let run = async {
-            let scope = agent.scope(&call.cancel);
-            let output = call.host.run_tool(&tool, &arguments, scope.clone()).await?;
-            Ok(agent.notify_files_changed(&scope).await.iter().fold(output, |output, more| output + "\n\n" + more))
+            let scope = scope(agent, &call.cancel);
+            let output = run_tool(&call.host, &tool, &arguments, scope.clone()).await?;
+            Ok(dispatch::with_hook_context(agent, output, &scope).await)
         };
         Ok(or_reason(call.finish(agent.tracking_changes(&name, run))))
     })?;
@@ -108,15 +100,15 @@ fn install_actions(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> 
         // A built-in command would act as if the user had typed it, and so without a question.
         let is_built_in = call.host.registry.find(Kind::Command, &name)?.layer == Layer::BuiltIn;
         ensure!(!is_built_in, "a test can't run the built-in command /{name}");
-        let shown = call.finish(agent.command(&name, &argument.unwrap_or_default(), Vec::new(), &call.cancel));
+        let shown = call.finish(run_command(agent, &name, &argument.unwrap_or_default(), Vec::new(), &call.cancel));
         Ok(or_reason(shown.map(|shown| shown + &agent.inbox.take_steering().join("\n\n"))))
     })?;
     api.function("hook", |lua, call, agent, (name, event): (String, Value)| {
-        let (hook_event, scope) = (HookEvent::parse(&name)?, agent.scope(&call.cancel));
+        let (hook_event, scope) = (HookEvent::parse(&name)?, scope(agent, &call.cancel));
         let event = if event.is_nil() { serde_json::json!({}) } else { json::from_lua(lua, &event)? };
         ensure!(event.is_object(), "the event must be a table of named fields");
-        ensure!(call.host.has_hook(hook_event), "no hook that loads handles `{name}`");
-        let passed = call.finish(agent.tracking_changes(&name, call.host.run_hooks(hook_event, &scope, || event)));
+        ensure!(has_hook(&call.host, hook_event), "no hook that loads handles `{name}`");
+        let passed = call.finish(agent.tracking_changes(&name, run_hooks(&call.host, hook_event, &scope, || event)));
         let (passed, refusal) = or_reason(passed.map(|mut passed| {
             if !passed.context.is_empty() {
                 passed.event["context"] = passed.context.join("\n\n").into();
@@ -125,8 +117,8 @@ fn install_actions(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> 
         }));
         Ok((json::give(lua, passed)?, refusal))
     })?;
-    api.function("sent", |lua, _, agent, ()| json::give(lua, &agent.steering.locked().record))?;
-    api.function("compaction", |_, _, agent, ()| Ok(agent.steering.locked().compaction.clone()))?;
+    api.function("sent", |lua, call, _, ()| json::give(lua, &stage(call)?.sent))?;
+    api.function("compaction", |_, _, agent, ()| Ok(agent.steering.compaction()))?;
     let user = user.clone();
     api.function("turn", move |lua, call, agent, (prompt, options): (String, Value)| {
         let TurnOptions { provider, model, preset, personality, workflow } = json::parse(lua, &options)?;
@@ -135,7 +127,7 @@ fn install_actions(api: &AgentApi, user: &Arc<Mutex<User>>) -> mlua::Result<()> 
             choices.provider = provider.or(Some("scripted".into()));
             choices.model = model.or(Some("scripted".into()));
         });
-        let reason = call.finish(agent.turn(&prompt, &call.cancel));
+        let reason = call.finish(run_turn(agent, &prompt, &call.cancel));
         Ok(or_reason(match (user.locked().catch_up().error.take(), reason) {
             (Some(error), _) => Err(anyhow!(error)),
             (None, Reason::Done | Reason::Denied) => Ok(agent.answer()),

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Definitions;
-use crate::lua::{Kind, Source};
+use super::{Definitions, Kind, Source};
 
 const MAX_NAME_BYTES: usize = 64;
 const LUARC: &str = r#"{

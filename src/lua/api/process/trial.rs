@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use mlua::{Lua, Value};
 
-use super::process::{Level, judge, with_checkpoint};
+use super::admission::{Level, judge};
+use super::execute::with_checkpoint;
 use crate::event::{Access, CommandKind, Effect, Event};
 use crate::gate::Denied;
 use crate::lua::Call;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
-use crate::lua::{Kind, Risk};
+use super::{Kind, Risk};
 
 const HEADING: &str = "# The Lua API
 

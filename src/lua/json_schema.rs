@@ -1,4 +1,4 @@
-//! Checks a value against a JSON Schema. A schema with a rule that isn't checked here is refused, never half applied.
+//! Checks a value against a JSON Schema.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -13,10 +13,11 @@ use crate::store::read_text;
 const MAX_DEPTH: usize = 200;
 /// References can make a small schema take for ever.
 const MAX_STEPS: u32 = 1_000_000;
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+pub const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const UNCHECKED: &str = "if contains patternProperties propertyNames dependencies dependentRequired dependentSchemas \
                          additionalItems unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef";
 
+/// What an answer has to fit. A schema with a rule that isn't checked here is refused, never half applied.
 pub struct OutputSchema {
     pub json: Value,
 }
@@ -30,7 +31,7 @@ impl OutputSchema {
 
     fn new(json: Value) -> Result<Self> {
         ensure!(json.is_object(), "it must be a JSON object, such as {{\"type\": \"object\"}}");
-        admit(&json, &json)?;
+        require_checkable(&json, &json)?;
         Ok(Self { json })
     }
 
@@ -43,7 +44,12 @@ impl OutputSchema {
     }
 }
 
-fn admit(root: &Value, schema: &Value) -> Result<()> {
+/// Whether a value fits `schema`, a part of `root`, as far as its rules are checked here.
+pub fn fits(root: &Value, schema: &Value, value: &Value) -> bool {
+    Check { root, steps: Cell::new(0) }.value(schema, value, "$", 0).is_ok()
+}
+
+fn require_checkable(root: &Value, schema: &Value) -> Result<()> {
     ensure!(schema.is_object() || schema.is_boolean(), "{schema} is not a schema");
     for (word, rule) in schema.as_object().into_iter().flatten() {
         match word.as_str() {
@@ -51,10 +57,12 @@ fn admit(root: &Value, schema: &Value) -> Result<()> {
             "$ref" => drop(target(root, rule)?),
             "pattern" => drop(pattern(rule)?),
             "type" => ensure!(each(rule).all(|kind| TYPES.iter().any(|it| kind == it)), "{rule} is not a `type`"),
-            "items" | "additionalProperties" | "not" => admit(root, rule)?,
-            "anyOf" | "oneOf" | "allOf" | "prefixItems" => each(rule).try_for_each(|inner| admit(root, inner))?,
+            "items" | "additionalProperties" | "not" => require_checkable(root, rule)?,
+            "anyOf" | "oneOf" | "allOf" | "prefixItems" => {
+                each(rule).try_for_each(|inner| require_checkable(root, inner))?
+            }
             "properties" | "$defs" | "definitions" => {
-                rule.as_object().into_iter().flatten().try_for_each(|(_, inner)| admit(root, inner))?;
+                rule.as_object().into_iter().flatten().try_for_each(|(_, inner)| require_checkable(root, inner))?;
             }
             _ => {}
         }
