@@ -79,6 +79,32 @@ fn a_cut_step_can_be_skipped_and_a_changed_file_is_announced() {
     assert_eq!(world.read("log").unwrap(), "tool\n");
 }
 
+#[rstest]
+#[case::read_again(true, "as before", "whole")]
+#[case::changed_since(true, "changed", "masked")]
+#[case::not_repeatable(false, "as before", "masked")]
+fn a_secret_in_a_steps_result_is_not_stored(#[case] repeatable: bool, #[case] note: &str, #[case] resumed: &str) {
+    const WORKFLOW: &str = r#"return { risk = "filesystem-read", run = function()
+      local text = space.workflow.step("read", function() return space.fs.read("notes") end, { repeatable = REPEATABLE })
+      local state = (text:find("ghp_") and "whole" or "masked") .. text:match(" .*")
+      space.workflow.input("wait", state)
+      return state
+    end }"#;
+    let world = World::new();
+    let token = ["ghp_", "u8jzPde0IgxLd6GncfBAepfJBd0Kh8oOOL8d"].concat();
+    world.user_file("workflows/keep.lua", WORKFLOW.replace("REPEATABLE", &repeatable.to_string()));
+    world.write("notes", format!("{token} as before"));
+    world.space(&["workflow", "run", "keep", "@notes"]).says("whole as before").exits(3);
+    let id = run_id(&world);
+    let log = std::fs::read_to_string(world.data.join(format!("conversations/{id}.jsonl"))).unwrap();
+    assert!(log.contains("[secret-") && !log.contains(&token), "{log}");
+
+    world.write("notes", format!("{token} {note}"));
+    let run = world.space(&["workflow", "resume", &id, "--answer", "go"]);
+    let run = if resumed == "masked" { run.says("held a secret") } else { run };
+    assert_eq!(run.ok(), format!("{resumed} as before\n"));
+}
+
 #[test]
 fn a_step_that_nobody_approved_waits_to_be_tried_again() {
     let world = World::new();

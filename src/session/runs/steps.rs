@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use mlua::{Function, Lua, MultiValue, Table};
 use serde_json::Value;
 
-use super::{CutStep, Journal, Resumption};
+use super::Journal;
 use crate::lua::api::{Api, ask_user};
 use crate::lua::{Call, Kind, json, message_in};
 use crate::session::Agent;
@@ -16,6 +16,21 @@ use crate::sync::Locked;
 
 const MAX_STEPS: usize = 10_000;
 const MAX_RESULT_BYTES: usize = 8 << 20;
+
+/// What the user says when resuming.
+#[derive(Clone, Default)]
+pub struct Resumption {
+    /// For the step that is waiting.
+    pub answer: Option<String>,
+    /// What to do with a step that was cut in the middle.
+    pub cut_step: Option<CutStep>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CutStep {
+    Retry,
+    Skip,
+}
 
 pub struct Run {
     agent: Arc<Agent>,
@@ -62,10 +77,9 @@ impl Run {
     pub fn install(self: &Arc<Self>, api: &Api) -> mlua::Result<()> {
         let run = self.clone();
         api.function("step", move |lua, call, (name, work, options): (String, Function, Option<Table>)| {
-            let repeatable = options.map(|options| options.get("repeatable")).transpose()?.unwrap_or(false);
+            let repeatable = json::flag(options, "repeatable")?;
             let values = run.step(lua, call, &name, &work, repeatable)?;
-            let give = |value: &Value| if value.is_null() { Ok(mlua::Nil) } else { json::to_lua(lua, value) };
-            Ok(values.iter().map(give).collect::<mlua::Result<MultiValue>>()?)
+            Ok(values.iter().map(|value| json::to_lua_or_nil(lua, value)).collect::<mlua::Result<MultiValue>>()?)
         })?;
         let run = self.clone();
         api.function("input", move |_, call, (name, question): (String, String)| {
@@ -91,12 +105,16 @@ impl Run {
         Ok((name, earlier))
     }
 
-    fn note(&self, name: &str, state: StepState) {
+    fn record(&self, name: &str, state: StepState) {
         let start = self.progress.locked().start.take();
-        start
-            .into_iter()
-            .chain([Record::Step { name: name.into(), state }])
-            .for_each(|record| self.agent.record(record));
+        if let Some(Record::Run { workflow, digest, job }) = start {
+            self.agent.record(Record::Run { workflow, digest, job: self.agent.host.secrets.mask_value(&job) });
+        }
+        self.agent.record(Record::Step { name: name.into(), state });
+    }
+
+    fn masked(&self, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|value| self.agent.host.secrets.mask_value(value)).collect()
     }
 
     /// Ends the call in a way that `pcall` can't catch.
@@ -114,7 +132,22 @@ impl Run {
             (progress.last.as_ref() == Some(&name), progress.resumption.cut_step)
         };
         match earlier {
-            Some(StepState::Done { values }) => return Ok(values),
+            Some(StepState::Done { values, masked: false }) => return Ok(values),
+            Some(StepState::Done { values, masked: true }) => {
+                // Only the step itself can give its secrets again. A result that differs otherwise is not the one that
+                // later steps were based on.
+                if repeatable
+                    && let Ok(again) = self.run_work(lua, call, &name, work)
+                    && self.masked(&again) == values
+                {
+                    return Ok(again);
+                }
+                call.host.events.notice(format!(
+                    "The result of the step \"{name}\" held a secret, which was not stored. \
+                     A placeholder stands for it."
+                ));
+                return Ok(values);
+            }
             // The workflow caught this error and went on, so it has to meet the same one again.
             Some(StepState::Failed { message }) if !is_last => bail!(message),
             Some(StepState::Started | StepState::Failed { .. } | StepState::Waiting { .. }) => {
@@ -122,7 +155,7 @@ impl Run {
                 match cut_step.or(repeatable.then_some(CutStep::Retry)) {
                     Some(CutStep::Retry) => call.host.events.notice(format!("{cut} It runs again.")),
                     Some(CutStep::Skip) => {
-                        self.note(&name, StepState::Done { values: Vec::new() });
+                        self.record(&name, StepState::Done { values: Vec::new(), masked: false });
                         return Ok(Vec::new());
                     }
                     None => return Err(self.pause(call, &cut, "--retry (or --skip)")),
@@ -130,53 +163,54 @@ impl Run {
             }
             None => {}
         }
-        self.note(&name, StepState::Started);
+        self.record(&name, StepState::Started);
         call.host.events.status(&name);
         let denials = call.host.gate.denials();
-        self.progress.locked().in_step = true;
-        let results = call
-            .in_module(|| work.call::<MultiValue>(()))
-            .map_err(|error| anyhow!(message_in(&call.module.source, &error)));
-        self.progress.locked().in_step = false;
+        let values = self.run_work(lua, call, &name, work);
         ensure!(!call.cancel.is_cancelled(), "interrupted");
         // Journalled as done, the refusal would be replayed however the user resumed.
         if call.host.gate.denials() > denials && !call.host.gate.grants().interactive {
-            self.note(&name, StepState::Waiting { question: "It needs an approval.".into() });
+            self.record(&name, StepState::Waiting { question: "It needs an approval.".into() });
             return Err(self.pause(
                 call,
                 &format!("The step \"{name}\" needs an approval."),
                 "--retry, in a terminal or with the flag that allows it, such as --allow-edit",
             ));
         }
-        let values = results
-            .and_then(|results| results.iter().map(|value| json::from_lua(lua, value)).collect::<Result<Vec<_>>>());
-        let values = values.and_then(|values| {
-            ensure!(
-                serde_json::to_vec(&values)?.len() <= MAX_RESULT_BYTES,
-                "the result of the step \"{name}\" is over 8 MB"
-            );
-            Ok(values)
-        });
-        self.note(
-            &name,
-            match &values {
-                Ok(values) => StepState::Done { values: values.clone() },
-                Err(error) => StepState::Failed { message: format!("{error:#}") },
-            },
-        );
+        let state = match &values {
+            Ok(values) => {
+                let stored = self.masked(values);
+                StepState::Done { masked: stored != *values, values: stored }
+            }
+            Err(error) => StepState::Failed { message: call.host.secrets.mask(&format!("{error:#}")) },
+        };
+        self.record(&name, state);
         values
+    }
+
+    fn run_work(&self, lua: &Lua, call: &Call, name: &str, work: &Function) -> Result<Vec<Value>> {
+        self.progress.locked().in_step = true;
+        let results = call.in_module(|| work.call::<MultiValue>(()));
+        self.progress.locked().in_step = false;
+        let results = results.map_err(|error| anyhow!(message_in(&call.module.source, &error)))?;
+        let values = results.iter().map(|value| json::from_lua(lua, value)).collect::<Result<Vec<_>>>()?;
+        ensure!(
+            serde_json::to_vec(&values)?.len() <= MAX_RESULT_BYTES,
+            "the result of the step \"{name}\" is over 8 MB"
+        );
+        Ok(values)
     }
 
     fn wait(&self, call: &Call, name: &str, question: &str, is_approval: bool) -> Result<String> {
         let (name, earlier) = self.reach(call, name)?;
         let given = match earlier {
-            Some(StepState::Done { values }) => {
+            Some(StepState::Done { values, .. }) => {
                 return Ok(values.first().and_then(Value::as_str).unwrap_or_default().into());
             }
             Some(StepState::Waiting { .. }) => self.progress.locked().resumption.answer.take(),
             _ => None,
         };
-        self.note(&name, StepState::Waiting { question: question.into() });
+        self.record(&name, StepState::Waiting { question: call.host.secrets.mask(question) });
         let grants = call.host.gate.grants();
         let answer = match given {
             None if is_approval && grants.yes => Some("yes".into()),
@@ -198,7 +232,7 @@ impl Run {
             }
             return Err(self.pause(call, question, if is_approval { "--answer yes (or no)" } else { "--answer TEXT" }));
         };
-        self.note(&name, StepState::Done { values: vec![answer.as_str().into()] });
+        self.record(&name, StepState::Done { values: vec![answer.as_str().into()], masked: false });
         Ok(answer)
     }
 }
