@@ -100,7 +100,7 @@ fn draw(journal: &Journal) -> String {
     let mut lines = vec![format!("{}: {}", journal.workflow, journal.status())];
     for (index, step) in journal.steps.iter().enumerate() {
         let (mark, detail) = match &step.state {
-            StepState::Done { values } => {
+            StepState::Done { values, .. } => {
                 let first = values.iter().find(|value| !value.is_null());
                 (
                     '✓',

@@ -69,9 +69,18 @@ pub enum Record {
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum StepState {
     Started,
-    Done { values: Vec<Value> },
-    Failed { message: String },
-    Waiting { question: String },
+    Done {
+        values: Vec<Value>,
+        /// The values held secrets, which are stored as placeholders.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        masked: bool,
+    },
+    Failed {
+        message: String,
+    },
+    Waiting {
+        question: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
