@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::report::Report;
 use super::{Context, WrongUsage, read_piped};
 use crate::event::{Event, Reason};
-use crate::session::{Attachment, OutputSchema};
+use crate::lua::OutputSchema;
+use crate::session::{Attachment, end_conversation, run_turn};
 use crate::setup::{ensure_ready, lacks_something};
 
 #[derive(clap::Args)]
@@ -58,8 +59,8 @@ async fn ask(options: Options, context: &Context, report: &mut Report) -> Result
     if report.during(&mut events, lacks_something(&agent, &context.cancel)).await {
         context.cancel.run_until_cancelled(ensure_ready(&agent)).await;
     }
-    let reason = report.during(&mut events, agent.turn(prompt.trim(), &context.cancel)).await;
+    let reason = report.during(&mut events, run_turn(&agent, prompt.trim(), &context.cancel)).await;
     // `done` stays the last line of the JSON.
-    Report::new(false, &context.cancel).during(&mut events, agent.end_conversation(&context.cancel)).await;
+    Report::new(false, &context.cancel).during(&mut events, end_conversation(&agent, &context.cancel)).await;
     Ok(reason)
 }

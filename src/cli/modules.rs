@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::report::Report;
 use super::{Context, WrongUsage, print, tell};
-use crate::authoring::{Definitions, Folder, templates};
+use crate::authoring::{Folder, eject};
 use crate::event::Reason;
-use crate::lua::{Host, Kind, log};
+use crate::lua::{Definitions, Host, Kind, log, templates};
 use crate::session::run_tests;
 
 #[derive(clap::Subcommand)]
@@ -60,7 +60,7 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
         Command::Test { path } => return test(&host, &folders(path)?, context).await,
         Command::New { kind, name, project } => new(&host, parse_kind(&kind)?, &name, project)?,
         Command::Eject { kind, name } => {
-            print(host.eject(parse_kind(&kind)?, &name)?.display())?;
+            print(eject(&host, parse_kind(&kind)?, &name)?.display())?;
             templates::set_up_editor(&host.places.config)?;
         }
         Command::Api { topic } => print(Definitions::read().reference(topic.as_deref())?)?,

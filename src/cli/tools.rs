@@ -6,6 +6,8 @@ use serde_json::Value;
 use super::report::Report;
 use super::{Context, WrongUsage, print, read_piped, tell};
 use crate::event::{Event, Reason};
+use crate::lua::tools::run_for_model;
+use crate::session::scope;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,7 +50,7 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
     let tool = host.find_tool(&name)?;
     context.catch_signals()?;
     host.workspace.assume_all_seen();
-    let run = host.run_for_model(&tool, &arguments, agent.scope(&context.cancel));
+    let run = run_for_model(host, &tool, &arguments, scope(&agent, &context.cancel));
     let outcome = report.during(&mut events, agent.tracking_changes(&tool.name, run)).await;
     let reason = match outcome {
         _ if context.cancel.is_cancelled() => Reason::Interrupted,

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::lua::{Host, Scope};
+use crate::lua::{Host, Scope, call_module};
 use crate::store::{Message, Replay};
 use crate::sync::Locked;
 pub use failure::{Failure, FailureKind};
@@ -248,7 +248,7 @@ impl Models {
             let key = self.keys.header(server, &scope.cancel).await?;
             scope.endpoint = Some(crate::lua::Endpoint { address, key });
         }
-        let returned = self.host.call(&server.module, Some(function), arguments, scope).await?;
+        let returned = call_module(&self.host, &server.module, Some(function), arguments, scope).await?;
         if returned.value.is_null() && returned.reason.is_object() {
             return Err(self.keys.with_advice(server, serde_json::from_value(returned.reason)?).into());
         }

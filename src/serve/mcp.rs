@@ -15,8 +15,9 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::event::Answer;
-use crate::session::Agent;
-use crate::session::mcp_server::{Offer, ToolRunner};
+use crate::lua::tools::run_for_model;
+use crate::session::mcp_server::{Offer, ToolRunner, as_result, cancelled};
+use crate::session::{Agent, scope};
 
 /// A question of the gate's in words, and where its answer goes.
 pub type Asked = (String, oneshot::Sender<Answer>);
@@ -24,6 +25,7 @@ pub type Asked = (String, oneshot::Sender<Answer>);
 pub struct StdioServer {
     agent: Arc<Agent>,
     offer: Offer,
+    cancel: CancellationToken,
     desk: Mutex<Desk>,
 }
 
@@ -53,12 +55,10 @@ impl StdioServer {
         questions: mpsc::UnboundedReceiver<Asked>,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let preset = agent.choices().preset.unwrap_or_else(|| "default".into());
-        let offer = Offer { host: agent.host.clone(), preset, scope: agent.scope(cancel) };
-        offer.tools()?;
+        let offer = Offer::new(&agent)?;
         // The client has ways of its own to read a file.
         agent.host.workspace.assume_all_seen();
-        Ok(Self { agent, offer, desk: Mutex::new(Desk { questions, parked: None, asked: 0 }) })
+        Ok(Self { agent, offer, cancel: cancel.clone(), desk: Mutex::new(Desk { questions, parked: None, asked: 0 }) })
     }
 
     /// Ends the call that is under way, and lets it close its step of undo.
@@ -82,9 +82,14 @@ impl StdioServer {
             unanswered.stop().await;
         }
         while desk.questions.try_recv().is_ok() {}
-        let (agent, offer, cancel) = (self.agent.clone(), self.offer.clone(), CancellationToken::new());
-        let (label, stop) = (request.name.to_string(), cancel.clone());
-        let task = tokio::spawn(async move { agent.tracking_changes(&label, offer.run(request, &stop)).await });
+        let (agent, offer, cancel) = (self.agent.clone(), self.offer.clone(), self.cancel.child_token());
+        let scope = scope(&agent, &cancel);
+        let task = tokio::spawn(async move {
+            let tool = offer.find(&request.name).await?;
+            let arguments = request.arguments.unwrap_or_default().into();
+            let run = run_for_model(&agent.host, &tool, &arguments, scope);
+            Ok(as_result(agent.tracking_changes(&tool.name, run).await))
+        });
         Ok(RunningCall { task, cancel })
     }
 }
@@ -99,7 +104,6 @@ impl ToolRunner for StdioServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let cancelled = || ErrorData::internal_error("the call was cancelled", None);
         let mut desk = context.ct.run_until_cancelled(self.desk.lock()).await.ok_or_else(cancelled)?;
         let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
         let has_forms = elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none());

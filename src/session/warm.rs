@@ -6,25 +6,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, api, runs};
+use super::{Agent, api, runs, scope};
 use crate::event::Event;
-use crate::lua::Kind;
+use crate::lua::{Kind, call_module};
 use crate::model::{ChatRequest, Model, provider_module};
 use crate::store::{Message, Role};
 use crate::sync::Locked;
-
-/// Has the registry load the built-in modules that a request is written from.
-pub async fn load_modules(agent: &Agent) {
-    let (registry, choices) = (agent.host.registry.clone(), agent.choices());
-    let load = move || {
-        registry.get(Kind::Profile, "default");
-        for name in registry.get(Kind::Preset, choices.preset_name()).iter().flat_map(|preset| preset.list("tools")) {
-            registry.get(Kind::Tool, name);
-        }
-        registry.list(Kind::Dialect);
-    };
-    let _ = tokio::task::spawn_blocking(load).await;
-}
 
 /// Loads the model and fills the server's prompt cache, so that the first answer doesn't wait for that.
 pub async fn warm_up(agent: &Arc<Agent>, cancel: &CancellationToken) -> Result<()> {
@@ -64,7 +51,9 @@ pub async fn next_request(agent: &Arc<Agent>, model: &Model, cancel: &Cancellati
     let start = match workflow.has_function("warm_up") {
         true => {
             let job = runs::job(agent, "", &[], cancel).await?;
-            agent.host.call(&workflow, Some("warm_up"), vec![job], agent.scope(cancel)).await?.into_result()?
+            call_module(&agent.host, &workflow, Some("warm_up"), vec![job], scope(agent, cancel))
+                .await?
+                .into_result()?
         }
         false => workflow.declared["warm_up"].clone(),
     };

@@ -15,7 +15,7 @@ use super::screen::Live;
 use super::status::{Footer, SPINNER_STEP, Wait};
 use super::transcript::Transcript;
 use crate::event::{Answer, Event, Inquiry, Question, Reason};
-use crate::lua::api::ui::Board;
+use crate::lua::ui::Board;
 use crate::text::head;
 
 const MAX_DRAFT_BYTES: usize = 4 << 20;

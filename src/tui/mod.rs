@@ -31,9 +31,9 @@ use futures_util::future::OptionFuture;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::event::{Answer, Event, EventReceiver};
-use crate::lua::api::ui::{Board, UiRequest};
-use crate::lua::{Kind, Risk};
-use crate::session::Agent;
+use crate::lua::ui::{Board, UiRequest};
+use crate::lua::{Kind, Risk, Watch};
+use crate::session::{Agent, end_unattended};
 use crate::voice::{Dictation, Voice};
 use app::{App, Order};
 use input::{Action, History, Input, Keys, Picker};
@@ -88,7 +88,7 @@ pub async fn run(agent: Arc<Agent>, events: EventReceiver, first_prompt: Option<
     };
     tui.work.greet(&mut tui.app);
     tui.draw()?;
-    let _watch = host.registry.watch();
+    let _watch = Watch::start(&host.registry);
     match first_prompt {
         Some(prompt) => tui.work.send(prompt, &mut tui.app),
         None => tui.work.warm_up(&mut tui.app),
@@ -101,7 +101,7 @@ pub async fn run(agent: Arc<Agent>, events: EventReceiver, first_prompt: Option<
     tui.work.stop().await;
     // Closed, so that a hook's question is refused instead of waiting.
     drop(tui.events);
-    agent.end_unattended().await;
+    end_unattended(&agent).await;
     status
 }
 

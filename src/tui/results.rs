@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use crate::lua::{Host, Module, Scope};
+use crate::lua::{Host, Module, Risk, Scope, call_module};
 use crate::text::head;
 
 /// Later events wait for it, so that they stay in order.
@@ -60,8 +60,8 @@ impl Renderer {
 }
 
 async fn render(host: &Arc<Host>, tool: &Module, arguments: Vec<Value>) -> Result<Option<String>> {
-    let tool = Arc::new(tool.without_risks()?);
-    let call = tokio::time::timeout(TIME_LIMIT, host.call(&tool, Some("render"), arguments, Scope::default()));
+    let tool = tool.with_risks(vec![Risk::Normal]);
+    let call = tokio::time::timeout(TIME_LIMIT, call_module(host, &tool, Some("render"), arguments, Scope::default()));
     match call.await.ok().with_context(|| format!("it took over {} s", TIME_LIMIT.as_secs()))??.into_result()? {
         Value::String(text) if text.len() > MAX_BYTES => Ok(Some(format!("{}…", head(&text, MAX_BYTES)))),
         Value::String(text) => Ok(Some(text)),

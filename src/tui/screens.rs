@@ -9,7 +9,7 @@ use super::input::{Action, History, Input, Item, Keys, Kind, Picker};
 use super::screen::Screen;
 use super::status::Wait;
 use crate::event::{Access, Change, ChangeKind, Effect, Event, Question, Step};
-use crate::lua::api::ui::Board;
+use crate::lua::ui::Board;
 
 const SIZE: (usize, usize) = (60, 40);
 const REPLY: &str = "## The cause\n`total` ignored the **quantity**, so a cart with three of one item was charged for one.\n\

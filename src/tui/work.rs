@@ -14,8 +14,8 @@ use super::status::Wait;
 use crate::event::Reason;
 use crate::lua::Kind as ModuleKind;
 use crate::lua::api::Extensions;
-use crate::lua::tools::without_built_in_place;
-use crate::session::{Agent, State, warm_up};
+use crate::lua::without_built_in_place;
+use crate::session::{Agent, State, run_command, run_turn, warm_up};
 use crate::setup::can_help;
 use crate::voice::Voice;
 
@@ -114,11 +114,11 @@ impl Work {
         // A turn says for itself what it is waiting for.
         app.footer.is_loading &= command.is_some();
         match command {
-            None => self.tasks.spawn(async move { Finished::Turn(agent.turn(&line, &cancel).await) }),
+            None => self.tasks.spawn(async move { Finished::Turn(run_turn(&agent, &line, &cancel).await) }),
             Some((name, argument)) => {
                 let (extensions, before) = (self.extensions.clone(), Box::new(agent.state()));
                 self.tasks.spawn(async move {
-                    Finished::Command(agent.command(&name, &argument, extensions, &cancel).await, before)
+                    Finished::Command(run_command(&agent, &name, &argument, extensions, &cancel).await, before)
                 })
             }
         };

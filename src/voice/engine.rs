@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::catalog;
-use crate::lua::{Host, Kind, Scope};
+use crate::lua::{Host, Kind, Scope, call_module};
 use crate::text::printable;
 
 const WAV_HEADER_BYTES: u64 = 44;
@@ -50,7 +50,7 @@ async fn call(
     request["file"] = sound.path().to_string_lossy().into();
     request["data"] = host.places.data.to_string_lossy().into();
     let (module, scope) = (host.registry.find(Kind::Speech, name)?, Scope { consented: true, ..Scope::new(cancel) });
-    host.call(&module, Some(function), vec![request], scope).await?.into_result()
+    call_module(host, &module, Some(function), vec![request], scope).await?.into_result()
 }
 
 pub async fn synthesize(host: &Arc<Host>, text: &str, voice: &str, cancel: &CancellationToken) -> Result<Sound> {

@@ -20,7 +20,7 @@ use super::updates::Updates;
 use crate::event::{Event, EventReceiver, Reason};
 use crate::lua::{Kind, Module};
 use crate::mcp::Spec;
-use crate::session::{Agent, Attachment};
+use crate::session::{Agent, Attachment, end_unattended, run_command, run_turn};
 use crate::store::{Role, ToolCall};
 use crate::sync::Locked;
 use crate::workspace::MAX_TEXT_BYTES;
@@ -56,7 +56,7 @@ impl Session {
     pub async fn end(self: Arc<Self>) {
         self.cancel();
         self.events.lock().await.close();
-        self.agent.end_unattended().await;
+        end_unattended(&self.agent).await;
         self.agent.host.mcp.close().await;
     }
 
@@ -180,7 +180,7 @@ impl Session {
             let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             self.agent.host.refresh().await;
             if self.commands().contains_key(name) {
-                let text = self.agent.command(name, argument.trim(), Vec::new(), cancel).await?;
+                let text = run_command(&self.agent, name, argument.trim(), Vec::new(), cancel).await?;
                 if !text.is_empty() {
                     self.agent.host.events.send(Event::Text { text });
                 }
@@ -193,7 +193,7 @@ impl Session {
         }
         self.agent.inbox.set_images(&images).context("cannot attach an image")?;
         attachments.into_iter().for_each(|attachment| self.agent.inbox.attach(attachment));
-        Ok(self.agent.turn(&prompt, cancel).await)
+        Ok(run_turn(&self.agent, &prompt, cancel).await)
     }
 
     /// The prompt's text, with a name in place of each thing that it mentions, then the files and the images.

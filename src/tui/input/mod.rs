@@ -14,4 +14,4 @@ pub use history::History;
 pub use keys::{Action, Input, Keys};
 pub use picker::Picker;
 
-pub use crate::lua::api::ui::Item;
+pub use crate::lua::ui::Item;
