@@ -76,4 +76,5 @@
 ---@field turn? fun(job: space.backend.Job, emit: fun(piece: space.backend.Piece)): true?, string|space.Stop|nil # a back end has it in place of `chat`
 ---@field serves? boolean # `turn` starts a server at `job.server`, which a URL that starts with `/` reaches
 ---@field describe? fun(model: string, context: { allow_cloud: boolean, memory?: integer }): space.provider.Facts?, space.provider.Failure? # `memory` is the machine's, in bytes, where the server is on it
----@field models? fun(): { name: string, bytes?: integer, remote?: boolean }[]?, space.provider.Failure?
+---@field models? fun(): { name: string, bytes?: integer, remote?: boolean, details?: string }[]?, space.provider.Failure?
+---@field manage? fun(action: string, argument: any, emit: function): any, space.provider.Failure? # only called in the built-in `ollama`, to set up and examine models

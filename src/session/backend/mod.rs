@@ -124,8 +124,8 @@ fn backend_job(agent: &Agent, model: &Model, message: &Message, temporary: &Path
         "root": agent.host.places.root.to_string_lossy(),
         "folder": folder.to_string_lossy(),
     });
-    if let Ok(address) = crate::net::ollama_address(&agent.host.env) {
-        job["ollama"] = address.as_str().trim_end_matches('/').into();
+    if let Ok(ollama) = crate::model::ollama::Ollama::new(&agent.host) {
+        job["ollama"] = ollama.address().into();
     }
     if let Some(schema) = agent.output_schema.locked().clone() {
         job["schema"] = schema.json.clone();
