@@ -75,10 +75,12 @@ end
 
 ---@param path string
 ---@param body? table
----@param timeout? number
+---@param options? { timeout?: number, method?: string }
 ---@return space.http.Stream?, space.provider.Failure?
-local function open(path, body, timeout)
-  local response, problem = space.http.stream({ url = path, json = body, timeout = timeout })
+local function open(path, body, options)
+  options = options or {}
+  local request = { url = path, json = body, timeout = options.timeout, method = options.method }
+  local response, problem = space.http.stream(request)
   if problem and problem.kind == "unreachable" then
     problem.message = problem.message .. ". Start Ollama with `ollama serve` or `space setup`, or check OLLAMA_HOST"
   end
@@ -99,7 +101,7 @@ end
 ---@param body? table
 ---@return table?, space.provider.Failure?
 local function fetch(path, body)
-  local response, problem = open(path, body, FETCH_SECONDS)
+  local response, problem = open(path, body, { timeout = FETCH_SECONDS })
   if not response then
     return nil, problem
   end
@@ -108,6 +110,36 @@ local function fetch(path, body)
     return nil, { message = response.url .. " sent no JSON; check that OLLAMA_HOST names an Ollama server" }
   end
   return value
+end
+
+---Hands each frame of a streamed answer to `read`.
+---@param response space.http.Stream
+---@param model string
+---@param read fun(frame: table)
+---@return true?, space.provider.Failure?
+local function follow(response, model, read)
+  for line in response.messages do
+    local frame = wire.decode(line)
+    if not frame then
+      return nil, { kind = "busy", message = "Ollama sent a line that is not JSON" }
+    end
+    local complaint = wire.text(frame.error) or wire.text(wire.table(frame.error).message)
+    if complaint then
+      return nil, failure(complaint, model)
+    end
+    read(frame)
+  end
+  return true
+end
+
+---@param shown table
+---@return table<string, true>
+local function capabilities(shown)
+  local can = {}
+  for _, capability in ipairs(wire.table(shown.capabilities)) do
+    can[capability] = true
+  end
+  return can
 end
 
 ---@param model table # from the list of models, or from `show`
@@ -241,8 +273,8 @@ end
 ---@return table? # nil where it is not in memory
 local function loaded_model(model)
   for _, loaded in ipairs(wire.table((fetch("/api/ps") or {}).models)) do
-    local name = wire.table(loaded).name
-    if name == model or name == model .. ":latest" then
+    local name = tostring(wire.table(loaded).name):lower()
+    if name == model:lower() or name == model:lower() .. ":latest" then
       return loaded
     end
   end
@@ -292,18 +324,63 @@ local function stream(request, emit)
     return nil, problem
   end
   wire.show(emit, "text", is_open and request.opening)
-  for line in response.messages do
-    local frame = wire.decode(line)
-    if not frame then
-      return nil, { kind = "busy", message = "Ollama sent a line that is not JSON" }
-    end
-    local complaint = wire.text(frame.error) or wire.text(wire.table(frame.error).message)
-    if complaint then
-      return nil, failure(complaint, request.model)
-    end
+  return follow(response, request.model, function(frame)
     read_frame(frame, emit)
+  end)
+end
+
+---What `space setup`, `models`, `doctor` and `bench` ask of the server.
+local actions = { is_cloud = wire.is_cloud_name }
+
+function actions.version()
+  local answer, problem = fetch("/api/version")
+  return answer and (wire.text(answer.version) or "of an unknown version"), problem
+end
+
+---@param model string
+function actions.loaded(model)
+  local loaded = loaded_model(model)
+  return loaded
+    and {
+      bytes = wire.count(loaded.size),
+      vram_bytes = wire.count(loaded.size_vram),
+      window = wire.count(loaded.context_length),
+    }
+end
+
+---@param model string
+function actions.inspect(model)
+  local shown, problem = fetch("/api/show", { model = model })
+  if not shown then
+    return nil, problem
   end
-  return true
+  local info, can = wire.table(shown.model_info), capabilities(shown)
+  local pre_tokenizer = wire.text(info["tokenizer.ggml.pre"]) or "default"
+  return {
+    can_chat = can.completion,
+    takes_tools = can.tools,
+    has_template = not tostring(shown.template):find("^%s*{{ %.Prompt }}%s*$"),
+    lacks_pre_tokenizer = info["tokenizer.ggml.model"] == "gpt2" and pre_tokenizer == "default",
+    parameters = wire.count(info["general.parameter_count"]),
+    bytes_a_token = memory.bytes_a_token(info),
+    file = ("\n" .. tostring(shown.modelfile)):match("\nFROM ([^\r\n]+)"),
+  }
+end
+
+---@param model string
+function actions.delete(model)
+  local _, problem = open("/api/delete", { model = model }, { method = "DELETE", timeout = FETCH_SECONDS })
+  return nil, problem
+end
+
+---@param request { path: string, body: table }
+---@param emit fun(frame: table)
+function actions.stream(request, emit)
+  local response, problem = open(request.path, request.body)
+  if not response then
+    return nil, problem
+  end
+  return follow(response, request.body.model, emit)
 end
 
 ---@type space.Provider
@@ -332,10 +409,7 @@ return {
     elseif is_forwarded(shown) and not context.allow_cloud then
       return nil, cloud
     end
-    local info, can = wire.table(shown.model_info), {}
-    for _, capability in ipairs(wire.table(shown.capabilities)) do
-      can[capability] = true
-    end
+    local info, can = wire.table(shown.model_info), capabilities(shown)
     local family = tostring(info["general.architecture"] or "")
     local billions = tostring(wire.table(shown.details).parameter_size):match("^([%d.]+)B")
     local parameters = tonumber(info["general.parameter_count"]) or (tonumber(billions or "") and billions * 1e9)
@@ -370,10 +444,22 @@ return {
     local models = space.json.array()
     for _, model in ipairs(wire.table(tags.models)) do
       local name = wire.text(wire.table(model).name)
-      models[#models + 1] = name
-        and { name = name, bytes = wire.count(model.size), remote = wire.is_cloud_name(name) or is_forwarded(model) }
+      if name then
+        local details = wire.table(model.details)
+        local size, quantization = wire.text(details.parameter_size), wire.text(details.quantization_level)
+        models[#models + 1] = {
+          name = name,
+          bytes = wire.count(model.size),
+          remote = wire.is_cloud_name(name) or is_forwarded(model),
+          details = size and quantization and size .. " " .. quantization,
+        }
+      end
     end
     return models
+  end,
+
+  manage = function(action, argument, emit)
+    return actions[action](argument, emit)
   end,
 
   chat = function(request, emit)

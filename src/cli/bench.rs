@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{Context, print};
 use crate::model::Model;
+use crate::model::ollama::{OLLAMA, Ollama};
 use crate::setup::console::{progress, size};
-use crate::setup::{OLLAMA, Ollama, Setup};
 
 const RUNS: usize = 3;
 /// About 300 tokens: enough to time, and seconds on a slow CPU.
@@ -39,7 +39,7 @@ pub async fn run(context: &Context) -> Result<u8> {
     let (agent, _events) = context.agent()?;
     ensure!(agent.state().provider == OLLAMA, "bench measures only Ollama's models; pass --provider ollama");
     let model = agent.model(&context.cancel).await?;
-    let figures = measure(&Setup::new(&agent.host)?.ollama, &model).await?;
+    let figures = measure(&Ollama::new(&agent.host)?, &model).await?;
     if context.flags.json {
         return print(serde_json::to_string(&figures)?).map(|()| 0);
     }
@@ -65,9 +65,9 @@ async fn measure(ollama: &Ollama, model: &Model) -> Result<Figures> {
     let mut request = json!({ "model": model.name, "messages": [], "options": model.profile.options, "think": false });
     request["options"]["num_ctx"] = model.window.into();
     let spinner = progress(&format!("Measuring {}", model.name), None);
-    ollama.stream("chat", &json!({ "model": model.name, "messages": [], "keep_alive": 0 }), drop).await?;
+    ollama.stream("/api/chat", &json!({ "model": model.name, "messages": [], "keep_alive": 0 }), drop).await?;
     let began = Instant::now();
-    ollama.stream("chat", &request, drop).await?;
+    ollama.stream("/api/chat", &request, drop).await?;
     let load_seconds = began.elapsed().as_secs_f64();
 
     request["options"]["num_predict"] = REPLY_TOKENS.into();
@@ -83,7 +83,7 @@ async fn measure(ollama: &Ollama, model: &Model) -> Result<Figures> {
             Some(last_frame[count].as_f64()? * 1e9 / last_frame[duration].as_f64().filter(|time| *time > 0.0)?)
         }))
     };
-    let loaded = ollama.loaded().await?.into_iter().find(|loaded| loaded.is_named(&model.name));
+    let loaded = ollama.loaded(&model.name).await?;
     Ok(Figures {
         model: model.name.clone(),
         window: model.window,
@@ -92,8 +92,8 @@ async fn measure(ollama: &Ollama, model: &Model) -> Result<Figures> {
         first_token_seconds: median(runs.iter().filter_map(|run| run.first_token_seconds)),
         read_tokens_per_second: speed("prompt_eval_count", "prompt_eval_duration"),
         write_tokens_per_second: speed("eval_count", "eval_duration"),
-        memory_bytes: loaded.as_ref().map(|loaded| loaded.size.saturating_sub(loaded.size_vram)),
-        vram_bytes: loaded.map(|loaded| loaded.size_vram),
+        memory_bytes: loaded.as_ref().map(|loaded| loaded.bytes.saturating_sub(loaded.vram_bytes)),
+        vram_bytes: loaded.map(|loaded| loaded.vram_bytes),
     })
 }
 
@@ -115,7 +115,7 @@ async fn time_reply(ollama: &Ollama, request: &Value) -> Result<Run> {
         }
         last_frame = Some(frame).filter(|frame| frame["done"] == true);
     };
-    ollama.stream("chat", request, read).await?;
+    ollama.stream("/api/chat", request, read).await?;
     Ok(Run { first_token_seconds, last_frame: last_frame.context("the reply broke off; try again")? })
 }
 

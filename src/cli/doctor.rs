@@ -6,12 +6,11 @@ use serde::Serialize;
 use super::{Context, print};
 use crate::authoring::Folder;
 use crate::lua::{Host, Kind};
-use crate::model::{Model, machine_memory};
-use crate::net::{is_loopback, ollama_address};
+use crate::model::Model;
+use crate::model::ollama::{OLLAMA, Ollama};
 use crate::process::Protection;
 use crate::session::Agent;
 use crate::setup::console::size;
-use crate::setup::{OLLAMA, Ollama, Setup};
 use crate::voice::catalog;
 
 /// Each outside program, whether space is of little use without it, and what needs it.
@@ -88,9 +87,9 @@ impl Findings {
     async fn server_and_model(&mut self, agent: &Agent, context: &Context) -> Option<()> {
         let (host, mut ollama) = (&agent.host, None);
         if agent.state().provider == OLLAMA {
-            let server = ollama.insert(self.need("server", Setup::new(host))?.ollama);
+            let server = ollama.insert(self.need("server", Ollama::new(host))?);
             let version = self.need("server", server.version().await)?;
-            self.add("server", Status::Ok, format!("Ollama {version} at {}", server.address));
+            self.add("server", Status::Ok, format!("Ollama {version} at {}", server.address()));
         }
         let model = self.need("model", agent.model(&context.cancel).await)?;
         let (state, facts) = (agent.state(), &model.facts);
@@ -106,29 +105,29 @@ impl Findings {
             self.add("model", Status::Warning, "it runs on another machine, and your code is sent there");
         }
         match ollama {
-            Some(ollama) => self.memory(host, &ollama, &model).await,
+            Some(ollama) => self.memory(&ollama, &model).await,
             None => self.need("server", agent.list_models(&context.cancel).await).map(drop),
         }
     }
 
-    async fn memory(&mut self, host: &Host, ollama: &Ollama, model: &Model) -> Option<()> {
-        let description = self.need("model", ollama.describe(&model.name).await)?;
-        if description.lacks_pre_tokenizer() {
+    async fn memory(&mut self, ollama: &Ollama, model: &Model) -> Option<()> {
+        let inspection = self.need("model", ollama.inspect(&model.name).await)?;
+        if inspection.lacks_pre_tokenizer {
             let text = "it lacks its pre-tokenizer and answers worse; get it again with `space models import`";
             self.add("model", Status::Warning, text);
         }
-        let find = |models: Vec<crate::setup::Model>| models.into_iter().find(|one| one.is_named(&model.name));
-        let weights = find(self.need("window", ollama.installed().await)?).map_or(0, |installed| installed.size);
-        let needed = weights.saturating_add(description.cache_bytes(model.window).unwrap_or(0));
+        let installed = self.need("window", ollama.installed().await)?;
+        let weights = installed.iter().find(|one| one.is_named(&model.name)).map_or(0, |one| one.bytes);
+        let needed = weights.saturating_add((inspection.bytes_a_token * model.window as f64) as u64);
         let mut text = format!("{} tokens; with the weights, about {}", model.window, size(needed));
-        let memory = machine_memory().filter(|_| ollama_address(&host.env).is_ok_and(|url| is_loopback(&url)));
+        let memory = ollama.server.memory();
         text.extend(memory.map(|memory| format!(" of this machine's {}", size(memory))));
         match memory.is_some_and(|memory| needed > memory) {
             true => self.add("window", Status::Warning, format!("{text}, too much without a large GPU. {SMALLER}")),
             false => self.add("window", Status::Ok, text),
         }
-        let loaded = find(ollama.loaded().await.ok()?)?;
-        match loaded.size_vram.saturating_mul(100) / loaded.size.max(1) {
+        let loaded = ollama.loaded(&model.name).await.ok()??;
+        match loaded.vram_bytes.saturating_mul(100) / loaded.bytes.max(1) {
             0 => self.add("window", Status::Ok, "the model is loaded on the CPU"),
             100.. => self.add("window", Status::Ok, "the model is loaded on the GPU"),
             part => {

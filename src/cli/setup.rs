@@ -5,7 +5,8 @@ use std::num::NonZeroU16;
 use anyhow::{Result, ensure};
 
 use super::{Context, tell};
-use crate::setup::{OLLAMA, Setup};
+use crate::model::ollama::OLLAMA;
+use crate::setup::{OllamaSetup, ensure_model, remember};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,17 +25,17 @@ pub async fn run(Options { server_only, port }: Options, context: &Context) -> R
         server_only || provider.is_none_or(|name| name == OLLAMA),
         "only Ollama needs setting up, and your provider is another. Check it with `space doctor`, or pass --server-only"
     );
-    let setup = match port {
-        Some(port) => Setup::new(&host)?.on_port(port.get())?,
-        None => Setup::new(&host)?,
-    };
+    let mut setup = OllamaSetup::new(&host)?;
+    if let Some(port) = port {
+        setup.use_port(port.get())?;
+    }
     let installed = setup.ensure_server().await?;
-    let mut ready = format!("Ollama {} is ready at {}", setup.ollama.version().await?, setup.ollama.address);
+    let mut ready = format!("Ollama {} is ready at {}", setup.ollama.version().await?, setup.ollama.address());
     if !server_only {
         let named = context.flags.model.as_deref();
-        let model = setup.ensure_model(named.or(host.config.model.as_deref()), &installed).await?;
+        let model = ensure_model(&setup, named.or(host.config.model.as_deref()), &installed).await?;
         if named.is_some() {
-            setup.remember(&model);
+            remember(&host, &model);
         }
         ready += &format!(", with {model}");
     }

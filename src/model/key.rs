@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use tokio_util::sync::CancellationToken;
 
+use super::failure::{Failure, FailureKind};
 use super::server::{ModelServer, declared_address};
-use super::{Failure, FailureKind};
 use crate::lua::{Host, Kind, Layer, Module};
 use crate::net;
 use crate::process::{Program, Request};
@@ -22,7 +22,7 @@ const MAX_KEY_BYTES: usize = 16_000;
 /// A shorter key is likely a stand-in such as `lm-studio`, which a project's code may hold too.
 const WORTH_HIDING: usize = 20;
 
-pub struct Keys {
+pub struct ApiKeys {
     host: Arc<Host>,
     /// By the name of their provider or endpoint.
     in_use: Mutex<BTreeMap<String, String>>,
@@ -33,7 +33,7 @@ enum KeySource<'a> {
     Command(&'a str),
 }
 
-impl Keys {
+impl ApiKeys {
     pub fn new(host: Arc<Host>) -> Self {
         Self { host, in_use: Mutex::default() }
     }

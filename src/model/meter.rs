@@ -3,10 +3,12 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{ChatRequest, MIN_WINDOW};
+use super::request::ChatRequest;
 use crate::store::{Message, Role};
 use crate::sync::Locked;
 
+pub const MIN_WINDOW: u64 = 512;
+pub const MAX_WINDOW: u64 = 1 << 24;
 /// Code is denser than prose; this errs on the full side until the server has counted.
 const FIRST_BYTES_A_TOKEN: f64 = 3.2;
 /// What a chat template adds to each message.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Facts;
+use super::facts::Facts;
 use crate::lua::{Host, Kind, Layer};
 
 #[derive(Debug, Default, Deserialize)]

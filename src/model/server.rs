@@ -25,7 +25,10 @@ pub struct ModelServer {
 impl ModelServer {
     /// Takes any name that `--provider` does.
     pub fn find(host: &Host, name: &str) -> Result<Self> {
-        let module = provider_module(host, name)?;
+        Self::with_module(host, name, provider_module(host, name)?)
+    }
+
+    pub(super) fn with_module(host: &Host, name: &str, module: Arc<Module>) -> Result<Self> {
         let settings = host.config.endpoints.get(name).cloned().unwrap_or_default();
         let address = match &settings.address {
             Some(address) => Some(parse(address, &format!("`address` under [endpoints.{name}]"))?),
@@ -53,6 +56,11 @@ impl ModelServer {
 
     pub fn is_remote(&self) -> bool {
         self.address.as_ref().is_some_and(|address| !net::is_loopback(address))
+    }
+
+    /// The bytes of memory that the server's machine has, if that is this one.
+    pub fn memory(&self) -> Option<u64> {
+        machine_memory().filter(|_| !self.is_remote())
     }
 
     /// The address without a path or a password, fit to be shown.
@@ -104,4 +112,15 @@ fn parse(text: &str, source: &str) -> Result<Url> {
         address.set_host(Some("127.0.0.1"))?;
     }
     Ok(address)
+}
+
+fn machine_memory() -> Option<u64> {
+    #[cfg(unix)]
+    {
+        // SAFETY: `sysconf` only reads a value of the system's.
+        let read = |name| u64::try_from(unsafe { libc::sysconf(name) }).ok();
+        read(libc::_SC_PHYS_PAGES)?.checked_mul(read(libc::_SC_PAGESIZE)?)
+    }
+    #[cfg(not(unix))]
+    None
 }

@@ -10,11 +10,14 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::failure::Retries;
-use super::request::{LeftOut, Written};
+use super::body::{self, Written};
+use super::client::ProviderClient;
+use super::described::Model;
+use super::failure::{Failure, FailureKind, Retries};
+use super::request::{ChatRequest, LeftOut};
+use super::server::ModelServer;
 use super::thinking::{Brevity, Thinking};
-use super::thoughts::ThoughtFilter;
-use super::{ChatRequest, Failure, FailureKind, Model, ModelServer, Models};
+use super::thoughts::{Piece, ThoughtFilter};
 use crate::event::Event;
 use crate::lua::Scope;
 use crate::store::{Replay, ToolCall};
@@ -24,16 +27,6 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 /// A reply whose last so many bytes repeat a short stretch will never end.
 const ENDLESS_BYTES: usize = 6000;
 const ENDLESS_PERIOD: usize = 600;
-
-#[derive(Debug)]
-pub enum Piece {
-    Text(String),
-    Thinking(String),
-    /// What came before is void.
-    Restart,
-    /// The text so far was a thought, which follows as such.
-    Retract,
-}
 
 #[derive(Default, Serialize)]
 pub struct Reply {
@@ -77,7 +70,7 @@ struct Ending {
 ///
 /// The request is repeated after a busy server, a broken stream, a refusal of the history or too long a thought.
 pub struct Stream<'a> {
-    models: &'a Models,
+    client: &'a ProviderClient,
     model: &'a Model,
     request: &'a ChatRequest,
     cancel: &'a CancellationToken,
@@ -103,31 +96,35 @@ struct Attempt<'a> {
     is_over: bool,
 }
 
-impl Models {
-    pub fn stream<'a>(
-        &'a self,
+pub async fn prefill(
+    client: &ProviderClient,
+    model: &Model,
+    request: &ChatRequest,
+    cancel: &CancellationToken,
+) -> Result<()> {
+    let left_out = model.learned.locked().left_out.clone();
+    let thinking = Thinking::new(model, request, Brevity::AsAsked).without_room();
+    let mut attempt = Attempt::start(client, model, request, thinking, &left_out, cancel)?;
+    while attempt.next(false).await?.is_some() {}
+    if let Some(ending) = attempt.ending {
+        model.meter.correct(request, ending.input_tokens);
+    }
+    Ok(())
+}
+
+impl<'a> Stream<'a> {
+    pub(super) fn start(
+        client: &'a ProviderClient,
         model: &'a Model,
         request: &'a ChatRequest,
         cancel: &'a CancellationToken,
-    ) -> Result<Stream<'a>> {
+    ) -> Result<Self> {
         let left_out = model.learned.locked().left_out.clone();
         let thinking = Thinking::new(model, request, Brevity::AsAsked);
-        let attempt = Attempt::start(self, model, request, thinking, &left_out, cancel)?;
-        Ok(Stream { models: self, model, request, cancel, retries: Retries::default(), left_out, attempt })
+        let attempt = Attempt::start(client, model, request, thinking, &left_out, cancel)?;
+        Ok(Self { client, model, request, cancel, retries: Retries::default(), left_out, attempt })
     }
 
-    /// Sends a request once, for its effect on the server's cache alone.
-    pub async fn prefill(&self, model: &Model, request: &ChatRequest, cancel: &CancellationToken) -> Result<()> {
-        let left_out = model.learned.locked().left_out.clone();
-        let thinking = Thinking::new(model, request, Brevity::AsAsked).without_room();
-        let mut attempt = Attempt::start(self, model, request, thinking, &left_out, cancel)?;
-        while attempt.next(false).await?.is_some() {}
-        attempt.ending.iter().for_each(|ending| model.meter.correct(request, ending.input_tokens));
-        Ok(())
-    }
-}
-
-impl Stream<'_> {
     /// `None` at the end of the reply.
     pub async fn next(&mut self) -> Result<Option<Piece>> {
         let brevity = match self.attempt.next(self.request.schema.is_some()).await {
@@ -142,7 +139,7 @@ impl Stream<'_> {
             }
         };
         let thinking = Thinking::new(self.model, self.request, brevity);
-        self.attempt = Attempt::start(self.models, self.model, self.request, thinking, &self.left_out, self.cancel)?;
+        self.attempt = Attempt::start(self.client, self.model, self.request, thinking, &self.left_out, self.cancel)?;
         Ok(Some(Piece::Restart))
     }
 
@@ -160,13 +157,13 @@ impl Stream<'_> {
             _ => return None,
         };
         let brevity = thinking.after_cut(self.model, self.request, thought, has_answer)?;
-        self.models.host.events.send(Event::Retry { reason: "The model thought for too long".into() });
+        self.client.host.events.send(Event::Retry { reason: "The model thought for too long".into() });
         Some(brevity)
     }
 
     /// Gives the error back, unless another try may go better.
     async fn recover(&mut self, error: anyhow::Error) -> Result<()> {
-        let (model, events) = (self.model, &self.models.host.events);
+        let (model, events) = (self.model, &self.client.host.events);
         let Some(failure) = error.downcast_ref::<Failure>() else { return Err(error) };
         match failure.kind {
             FailureKind::NoTools => model.learned.locked().refused_tools = true,
@@ -177,7 +174,7 @@ impl Stream<'_> {
             // Some servers answer 500 to what they can't read.
             kind if kind == FailureKind::Other || (kind == FailureKind::Busy && self.retries.are_spent()) => {
                 if self.attempt.count == 0
-                    && let Some(part) = self.left_out.widen(model, self.request)
+                    && let Some(part) = body::leave_out_more(&mut self.left_out, model, self.request)
                 {
                     events.send(Event::Retry { reason: format!("{failure}. Leaving out {part}") });
                     return Ok(());
@@ -205,7 +202,7 @@ impl Stream<'_> {
         let Ending { input_tokens, output_tokens, seconds, replay, .. } = ending.unwrap_or_else(estimate);
         let tokens_per_second = (seconds > 0.0).then(|| output_tokens as f64 / seconds);
         let usage = Event::Usage { input_tokens, output_tokens, window: model.window, tokens_per_second };
-        self.models.host.events.send(usage);
+        self.client.host.events.send(usage);
         if reply.endless {
             reply.text.truncate(without_repeats(&reply.text).len());
         }
@@ -217,22 +214,22 @@ impl Stream<'_> {
 
 impl<'a> Attempt<'a> {
     fn start(
-        models: &'a Models,
+        client: &'a ProviderClient,
         model: &'a Model,
         request: &ChatRequest,
         thinking: Thinking,
         left_out: &LeftOut,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let Written { body, prefix } = models.write(model, request, &thinking, left_out)?;
+        let Written { body, prefix } = body::write(&client.host, model, request, &thinking, left_out)?;
         let (emit, emitted) = mpsc::channel(256);
         let scope = Scope { emit: Some(emit), ..Scope::new(cancel) };
         let call = async move {
-            let server = ModelServer::find(&models.host, &model.provider)?;
+            let server = ModelServer::find(&client.host, &model.provider)?;
             if model.remote {
-                models.host.events.notice_once(server.remote_notice(&model.name));
+                client.host.events.notice_once(server.remote_notice(&model.name));
             }
-            models.call(&server, "chat", vec![body], scope).await
+            client.call(&server, "chat", vec![body], scope).await
         };
         Ok(Self {
             call: Some(call.boxed()),

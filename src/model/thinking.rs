@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{ChatRequest, Model};
+use super::described::Model;
+use super::request::ChatRequest;
 use crate::sync::Locked;
 
 /// For the thought before an answer of limited length, and the most of a closed thought that is handed back.

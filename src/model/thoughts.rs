@@ -1,13 +1,22 @@
-//! Takes a leading thought out of a streamed reply, for servers that leave it in the text.
+//! Takes a leading thought out of a streamed reply, for servers that leave it in the text. No other code reads the tags.
 //!
 //! A thought stands between `<think>` and `</think>`, or before a lone `</think>` where the template opened it.
-
-use super::Piece;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 /// A text that quotes the tag more often than this is about the tag.
 const MAX_QUOTED: usize = 16;
+
+/// A part of a reply, as it is shown.
+#[derive(Debug)]
+pub enum Piece {
+    Text(String),
+    Thinking(String),
+    /// What came before is void.
+    Restart,
+    /// The text so far was a thought, which follows as such.
+    Retract,
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Stage {

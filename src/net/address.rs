@@ -7,11 +7,6 @@ use url::Url;
 
 use crate::store::Env;
 
-/// Without a name or a password, so it is fit to be shown.
-pub fn ollama_address(env: &Env) -> Result<Url> {
-    ollama_address_with_login(env).map(|address| without_login(&address))
-}
-
 /// For requests only. The HTTP client turns the name and the password into a header.
 pub fn ollama_address_with_login(env: &Env) -> Result<Url> {
     let text = env.get("OLLAMA_HOST").unwrap_or_default();

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use reqwest::{Client, ClientBuilder, redirect};
 use url::{Host, Url};
 
-pub use address::{ollama_address, ollama_address_with_login, without_login};
+pub use address::{ollama_address_with_login, without_login};
 pub use frames::{Frames, Framing};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

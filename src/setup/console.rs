@@ -2,12 +2,15 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write, stderr};
+use std::process::Stdio;
 use std::time::Duration;
 
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tokio::process::Command;
 
 use crate::gate::Grants;
-use crate::text::printable;
+use crate::text::{printable, tail};
 
 pub const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
 
@@ -117,4 +120,14 @@ pub fn size(bytes: u64) -> String {
         1_000_000_000.. => format!("{:.1} GB", bytes as f64 / 1e9),
         _ => format!("{} MB", bytes.div_ceil(1_000_000)),
     }
+}
+
+/// Runs an installer behind a spinner. Its output is shown only if it fails.
+pub async fn run(what: &str, command: &mut Command) -> Result<()> {
+    let _spinner = progress(what, None);
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
+    let output = output.with_context(|| format!("{what} could not start"))?;
+    let printed = String::from_utf8_lossy(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+    ensure!(output.status.success(), "{what} failed: {}", tail(printed.trim(), 800));
+    Ok(())
 }

@@ -11,10 +11,11 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::console::progress;
+use crate::lua::Host;
 use crate::net::{Net, cause};
 use crate::store::{create_private_dir, try_claim};
 
-/// For answers that are held in memory: lists of files, checksums and models.
+/// For answers that are held in memory: lists of files and of checksums.
 const MAX_BODY_BYTES: usize = 32 << 20;
 const MAX_FILE_BYTES: u64 = 1 << 40;
 const ATTEMPTS: usize = 3;
@@ -95,6 +96,11 @@ impl Remote {
         }
         Ok(())
     }
+}
+
+pub fn require_network(host: &Host) -> Result<()> {
+    ensure!(!host.config.offline, "that needs a download, and config.toml has `offline = true`");
+    Ok(())
 }
 
 pub async fn read_body(mut response: Response) -> Result<Vec<u8>> {

@@ -4,14 +4,17 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use futures_util::TryStreamExt;
 use serde_json::{Map, Value, json};
+use tokio_util::io::ReaderStream;
 
-use super::Setup;
 use super::console::{progress, say};
 use super::download::sha256_of;
-use super::gguf::Header;
-use super::ollama::{Description, Version, has_cloud_tag};
+use super::gguf;
+use super::server::{OllamaSetup, Version};
 use super::source::ModelSource;
+use crate::model::FailureKind;
+use crate::model::ollama::{Inspection, Ollama};
 use crate::store::{create_private_dir, read_text};
 
 /// Starts the name of a model that isn't whole yet.
@@ -21,86 +24,89 @@ const FOUR_BIT_FROM_BYTES: u64 = 2_000_000_000;
 /// The first Ollama whose `create` no longer converts safetensors.
 const GGUF_ONLY: Version = [0, 34, 1];
 
-impl Setup<'_> {
-    /// Returns the model's name.
-    pub async fn import(&self, source: &str, name: Option<&str>) -> Result<String> {
-        let source = ModelSource::parse(source, &self.host.places.cwd)?;
-        let installed = self.ensure_server().await?;
-        let name = name.map_or_else(|| source.model_name(), str::to_owned);
-        ensure!(!has_cloud_tag(&name), "Ollama would take {name} for a cloud model; choose another --name");
-        let is_taken = installed.iter().any(|model| model.is_named(&name));
-        ensure!(!is_taken, "Ollama has a model named {name} already; choose another --name");
-        // Asking about a name is the quickest way to learn that Ollama won't accept it.
-        if let Err(error) = self.ollama.describe(&name).await {
-            ensure!(!error.to_string().contains("invalid"), "Ollama refuses the name {name}; choose another --name");
-        }
-
-        let converts = self.require_version().await?.is_none_or(|version| version < GGUF_ONLY);
-        let files = source.files(self, converts).await?;
-        let scratch = source.scratch(self);
-        // The model gets its real name only when it is whole, so an interrupted import leaves no bad one.
-        let draft = format!("{DRAFT}{}", &crate::store::hex_digest(name.as_bytes())[..12]);
-        let result = self.create(&name, &draft, &files, &scratch).await;
-        let _ = self.ollama.delete(&draft).await;
-        result.with_context(|| format!("cannot import {name}"))?;
-        let _ = fs::remove_dir_all(scratch);
-        Ok(name)
+/// Returns the model's name.
+pub async fn import(setup: &OllamaSetup<'_>, source: &str, name: Option<&str>) -> Result<String> {
+    let source = ModelSource::parse(source, &setup.host.places.cwd)?;
+    let installed = setup.ensure_server().await?;
+    let name = name.map_or_else(|| source.model_name(), str::to_owned);
+    ensure!(!setup.ollama.is_cloud(&name).await?, "Ollama would take {name} for a cloud model; choose another --name");
+    let is_taken = installed.iter().any(|model| model.is_named(&name));
+    ensure!(!is_taken, "Ollama has a model named {name} already; choose another --name");
+    // Asking about a name is the quickest way to learn that Ollama won't accept it.
+    if let Err(error) = setup.ollama.inspect(&name).await
+        && FailureKind::of(&error) != FailureKind::MissingModel
+    {
+        ensure!(!error.to_string().contains("invalid"), "Ollama refuses the name {name}; choose another --name");
     }
 
-    async fn create(&self, name: &str, draft: &str, files: &[PathBuf], scratch: &Path) -> Result<()> {
-        let companion = |name: &str| files.iter().find(|path| path.ends_with(name));
-        let (chat_template, mut request) = match files {
-            [gguf] => (Header::read(gguf)?.chat_template, json!({ "files": self.upload_gguf(gguf).await? })),
-            _ => {
-                let bytes: u64 = files.iter().filter_map(|path| Some(path.metadata().ok()?.len())).sum();
-                let quantize = if bytes < FOUR_BIT_FROM_BYTES { "q8_0" } else { "q4_K_M" };
-                let mut digests = Map::new();
-                for path in files {
-                    let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                    digests.insert(file, self.upload(path).await?.into());
-                }
-                let template = match companion("chat_template.jinja") {
-                    Some(path) => read_text(path)?,
-                    None => read_json(companion("tokenizer_config.json"))["chat_template"].to_string(),
-                };
-                (template, json!({ "files": digests, "quantize": quantize }))
-            }
-        };
-        request["model"] = draft.into();
-        self.ollama.work("create", &request, "Converting the model").await?;
+    let converts = setup.require_version().await?.is_none_or(|version| version < GGUF_ONLY);
+    let files = source.files(setup.host, converts).await?;
+    let scratch = source.scratch(setup.host);
+    // The model gets its real name only when it is whole, so an interrupted import leaves no bad one.
+    let draft = format!("{DRAFT}{}", &crate::store::hex_digest(name.as_bytes())[..12]);
+    let result = create(setup, &name, &draft, &files, &scratch).await;
+    let _ = setup.ollama.delete(&draft).await;
+    result.with_context(|| format!("cannot import {name}"))?;
+    let _ = fs::remove_dir_all(scratch);
+    Ok(name)
+}
 
-        let description = self.ollama.describe(draft).await?;
-        let mut request = json!({ "from": draft });
-        if description.lacks_pre_tokenizer() {
-            match fix_pre_tokenizer(&description, &read_json(companion("tokenizer.json")), scratch) {
-                Ok(fixed) => request = json!({ "files": self.upload_gguf(&fixed).await? }),
-                Err(error) => say(format!(
-                    "Warning: {name} lacks its pre-tokenizer, so it will answer worse, and that cannot be mended: \
+async fn create(setup: &OllamaSetup<'_>, name: &str, draft: &str, files: &[PathBuf], scratch: &Path) -> Result<()> {
+    let companion = |name: &str| files.iter().find(|path| path.ends_with(name));
+    let (chat_template, mut request) = match files {
+        [file] => (gguf::chat_template(file)?, json!({ "files": upload_gguf(&setup.ollama, file).await? })),
+        _ => {
+            let bytes: u64 = files.iter().filter_map(|path| Some(path.metadata().ok()?.len())).sum();
+            let quantize = if bytes < FOUR_BIT_FROM_BYTES { "q8_0" } else { "q4_K_M" };
+            let mut digests = Map::new();
+            for path in files {
+                let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                digests.insert(file, upload(&setup.ollama, path).await?.into());
+            }
+            let template = match companion("chat_template.jinja") {
+                Some(path) => read_text(path)?,
+                None => read_json(companion("tokenizer_config.json"))["chat_template"].to_string(),
+            };
+            (template, json!({ "files": digests, "quantize": quantize }))
+        }
+    };
+    request["model"] = draft.into();
+    setup.follow("/api/create", &request, "Converting the model").await?;
+
+    let inspection = setup.ollama.inspect(draft).await?;
+    let mut request = json!({ "from": draft });
+    if inspection.lacks_pre_tokenizer {
+        match fix_pre_tokenizer(&inspection, &read_json(companion("tokenizer.json")), scratch) {
+            Ok(fixed) => request = json!({ "files": upload_gguf(&setup.ollama, &fixed).await? }),
+            Err(error) => say(format!(
+                "Warning: {name} lacks its pre-tokenizer, so it will answer worse, and that cannot be repaired: \
                      {error:#}. A GGUF version of the model from another source avoids this."
-                )),
-            }
+            )),
         }
-        if !description.can("tools") && chat_template.contains("<|im_start|>") {
-            request["template"] = chatml_template(&chat_template).into();
-            request["parameters"] = json!({ "stop": ["<|im_end|>", "<|im_start|>"] });
-        } else if !description.can("tools") && description.template.trim() == "{{ .Prompt }}" {
-            say(format!("Warning: Ollama knows no chat template for {name}, so it may not follow instructions."));
-        }
-        request["model"] = name.into();
-        self.ollama.work("create", &request, &format!("Saving it as {name}")).await
     }
+    if !inspection.takes_tools && chat_template.contains("<|im_start|>") {
+        request["template"] = chatml_template(&chat_template).into();
+        request["parameters"] = json!({ "stop": ["<|im_end|>", "<|im_start|>"] });
+    } else if !inspection.takes_tools && !inspection.has_template {
+        say(format!("Warning: Ollama knows no chat template for {name}, so it may not follow instructions."));
+    }
+    request["model"] = name.into();
+    setup.follow("/api/create", &request, &format!("Saving it as {name}")).await
+}
 
-    async fn upload_gguf(&self, path: &Path) -> Result<Value> {
-        Ok(json!({ "model.gguf": self.upload(path).await? }))
-    }
+async fn upload_gguf(ollama: &Ollama, path: &Path) -> Result<Value> {
+    Ok(json!({ "model.gguf": upload(ollama, path).await? }))
+}
 
-    async fn upload(&self, path: &Path) -> Result<String> {
-        let what = format!("Handing {} to Ollama", path.file_name().unwrap_or_default().display());
-        let bar = progress(&what, path.metadata().ok().map(|file| file.len()));
-        let digest = sha256_of(path).await?;
-        self.ollama.upload(path, &digest, bar).await?;
-        Ok(format!("sha256:{digest}"))
-    }
+async fn upload(ollama: &Ollama, path: &Path) -> Result<String> {
+    let what = format!("Handing {} to Ollama", path.file_name().unwrap_or_default().display());
+    let file = tokio::fs::File::open(path).await.with_context(|| format!("cannot read {}", path.display()))?;
+    let length = file.metadata().await?.len();
+    let bar = progress(&what, Some(length));
+    let digest = format!("sha256:{}", sha256_of(path).await?);
+    let chunks = ReaderStream::with_capacity(file, 1 << 20).inspect_ok(move |chunk| bar.inc(chunk.len() as u64));
+    ollama.upload(&digest, length, reqwest::Body::wrap_stream(chunks)).await?;
+    Ok(digest)
 }
 
 /// Null for a file that is missing or broken: Ollama has said so already if it matters.
@@ -118,13 +124,13 @@ fn read_json(path: Option<&PathBuf>) -> Value {
 /// Ollama recognises a pre-tokenizer only by its regular expressions, and calls one that has none
 /// `default`. That splits code into tokens the model never saw, with no error. Its API can't set the
 /// name, so this copies the converted file with the right one.
-fn fix_pre_tokenizer(converted: &Description, tokenizer: &Value, scratch: &Path) -> Result<PathBuf> {
+fn fix_pre_tokenizer(converted: &Inspection, tokenizer: &Value, scratch: &Path) -> Result<PathBuf> {
     let name = pre_tokenizer_name(&tokenizer["pre_tokenizer"]).context("space does not know which one it needs")?;
-    let blob = converted.modelfile.lines().find_map(|line| line.strip_prefix("FROM ")).map(Path::new);
+    let blob = converted.file.as_deref().map(Path::new);
     let blob = blob.filter(|blob| blob.is_file()).context("Ollama's files are on another machine or closed to you")?;
     create_private_dir(scratch)?;
-    let fixed = scratch.join("mended.gguf");
-    Header::read(blob)?.copy_with_pre_tokenizer(File::open(blob)?, name, File::create(&fixed)?)?;
+    let fixed = scratch.join("fixed.gguf");
+    gguf::copy_with_pre_tokenizer(blob, name, &fixed)?;
     Ok(fixed)
 }
 

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::download::downloads;
+use super::console;
+use super::download::{downloads, require_network};
 use super::hub::{self, HubFile, is_plain_name};
-use super::{Setup, console, require_network};
+use crate::lua::Host;
 
 /// What Ollama reads beside the weights when it converts them.
 const COMPANIONS: [&str; 8] = [
@@ -76,16 +77,16 @@ impl ModelSource {
     }
 
     /// The folder that holds this source's downloads, which the import removes when it is done.
-    pub fn scratch(&self, setup: &Setup) -> PathBuf {
+    pub fn scratch(&self, host: &Host) -> PathBuf {
         let name = match self {
             Self::Repository { name, .. } => name.replace('/', "--"),
             _ => self.model_name(),
         };
-        downloads(&setup.host.places.data).join(name)
+        downloads(&host.places.data).join(name)
     }
 
     /// One GGUF file, or for a server that `converts` them, safetensors with their companions.
-    pub async fn files(&self, setup: &Setup<'_>, converts: bool) -> Result<Vec<PathBuf>> {
+    pub async fn files(&self, host: &Host, converts: bool) -> Result<Vec<PathBuf>> {
         match self {
             Self::Gguf(path) => Ok(vec![path.clone()]),
             Self::Folder(folder) => {
@@ -95,8 +96,8 @@ impl ModelSource {
                 Ok(picked.into_iter().map(|name| folder.join(name)).collect())
             }
             Self::Repository { name, variant } => {
-                require_network(setup.host)?;
-                let mut files = hub::list(&setup.host.env, &setup.host.net, name, "").await?;
+                require_network(host)?;
+                let mut files = hub::list(&host.env, &host.net, name, "").await?;
                 let names: Vec<_> = files.iter().map(|file| file.name.clone()).collect();
                 let picked = pick(&names, variant.as_deref(), converts).with_context(|| name.clone())?;
                 files.retain(|file| picked.contains(&file.name.as_str()));
@@ -104,8 +105,8 @@ impl ModelSource {
                 console::say(format!("Importing {name}: {} to download.", console::size(bytes)));
                 let mut paths = Vec::new();
                 for HubFile { name, remote } in files {
-                    let path = self.scratch(setup).join(name);
-                    remote.save(&setup.host.net, &path).await?;
+                    let path = self.scratch(host).join(name);
+                    remote.save(&host.net, &path).await?;
                     paths.push(path);
                 }
                 Ok(paths)

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::process::Command;
 
 use crate::lua::Host;
-use crate::setup::console::{Consent, say};
-use crate::setup::{hub, require_network, run};
+use crate::setup::console::{Consent, run, say};
+use crate::setup::download::require_network;
+use crate::setup::hub;
 use crate::store::{create_private_dir, read_text};
 
 pub const DEFAULT_VOICE: &str = "en_GB-alan-medium";

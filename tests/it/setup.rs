@@ -47,9 +47,14 @@ fn last_create(world: &World) -> Value {
 }
 
 fn gguf(pre_tokenizer: &str) -> Vec<u8> {
+    gguf_with(&[("tokenizer.ggml.pre", pre_tokenizer), ("tokenizer.chat_template", "<|im_start|>")])
+}
+
+fn gguf_with(settings: &[(&str, &str)]) -> Vec<u8> {
     let string = |text: &str| [&(text.len() as u64).to_le_bytes(), text.as_bytes()].concat();
-    let mut bytes = [&b"GGUF"[..], &3u32.to_le_bytes(), &0u64.to_le_bytes(), &2u64.to_le_bytes()].concat();
-    for (key, value) in [("tokenizer.ggml.pre", pre_tokenizer), ("tokenizer.chat_template", "<|im_start|>")] {
+    let count = settings.len() as u64;
+    let mut bytes = [&b"GGUF"[..], &3u32.to_le_bytes(), &0u64.to_le_bytes(), &count.to_le_bytes()].concat();
+    for (key, value) in settings {
         bytes.extend([string(key), 8u32.to_le_bytes().into(), string(value)].concat());
     }
     bytes.resize(bytes.len().next_multiple_of(32), 0);
@@ -303,7 +308,7 @@ fn an_installed_model_replaces_the_default_but_never_a_named_one() {
 }
 
 #[test]
-fn with_no_library_and_no_model_a_stand_in_is_imported_and_mended() {
+fn with_no_library_and_no_model_a_stand_in_is_imported_and_repaired() {
     let mut world = World::new();
     let steps = json!([{"type": "Digits", "individual_digits": true}, {"type": "ByteLevel"}]);
     let tokenizer = json!({"pre_tokenizer": {"pretokenizers": steps}}).to_string();
@@ -314,7 +319,12 @@ fn with_no_library_and_no_model_a_stand_in_is_imported_and_mended() {
         ("tokenizer_config.json", br#"{"chat_template": "<|im_start|>"}"#),
     ];
     publish(&mut world, "HuggingFaceTB/SmolLM2-1.7B-Instruct", "", &files);
-    accept_import(&world, &[&files.map(|file| file.1)[..], &[&gguf("smollm")]].concat());
+    let repaired = gguf_with(&[
+        ("tokenizer.ggml.pre", "smollm"),
+        ("space.filler", " "),
+        ("tokenizer.chat_template", "<|im_start|>"),
+    ]);
+    accept_import(&world, &[&files.map(|file| file.1)[..], &[&repaired]].concat());
     world.model.page("/api/tags", 200, &[], r#"{"models": []}"#);
     world.model.page("/api/pull", 200, &[], NO_LIBRARY);
     let converted = world.write(world.root.join("blob"), gguf("default"));
@@ -323,7 +333,7 @@ fn with_no_library_and_no_model_a_stand_in_is_imported_and_mended() {
 
     world.space(&["setup", "--yes"]).exits(0).says("weak stand-in");
     let created = last_create(&world);
-    assert_eq!(created["files"], json!({"model.gguf": format!("sha256:{}", sha256(&gguf("smollm")))}));
+    assert_eq!(created["files"], json!({"model.gguf": format!("sha256:{}", sha256(&repaired))}));
     assert!(created["template"].as_str().unwrap().contains(".ToolCalls"));
     assert_eq!(world.read(world.config.join("config.toml")).unwrap(), "model = \"smollm2-1.7b-instruct\"\n");
     assert_eq!(world.data.join("downloads").read_dir().unwrap().count(), 0);
@@ -341,6 +351,30 @@ fn a_gguf_file_is_imported_under_a_name_that_ollama_accepts() {
     assert_eq!(world.space(&["models", "import", "Mön Model (1).GGUF"]).ok(), "m-n-model-1\n");
     assert_eq!(last_create(&world)["model"], "m-n-model-1");
     world.space(&["models", "import", "Mön Model (1).GGUF", "--name", MODEL]).exits(1).says("already");
+}
+
+#[test]
+fn a_file_that_ollama_lacks_is_uploaded_and_a_refusal_is_quoted() {
+    let (world, model) = (World::new(), gguf("qwen2"));
+    let blob = format!("/api/blobs/sha256:{}", sha256(&model));
+    world.write("m.gguf", &model);
+    world.model.page(&blob, 500, &[], r#"{"error": "no space left"}"#);
+    world.space(&["models", "import", "m.gguf"]).exits(1).says("no space left");
+    assert_eq!(sent(&world, &blob), ["".into(), String::from_utf8_lossy(&model)]);
+    assert!(world.model.state().fetched.last().unwrap().1.starts_with("DELETE /api/delete"));
+}
+
+#[test]
+fn models_are_managed_at_the_address_that_turns_use() {
+    let (world, other) = (World::new(), World::new());
+    world.user_file("config.toml", format!("[endpoints.ollama]\naddress = '{}'", other.model.url));
+    let model =
+        json!({"name": "far:1b", "size": 5_000_000, "details": {"parameter_size": "1B", "quantization_level": "Q8_0"}});
+    other.model.page("/api/tags", 200, &[], json!({"models": [model]}).to_string());
+    other.model.page("/api/pull", 200, &[], SUCCESS);
+    assert_eq!(world.space(&["models", "list"]).ok(), "  far:1b      5 MB  1B Q8_0\n");
+    world.space(&["models", "pull", "small:1b"]).exits(0);
+    assert!(world.model.state().fetched.is_empty());
 }
 
 #[test]

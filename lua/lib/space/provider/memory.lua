@@ -13,7 +13,7 @@ local BYTES_A_PARAMETER = 0.6
 ---The bytes that one token takes in the server's cache: a key and a value, of 16-bit numbers, in each layer.
 ---@param info table<string, any> the model's GGUF metadata
 ---@return number
-local function bytes_a_token(info)
+function memory.bytes_a_token(info)
   ---@param key string
   ---@return number?
   local function number(key)
@@ -36,7 +36,7 @@ end
 function memory.window(info, parameters, total)
   local budget = total and math.min(total / 8, total * 3 / 4 - (parameters or 0) * BYTES_A_PARAMETER) or 0
   local window = MIN_WINDOW
-  while window < MAX_WINDOW and 2 * window * bytes_a_token(info) <= budget do
+  while window < MAX_WINDOW and 2 * window * memory.bytes_a_token(info) <= budget do
     window = 2 * window
   end
   return window
