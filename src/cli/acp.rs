@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Context, Flags, WrongUsage};
+use super::context::Context;
+use super::flags::{Flags, WrongUsage};
 use crate::serve::acp;
 
 pub async fn run(context: &Context) -> Result<u8> {

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::context::Context;
+use super::flags::WrongUsage;
 use super::report::Report;
-use super::{Context, WrongUsage, read_piped};
+use super::stdio::read_piped;
 use crate::event::{Event, Reason};
 use crate::lua::OutputSchema;
 use crate::session::{Attachment, end_conversation, run_turn};
 use crate::setup::{ensure_ready, lacks_something};
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct AskOptions {
     prompt: Vec<String>,
     /// Show the model a PNG, JPEG, GIF or WebP image
     #[arg(long, value_name = "FILE")]
@@ -23,7 +25,7 @@ pub struct Options {
     output_schema: Option<PathBuf>,
 }
 
-pub async fn run(options: Options, context: &Context) -> Result<u8> {
+pub async fn run(options: AskOptions, context: &Context) -> Result<u8> {
     let mut report = Report::new(context.flags.json, &context.cancel);
     match ask(options, context, &mut report).await {
         // A program that reads the events needs the last one whatever happens.
@@ -36,7 +38,7 @@ pub async fn run(options: Options, context: &Context) -> Result<u8> {
     }
 }
 
-async fn ask(options: Options, context: &Context, report: &mut Report) -> Result<Reason> {
+async fn ask(options: AskOptions, context: &Context, report: &mut Report) -> Result<Reason> {
     let mut prompt = options.prompt.join(" ");
     let mut piped = if std::io::stdin().is_terminal() { String::new() } else { read_piped()? };
     if prompt.trim().is_empty() {

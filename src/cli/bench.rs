@@ -6,7 +6,8 @@ use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Context, print};
+use super::context::Context;
+use super::stdio::print;
 use crate::model::Model;
 use crate::model::ollama::{OLLAMA, Ollama};
 use crate::setup::console::{progress, size};

@@ -3,11 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::{Args, Command, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use clap_mangen::Man;
-
-use super::Cli;
 
 const OPENING: &str = r".SH SYNOPSIS
 \fBspace\fR [\fIOPTIONS\fR] [\fIPROMPT\fR]
@@ -31,7 +29,7 @@ The project's modules and config.toml, ignored until \fBspace trust\fR.
 "#;
 
 #[derive(Args)]
-pub struct Options {
+pub struct CompletionsOptions {
     /// The shell to print a script for
     #[arg(required_unless_present = "man")]
     shell: Option<Shell>,
@@ -40,12 +38,12 @@ pub struct Options {
     man: bool,
 }
 
-pub fn run(options: Options) -> Result<u8> {
+pub fn run(options: CompletionsOptions, all: &Command) -> Result<u8> {
     // The generator would panic on a closed pipe, so it writes to memory.
     let mut text = Vec::new();
     match options.shell {
-        Some(shell) => clap_complete::generate(shell, &mut visible(), "space", &mut text),
-        None => write_manual(&mut text)?,
+        Some(shell) => clap_complete::generate(shell, &mut visible(all), "space", &mut text),
+        None => write_manual(visible(all), &mut text)?,
     }
     io::stdout().write_all(&text)?;
     Ok(0)
@@ -53,8 +51,7 @@ pub fn run(options: Options) -> Result<u8> {
 
 /// The command line less its hidden commands, which the generators would offer, and less the prompt, which zsh would
 /// take the command for.
-fn visible() -> Command {
-    let all = Cli::command();
+fn visible(all: &Command) -> Command {
     Command::new("space")
         .version(env!("CARGO_PKG_VERSION"))
         .about(all.get_about().cloned().unwrap_or_default())
@@ -63,8 +60,7 @@ fn visible() -> Command {
 }
 
 /// One page for all commands, where the library would make one for each.
-fn write_manual(page: &mut Vec<u8>) -> io::Result<()> {
-    let space = visible();
+fn write_manual(space: Command, page: &mut Vec<u8>) -> io::Result<()> {
     let man = Man::new(space.clone());
     man.render_title(page)?;
     man.render_name_section(page)?;

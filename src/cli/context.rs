@@ -6,17 +6,18 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use super::{Flags, WrongUsage, approve};
+use super::flags::{Flags, WrongUsage};
 use crate::event::{EventReceiver, Events};
 use crate::gate::Grants;
 use crate::lua::Host;
 use crate::packs::InstalledPacks;
 use crate::session::{Agent, Choices};
+use crate::setup::console::has_terminal;
 use crate::store::{Env, Places};
 use crate::sync::Locked;
 
 /// What every command starts from.
-pub(super) struct Context {
+pub struct Context {
     pub env: Env,
     pub flags: Flags,
     /// Fires on Ctrl-C and on being told to end, once `catch_signals` was called.
@@ -36,7 +37,7 @@ impl Context {
 
     pub fn host(&self) -> Result<(Arc<Host>, EventReceiver)> {
         let Flags { allow_edit: edit, allow_run: run, yes, plan, .. } = self.flags;
-        let grants = Grants { edit, run, yes, interactive: approve::has_terminal() };
+        let grants = Grants { edit, run, yes, interactive: has_terminal() };
         let (events, receiver) = Events::channel();
         let host = Host::open(self.env.clone(), &self.folder(), grants, events, InstalledPacks::default())?;
         host.gate.set_planning(plan);

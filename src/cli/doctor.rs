@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Context, print};
+use super::context::Context;
+use super::stdio::print;
 use crate::authoring::Folder;
 use crate::lua::{Host, Kind};
 use crate::model::Model;

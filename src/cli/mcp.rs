@@ -6,17 +6,19 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 use tokio::sync::mpsc;
 
+use super::context::Context;
+use super::flags::WrongUsage;
 use super::report::Report;
-use super::{Context, WrongUsage, approve, print, tell};
+use super::stdio::{print, tell};
 use crate::event::{Event, Question};
-use crate::mcp::PATIENCE;
-use crate::mcp::Spec;
+use crate::mcp::{PATIENCE, Spec};
 use crate::serve::mcp::StdioServer;
 use crate::session::mcp_server;
+use crate::setup::console::has_terminal;
 use crate::text::printable;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum McpCommand {
     /// Save a server, and start it once to learn its tools
     Add(Add),
     /// Forget a server
@@ -44,18 +46,18 @@ pub struct Add {
     command: Vec<String>,
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: McpCommand, context: &Context) -> Result<u8> {
     match command {
-        Command::Add(options) => add(options, context).await,
-        Command::Remove { name } => {
+        McpCommand::Add(options) => add(options, context).await,
+        McpCommand::Remove { name } => {
             let (host, mut events) = context.host()?;
             let removed = async { host.mcp.remove(&name, || Ok(())) };
             Report::new(false, &context.cancel).during(&mut events, removed).await?;
             tell(format!("Removed {name}."));
             Ok(0)
         }
-        Command::List => list(context).await,
-        Command::Serve => serve(context).await,
+        McpCommand::List => list(context).await,
+        McpCommand::Serve => serve(context).await,
     }
 }
 
@@ -115,7 +117,7 @@ async fn list(context: &Context) -> Result<u8> {
 
 /// A person can wait for a first download, or interrupt it.
 fn patience() -> Option<std::time::Duration> {
-    (!approve::has_terminal()).then_some(PATIENCE)
+    (!has_terminal()).then_some(PATIENCE)
 }
 
 async fn serve(context: &Context) -> Result<u8> {

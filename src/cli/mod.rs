@@ -1,7 +1,6 @@
 //! The command line: its arguments, and one file for each command.
 
 mod acp;
-mod approve;
 mod ask;
 mod bench;
 #[cfg(unix)]
@@ -10,37 +9,35 @@ mod completions;
 mod context;
 mod doctor;
 mod eval;
-mod inquire;
+mod flags;
 mod mcp;
 mod models;
 mod modules;
 mod pack;
+mod questions;
 mod report;
 mod sessions;
 mod setup;
-mod shortcut;
 mod start;
+mod stdio;
 mod tools;
 mod undo;
 mod voices;
 mod workflow;
 
-use std::io::{Read, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Mutex, mpsc};
-use std::time::Duration;
+use std::sync::Mutex;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
 use crate::gate::Trust;
-use crate::session::{parse_think, parse_window};
-use crate::store::{Env, decode_text};
+use crate::store::Env;
 use crate::sync::Locked;
-use crate::text::{printable, printable_result};
 use context::Context;
+use flags::{Flags, WrongUsage};
+use stdio::{print, tell};
 
 /// A coding agent for the terminal that keeps your code on your machine.
 #[derive(Parser)]
@@ -59,161 +56,55 @@ enum Command {
     /// Open the TUI
     Start { prompt: Vec<String> },
     /// Do one job without the TUI; piped input is attached
-    Ask(ask::Options),
+    Ask(ask::AskOptions),
     /// List, show, export or delete conversations
     #[command(subcommand)]
-    Sessions(sessions::Command),
+    Sessions(sessions::SessionsCommand),
     /// Install and start Ollama, and get a model
-    Setup(setup::Options),
+    Setup(setup::SetupOptions),
     /// Check the server, the model, the sandbox and the modules
     Doctor,
     /// Measure the model's speed and memory
     Bench,
     /// List, download or import Ollama's models
     #[command(subcommand)]
-    Models(models::Command),
+    Models(models::ModelsCommand),
     /// List the tools, or run one without a model
     #[command(subcommand)]
-    Tools(tools::Command),
+    Tools(tools::ToolsCommand),
     /// Use MCP servers, or be one
     #[command(subcommand)]
-    Mcp(mcp::Command),
+    Mcp(mcp::McpCommand),
     /// Write, check and test your own Lua modules
     #[command(subcommand)]
-    Modules(modules::Command),
+    Modules(modules::ModulesCommand),
     /// Add, fetch, update or remove packs of shared modules
     #[command(subcommand)]
-    Pack(pack::Command),
+    Pack(pack::PackCommand),
     /// List, install or try the voices
     #[command(subcommand)]
-    Voices(voices::Command),
+    Voices(voices::VoicesCommand),
     /// Measure how many everyday tasks a model solves
     Eval(eval::Arguments),
     /// List, run, resume or show workflows
     #[command(subcommand)]
-    Workflow(workflow::Command),
+    Workflow(workflow::WorkflowCommand),
     /// Serve an editor over the Agent Client Protocol
     Acp,
     #[cfg(unix)]
     #[command(hide = true)]
-    Bridge { socket: PathBuf },
+    Bridge { socket: std::path::PathBuf },
     /// Load this project's .space/ as it is now
     Trust,
     /// Take back the last turn's changes to files
-    Undo(undo::Options),
+    Undo(undo::UndoOptions),
     /// Print completions for a shell, or the manual page
-    Completions(completions::Options),
-}
-
-#[derive(Args, Clone, Default)]
-#[command(next_help_heading = "Options for every command")]
-struct Flags {
-    /// The model, such as qwen3:8b
-    #[arg(long, global = true, value_name = "NAME")]
-    model: Option<String>,
-    /// Who serves the model: a provider, or an endpoint of config.toml [default: ollama]
-    #[arg(long, global = true, value_name = "NAME")]
-    provider: Option<String>,
-    /// Which tools the model is shown: default, all, or one of your own
-    #[arg(long, global = true, value_name = "NAME")]
-    preset: Option<String>,
-    /// The tone of the answers
-    #[arg(long, global = true, value_name = "NAME")]
-    personality: Option<String>,
-    /// Who steers a turn: auto, agent, guided, or one of your own
-    #[arg(long, global = true, value_name = "NAME")]
-    workflow: Option<String>,
-    /// How the model calls tools
-    #[arg(long, global = true, value_name = "NAME", value_parser = ["auto", "native", "fence", "constrained"])]
-    tool_protocol: Option<String>,
-    /// Attach a file to the prompt
-    #[arg(long, global = true, value_name = "PATH")]
-    file: Vec<PathBuf>,
-    /// Attach the unstaged changes
-    #[arg(long, global = true)]
-    diff: bool,
-    /// Attach the staged changes
-    #[arg(long, global = true)]
-    staged: bool,
-    /// Only read and plan; change nothing
-    #[arg(long, global = true)]
-    plan: bool,
-    /// Go on with this project's latest conversation
-    #[arg(long = "continue", global = true, conflicts_with = "resume")]
-    latest: bool,
-    /// Go on with a conversation, by its id or the start of it; without one, list them
-    #[arg(long, global = true, value_name = "ID", num_args = 0..=1, default_missing_value = "")]
-    resume: Option<String>,
-    /// Stop a turn after this many requests to the model [default: 50]
-    #[arg(long, global = true, value_name = "N")]
-    max_steps: Option<std::num::NonZeroU32>,
-    /// How many tokens the model sees at once, such as 16384 or 16k [default: by the model and the memory]
-    #[arg(long, global = true, value_name = "TOKENS", value_parser = parse_window)]
-    window: Option<u64>,
-    /// Whether the model thinks first: off, on, or a level such as low or high
-    #[arg(long, global = true, value_name = "LEVEL", value_parser = parse_think)]
-    think: Option<serde_json::Value>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
-    /// Work in this folder
-    #[arg(short = 'C', global = true, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    folder: Option<PathBuf>,
-    /// Let the tools work in this folder too
-    #[arg(long, global = true, value_name = "PATH", value_hint = clap::ValueHint::DirPath)]
-    add_dir: Vec<PathBuf>,
-    /// Change files without asking
-    #[arg(long, global = true)]
-    allow_edit: bool,
-    /// Run commands in the sandbox without asking
-    #[arg(long, global = true)]
-    allow_run: bool,
-    /// Answer yes to questions; the sandbox stays
-    #[arg(long, global = true)]
-    yes: bool,
-}
-
-/// A mistake in the command line that only shows after parsing.
-#[derive(Debug)]
-struct WrongUsage(String);
-
-impl std::fmt::Display for WrongUsage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for WrongUsage {}
-
-/// Prints a line of a command's result. Unlike `println!`, a closed pipe is an error and no panic.
-fn print(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", printable_result(&text.to_string()))?)
-}
-
-/// Prints a line that isn't part of the result.
-fn tell(text: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
-}
-
-fn read_piped() -> Result<String> {
-    const MAX_BYTES: u64 = 64 << 20;
-    const PATIENCE: Duration = Duration::from_secs(2);
-    // A slow command can't be told from a parent that left the input open, and its output must not be lost.
-    let (_reading, ended) = mpsc::channel::<()>();
-    std::thread::Builder::new().spawn(move || {
-        if ended.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
-            tell("Waiting for the end of standard input. If nothing is to come, close it or add `< /dev/null`.");
-        }
-    })?;
-    let mut bytes = Vec::new();
-    std::io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    anyhow::ensure!(bytes.len() as u64 <= MAX_BYTES, "the piped input is over the limit of 64 MB; send a part of it");
-    Ok(decode_text(&bytes))
+    Completions(completions::CompletionsOptions),
 }
 
 /// Runs the `space` program.
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, prompt, flags } = shortcut::parse().unwrap_or_else(Cli::parse);
+    let Cli { command, prompt, flags } = parse_one_command().unwrap_or_else(Cli::parse);
     if let Some(meant) = misspelt_command(&prompt) {
         let typed = prompt.join(" ");
         tell(format!("space: did you mean `space {meant}`? To send this as a prompt, run `space start {typed}`."));
@@ -241,10 +132,22 @@ pub fn run_command_line() -> ExitCode {
     }))
 }
 
+/// Parses a line that starts with a command's name without setting up the other commands. clap would copy every global
+/// flag into each of them first, which is a tenth of a start.
+///
+/// `None` for any other line, and for one that needs help or an error printed: those are the full parser's.
+fn parse_one_command() -> Option<Cli> {
+    let name = std::env::args_os().nth(1)?;
+    let command = Command::augment_subcommands(clap::Command::default()).find_subcommand(name)?.clone();
+    let matches = Flags::augment_args(clap::Command::new("space")).subcommand(command).try_get_matches().ok()?;
+    let (command, flags) = (Command::from_arg_matches(&matches).ok()?, Flags::from_arg_matches(&matches).ok()?);
+    Some(Cli { command: Some(command), prompt: Vec::new(), flags })
+}
+
 /// The command that a prompt is one slip away from. Short words are too often real ones, such as `task` and `back`.
 fn misspelt_command(words: &[String]) -> Option<String> {
     let (first, rest) = words.split_first()?;
-    let all = <Cli as clap::CommandFactory>::command();
+    let all = Cli::command();
     let is_near = |name: &str| first.len() > 4 && strsim::damerau_levenshtein(first, name) == 1;
     let command = all.get_subcommands().find(|command| !command.is_hide_set() && is_near(command.get_name()))?;
     let fits = rest.first().is_none_or(|next| command.find_subcommand(next).is_some());
@@ -266,7 +169,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<u8> {
         Command::Acp => acp::run(context).await,
         #[cfg(unix)]
         Command::Bridge { socket } => bridge::run(&socket),
-        Command::Completions(options) => completions::run(options),
+        Command::Completions(options) => completions::run(options, &Cli::command()),
         Command::Doctor => doctor::run(context).await,
         Command::Bench => bench::run(context).await,
         Command::Models(command) => models::run(command, context).await,

@@ -4,14 +4,15 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Context, print, tell};
+use super::context::Context;
+use super::stdio::{print, tell};
 use crate::model::ollama::{ListedModel, OLLAMA};
 use crate::session::Agent;
 use crate::setup::console::size;
 use crate::setup::{OllamaSetup, import};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ModelsCommand {
     /// Show the provider's models; * marks the one in use
     List,
     /// Download a model from Ollama's library
@@ -25,12 +26,14 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: ModelsCommand, context: &Context) -> Result<u8> {
     let (agent, _) = context.agent()?;
     let name = match command {
-        Command::List => return list(&agent, context).await.map(|()| 0),
-        Command::Pull { name } => OllamaSetup::new(&agent.host)?.pull(&name).await.map(|()| name)?,
-        Command::Import { source, name } => import(&OllamaSetup::new(&agent.host)?, &source, name.as_deref()).await?,
+        ModelsCommand::List => return list(&agent, context).await.map(|()| 0),
+        ModelsCommand::Pull { name } => OllamaSetup::new(&agent.host)?.pull(&name).await.map(|()| name)?,
+        ModelsCommand::Import { source, name } => {
+            import(&OllamaSetup::new(&agent.host)?, &source, name.as_deref()).await?
+        }
     };
     tell(format!("Ready. Use it with --model {name}, or for good with `space setup --model {name}`."));
     print(name).map(|()| 0)

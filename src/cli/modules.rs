@@ -6,15 +6,17 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::Value;
 
+use super::context::Context;
+use super::flags::WrongUsage;
 use super::report::Report;
-use super::{Context, WrongUsage, print, tell};
+use super::stdio::{print, tell};
 use crate::authoring::{Folder, eject};
 use crate::event::Reason;
 use crate::lua::{Definitions, Host, Kind, log, templates};
 use crate::session::run_tests;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ModulesCommand {
     /// Show every module with its layer, and what it replaces
     List { kind: Option<String> },
     /// Find mistakes in your modules, or in those at PATH, without calling them
@@ -37,7 +39,7 @@ pub enum Command {
     Log,
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: ModulesCommand, context: &Context) -> Result<u8> {
     let (host, mut events) = context.host()?;
     let mut report = Report::new(false, &context.cancel);
     let folders = |path: Option<PathBuf>| {
@@ -46,25 +48,25 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
         }
         Folder::find(&host, path.map(|path| context.folder().join(path)).as_deref())
     };
-    if context.flags.plan && matches!(command, Command::New { .. } | Command::Eject { .. }) {
+    if context.flags.plan && matches!(command, ModulesCommand::New { .. } | ModulesCommand::Eject { .. }) {
         tell("Nothing may change with --plan. Run this without it.");
         return Ok(Reason::Denied.exit_status());
     }
     match command {
-        Command::List { kind } => {
+        ModulesCommand::List { kind } => {
             let kind = kind.as_deref().map(parse_kind).transpose()?;
             report.during(&mut events, host.refresh()).await;
             list(&host, kind, context.flags.json)?;
         }
-        Command::Check { path } => return check(&folders(path)?, context.flags.json),
-        Command::Test { path } => return test(&host, &folders(path)?, context).await,
-        Command::New { kind, name, project } => new(&host, parse_kind(&kind)?, &name, project)?,
-        Command::Eject { kind, name } => {
+        ModulesCommand::Check { path } => return check(&folders(path)?, context.flags.json),
+        ModulesCommand::Test { path } => return test(&host, &folders(path)?, context).await,
+        ModulesCommand::New { kind, name, project } => new(&host, parse_kind(&kind)?, &name, project)?,
+        ModulesCommand::Eject { kind, name } => {
             print(eject(&host, parse_kind(&kind)?, &name)?.display())?;
             templates::set_up_editor(&host.places.config)?;
         }
-        Command::Api { topic } => print(Definitions::read().reference(topic.as_deref())?)?,
-        Command::Log => log::last(&host.places, log::DEFAULT_LINES).iter().try_for_each(print)?,
+        ModulesCommand::Api { topic } => print(Definitions::read().reference(topic.as_deref())?)?,
+        ModulesCommand::Log => log::last(&host.places, log::DEFAULT_LINES).iter().try_for_each(print)?,
     }
     Ok(0)
 }

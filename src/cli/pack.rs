@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Context, print, tell};
+use super::context::Context;
+use super::stdio::{print, tell};
 use crate::event::Reason;
 use crate::lua::{Host, Layer, Module};
 use crate::packs::{Files, Pack, Pin, Powers, Shelf, check_name, fetch};
@@ -17,7 +18,7 @@ use crate::workspace::unified_diff;
 const MAX_DIFF_LINES: usize = 400;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum PackCommand {
     /// Show what a pack can do, ask, and pin it
     Add(Addition),
     /// Fetch exactly the versions that the locks pin
@@ -53,20 +54,20 @@ pub struct Addition {
     name: Option<String>,
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: PackCommand, context: &Context) -> Result<u8> {
     let (host, _events) = context.host()?;
-    if context.flags.plan && !matches!(command, Command::List) {
+    if context.flags.plan && !matches!(command, PackCommand::List) {
         tell("Nothing may change with --plan. Run this without it.");
         return Ok(Reason::Denied.exit_status());
     }
     context.catch_signals()?;
     let work = async {
         match command {
-            Command::Add(addition) => add(&host, addition).await,
-            Command::Sync => each(&host, None, sync).await,
-            Command::Update { name } => each(&host, name.as_deref(), update).await,
-            Command::Remove { name, project } => remove(&host, &name, project),
-            Command::List => list(&host, context.flags.json),
+            PackCommand::Add(addition) => add(&host, addition).await,
+            PackCommand::Sync => each(&host, None, sync).await,
+            PackCommand::Update { name } => each(&host, name.as_deref(), update).await,
+            PackCommand::Remove { name, project } => remove(&host, &name, project),
+            PackCommand::List => list(&host, context.flags.json),
         }
     };
     Ok(context.cancel.run_until_cancelled(work).await.unwrap_or(Ok(Reason::Interrupted))?.exit_status())
@@ -273,9 +274,7 @@ async fn confirm(host: &Host, question: &str) -> bool {
         return grants.yes;
     }
     tell(format!("{question} [y/N]"));
-    let (sender, answer) = tokio::sync::oneshot::channel();
-    std::thread::spawn(move || sender.send(read_line().unwrap_or_default()));
-    ["y", "yes"].contains(&answer.await.unwrap_or_default().trim().to_lowercase().as_str())
+    ["y", "yes"].contains(&read_line().await.unwrap_or_default().to_lowercase().as_str())
 }
 
 fn remove(host: &Host, name: &str, only_projects: bool) -> Result<Reason> {

@@ -5,7 +5,8 @@ use std::io::{ErrorKind, IsTerminal, Write};
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
-use super::{approve, tell};
+use super::questions::{approve, inquire};
+use super::stdio::tell;
 use crate::event::{ChangeKind, Event, EventReceiver, Reason};
 use crate::text::{head, printable};
 
@@ -54,11 +55,11 @@ impl Report {
         match event {
             Event::Question(question) => {
                 self.end_reply(false);
-                approve::ask(question);
+                tokio::spawn(approve(question));
             }
             Event::Inquiry(inquiry) => {
                 self.end_reply(false);
-                super::inquire::ask(inquiry);
+                tokio::spawn(inquire(inquiry));
             }
             event if self.json => self.write(&(serde_json::to_string(&event).unwrap_or_default() + "\n")),
             Event::Text { text } => {

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
-use super::{Context, print, tell};
+use super::context::Context;
+use super::stdio::{print, tell};
 use crate::event::{Event, Events};
 use crate::session::Conversation;
 use crate::store::{Header, Log, Places, Record, Role};
 use crate::text::head;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum SessionsCommand {
     /// Show this project's conversations, last used first
     List {
         /// Those of every project
@@ -24,17 +25,17 @@ pub enum Command {
     Delete { id: String },
 }
 
-pub fn run(command: Command, context: &Context) -> Result<u8> {
+pub fn run(command: SessionsCommand, context: &Context) -> Result<u8> {
     let (places, json) = (context.places()?, context.flags.json);
     match command {
-        Command::List { all } if json => print(serde_json::to_string(&headers(&places, all))?)?,
-        Command::List { all } => match &lines(&places, all)[..] {
+        SessionsCommand::List { all } if json => print(serde_json::to_string(&headers(&places, all))?)?,
+        SessionsCommand::List { all } => match &lines(&places, all)[..] {
             [] => tell("No conversations yet. --all shows those of other projects."),
             lines => lines.iter().try_for_each(print)?,
         },
-        Command::Show { id } => show(&places, &id, json, 500)?,
-        Command::Export { id } => show(&places, &id, json, usize::MAX)?,
-        Command::Delete { id } => {
+        SessionsCommand::Show { id } => show(&places, &id, json, 500)?,
+        SessionsCommand::Export { id } => show(&places, &id, json, usize::MAX)?,
+        SessionsCommand::Delete { id } => {
             let id = Log::find(&places, &id)?;
             Log::delete(&places, &id)?;
             tell(format!("Deleted {id}."));

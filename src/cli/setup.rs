@@ -4,12 +4,13 @@ use std::num::NonZeroU16;
 
 use anyhow::{Result, ensure};
 
-use super::{Context, tell};
+use super::context::Context;
+use super::stdio::tell;
 use crate::model::ollama::OLLAMA;
 use crate::setup::{OllamaSetup, ensure_model, remember};
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct SetupOptions {
     /// Get Ollama running, but no model
     #[arg(long)]
     server_only: bool,
@@ -18,7 +19,7 @@ pub struct Options {
     port: Option<NonZeroU16>,
 }
 
-pub async fn run(Options { server_only, port }: Options, context: &Context) -> Result<u8> {
+pub async fn run(SetupOptions { server_only, port }: SetupOptions, context: &Context) -> Result<u8> {
     let (host, _) = context.host()?;
     let provider = context.flags.provider.as_ref().or(host.config.provider.as_ref());
     ensure!(

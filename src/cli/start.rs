@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::context::Context;
+use super::flags::WrongUsage;
 use super::report::Report;
-use super::{Context, WrongUsage};
 
 /// A server that is slower than this is there at least, and shouldn't hold up the start.
 const QUICK_CHECK: Duration = Duration::from_millis(500);
@@ -17,7 +18,7 @@ pub async fn run(words: Vec<String>, context: &Context) -> Result<u8> {
     let picks = context.flags.resume.as_deref() == Some("");
     ensure!(!picks || words.is_empty(), WrongUsage("give --resume an id, or leave the prompt out to pick one".into()));
     if picks && !can_draw {
-        return super::sessions::run(super::sessions::Command::List { all: false }, context);
+        return super::sessions::run(super::sessions::SessionsCommand::List { all: false }, context);
     }
     ensure!(
         can_draw,

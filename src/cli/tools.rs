@@ -3,14 +3,16 @@
 use anyhow::{Context as _, Result};
 use serde_json::Value;
 
+use super::context::Context;
+use super::flags::WrongUsage;
 use super::report::Report;
-use super::{Context, WrongUsage, print, read_piped, tell};
+use super::stdio::{print, read_piped, tell};
 use crate::event::{Event, Reason};
 use crate::lua::tools::run_for_model;
 use crate::session::scope;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ToolsCommand {
     /// Show every tool with its risk and where it comes from
     List,
     /// Run one tool, through the same gate as for a model
@@ -22,12 +24,12 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: ToolsCommand, context: &Context) -> Result<u8> {
     let (agent, mut events) = context.agent()?;
     let host = &agent.host;
     let mut report = Report::new(false, &context.cancel);
     report.during(&mut events, host.refresh()).await;
-    let Command::Run { name, arguments } = command else {
+    let ToolsCommand::Run { name, arguments } = command else {
         report.during(&mut events, host.mcp.discover_tools()).await;
         let tools = report.during(&mut events, async { host.tools() }).await;
         if context.flags.json {

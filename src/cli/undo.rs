@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Context, print, tell};
+use super::context::Context;
+use super::stdio::{print, tell};
 use crate::event::{ChangeKind, Event, Events, Reason};
 use crate::gate::Trust;
 use crate::secrets::Secrets;
@@ -10,7 +11,7 @@ use crate::store::Config;
 use crate::workspace::{Checkpoints, Direction, Restore};
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct UndoOptions {
     /// Show the diff, and change nothing
     #[arg(long)]
     preview: bool,
@@ -19,7 +20,7 @@ pub struct Options {
     redo: bool,
 }
 
-pub fn run(options: Options, context: &Context) -> Result<u8> {
+pub fn run(options: UndoOptions, context: &Context) -> Result<u8> {
     let (direction, verb) = if options.redo { (Direction::Redo, "redo") } else { (Direction::Undo, "undo") };
     let (places, (events, mut notices)) = (context.places()?, Events::channel());
     // Undo has to work whatever is wrong with the settings.

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
+use super::context::Context;
+use super::flags::WrongUsage;
 use super::report::Report;
-use super::{Context, WrongUsage, print, tell};
+use super::stdio::{print, tell};
 use crate::event::Reason;
 use crate::lua::Host;
 use crate::voice::{catalog, engine};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum VoicesCommand {
     /// Show the installed voices and some to install; * marks the one in use
     List,
     /// Get a Piper voice by name or from an .onnx file, or with `whisper` the model for dictation
@@ -26,20 +28,20 @@ pub enum Command {
     },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: VoicesCommand, context: &Context) -> Result<u8> {
     let (host, mut events) = context.host()?;
     match command {
-        Command::List => list(&host, context.flags.json)?,
-        Command::Install { name } if name == "whisper" => {
+        VoicesCommand::List => list(&host, context.flags.json)?,
+        VoicesCommand::Install { name } if name == "whisper" => {
             catalog::install_whisper_model(&host).await?;
             tell("The model for dictation is installed. It needs whisper.cpp's `whisper-cli` on PATH.");
         }
-        Command::Install { name } => {
+        VoicesCommand::Install { name } => {
             let name = catalog::install_voice(&host, &name).await?;
             catalog::offer_piper(&host, &name).await?;
             tell(format!("{name} is installed. Turn it on in space with `/voice {name}`."));
         }
-        Command::Say { text, output } => {
+        VoicesCommand::Say { text, output } => {
             ensure!(!text.trim().is_empty(), WrongUsage("there is nothing to say; give some text".into()));
             context.catch_signals()?;
             let say = async {

@@ -3,8 +3,9 @@
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
+use super::context::Context;
 use super::report::Report;
-use super::{Context, print};
+use super::stdio::print;
 use crate::event::Events;
 use crate::lua::Kind;
 use crate::session::{Conversation, CutStep, Journal, Resumption, resume_run, start_run};
@@ -15,7 +16,7 @@ use crate::text::head;
 const MAX_SEARCHED: usize = 100;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum WorkflowCommand {
     /// Show the workflows, and this project's recent runs
     List,
     /// Start a workflow
@@ -37,13 +38,15 @@ pub enum Command {
     Show { id: String },
 }
 
-pub async fn run(command: Command, context: &Context) -> Result<u8> {
+pub async fn run(command: WorkflowCommand, context: &Context) -> Result<u8> {
     let (agent, mut events) = context.agent()?;
     let (places, cancel) = (&agent.host.places, &context.cancel);
-    let mut report =
-        Report::new(context.flags.json && matches!(command, Command::Run { .. } | Command::Resume { .. }), cancel);
+    let mut report = Report::new(
+        context.flags.json && matches!(command, WorkflowCommand::Run { .. } | WorkflowCommand::Resume { .. }),
+        cancel,
+    );
     match command {
-        Command::List => {
+        WorkflowCommand::List => {
             let mut workflows = report.during(&mut events, async { agent.host.registry.list(Kind::Workflow) }).await;
             workflows.retain(|workflow| workflow.declared["internal"] != true);
             let ids = Log::list_here(places).take(MAX_SEARCHED).map(|header| header.id);
@@ -71,17 +74,17 @@ pub async fn run(command: Command, context: &Context) -> Result<u8> {
             }
             Ok(0)
         }
-        Command::Show { id } => {
+        WorkflowCommand::Show { id } => {
             let journal = journal(places, &Log::find(places, &id)?)?;
             print(if context.flags.json { serde_json::to_string(&journal)? } else { draw(&journal) }).map(|()| 0)
         }
-        Command::Run { name, input } => {
+        WorkflowCommand::Run { name, input } => {
             report.during(&mut events, context.attach_flagged(&agent)).await?;
             context.catch_signals()?;
             let reason = report.during(&mut events, start_run(&agent, &name, &input.join(" "), cancel)).await;
             report.exit_status(reason)
         }
-        Command::Resume { id, answer, retry, skip } => {
+        WorkflowCommand::Resume { id, answer, retry, skip } => {
             agent.resume(Some(&id))?;
             context.catch_signals()?;
             let cut_step = retry.then_some(CutStep::Retry).or(skip.then_some(CutStep::Skip));

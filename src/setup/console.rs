@@ -1,7 +1,7 @@
 //! Questions and progress on standard error, for the steps that run before any front end draws.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write, stderr};
+use std::io::{BufRead, BufReader, IsTerminal, Write, stderr};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -12,10 +12,11 @@ use tokio::process::Command;
 use crate::gate::Grants;
 use crate::text::{printable, tail};
 
-pub const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
+const TERMINAL: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
 
-pub fn say(text: impl AsRef<str>) {
-    let _ = writeln!(stderr(), "{}", printable(text.as_ref()));
+/// Prints a line that isn't part of a command's result.
+pub fn tell(text: impl std::fmt::Display) {
+    let _ = writeln!(stderr(), "{}", printable(&text.to_string()));
 }
 
 /// Who answers the questions.
@@ -37,7 +38,7 @@ impl Consent {
 
     pub async fn confirm(self, question: &str) -> bool {
         if self == Self::Yes {
-            say(format!("{question} Yes."));
+            tell(format!("{question} Yes."));
         }
         if self != Self::Person {
             return self == Self::Yes;
@@ -58,7 +59,7 @@ impl Consent {
             return self.confirm(&format!("{question} ({first})?")).await.then_some(first);
         }
         for (index, choice) in choices.iter().enumerate() {
-            say(format!("{:>3}  {choice}", index + 1));
+            tell(format!("{:>3}  {choice}", index + 1));
         }
         loop {
             match read_answer(&format!("{question}? [1-{}, n]", choices.len())).await?.as_str() {
@@ -76,14 +77,22 @@ impl Consent {
 /// `None` at the end of input.
 async fn read_answer(question: &str) -> Option<String> {
     write!(stderr(), "{} ", printable(question)).ok()?;
-    let (sender, receiver) = tokio::sync::oneshot::channel();
-    std::thread::spawn(move || sender.send(read_line().ok().filter(|line| !line.is_empty())));
-    Some(receiver.await.ok()??.trim().to_lowercase())
+    Some(read_line().await?.to_lowercase())
 }
 
-/// From the terminal, since standard input may be a pipe while a person is still there.
-pub fn read_line() -> std::io::Result<String> {
-    let (terminal, mut line) = (File::options().read(true).write(cfg!(windows)).open(TERMINAL)?, String::new());
+/// Standard input may be a pipe while a person is still there.
+pub fn has_terminal() -> bool {
+    stderr().is_terminal() && File::open(TERMINAL).is_ok()
+}
+
+/// The next line from the terminal, trimmed. `None` at the end of input.
+pub async fn read_line() -> Option<String> {
+    let line = tokio::task::spawn_blocking(read_terminal).await.ok()?.ok()?;
+    (!line.is_empty()).then(|| line.trim().into())
+}
+
+fn read_terminal() -> std::io::Result<String> {
+    let terminal = File::options().read(true).write(cfg!(windows)).open(TERMINAL)?;
     // What was typed before the question appeared is no answer to it.
     #[cfg(unix)]
     rustix::termios::tcflush(&terminal, rustix::termios::QueueSelector::IFlush)?;
@@ -93,6 +102,7 @@ pub fn read_line() -> std::io::Result<String> {
         let handle = std::os::windows::io::AsRawHandle::as_raw_handle(&terminal);
         windows_sys::Win32::System::Console::FlushConsoleInputBuffer(handle);
     }
+    let mut line = String::new();
     BufReader::new(terminal).read_line(&mut line)?;
     Ok(line)
 }
@@ -104,7 +114,7 @@ pub fn progress(what: &str, total: Option<u64>) -> ProgressBar {
         None => (ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}"),
     };
     if bar.is_hidden() {
-        say(what);
+        tell(what);
         return bar;
     }
     if let Ok(style) = ProgressStyle::with_template(template) {

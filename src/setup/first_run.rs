@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tokio_util::sync::CancellationToken;
 
-use super::console::{Consent, say};
+use super::console::{Consent, tell};
 use super::import::{DRAFT, import};
 use super::server::OllamaSetup;
 use super::source::ModelSource;
@@ -47,7 +47,7 @@ pub async fn ensure_ready_within(agent: &Agent, patience: Duration) {
     };
     match get_model.await {
         Ok(model) if model != agent.state().model => agent.choose(|choices| choices.model = Some(model)),
-        Err(error) if setup.consent != Consent::Nobody => say(format!("{error:#}.")),
+        Err(error) if setup.consent != Consent::Nobody => tell(format!("{error:#}.")),
         _ => {}
     }
 }
@@ -76,7 +76,7 @@ pub async fn ensure_model(setup: &OllamaSetup<'_>, named: Option<&str>, installe
     }
     let (suitable, others) = if named.is_none() { chat_models(setup, installed).await } else { Default::default() };
     if let (Consent::Nobody, Some(first)) = (setup.consent, suitable.first()) {
-        say(format!("Using {first}, which is installed. `space setup --model NAME` saves a choice."));
+        tell(format!("Using {first}, which is installed. `space setup --model NAME` saves a choice."));
         return Ok(first.clone());
     }
     if let Some(chosen) = setup.consent.choose("Use an installed model", &suitable).await {
@@ -89,7 +89,7 @@ pub async fn ensure_model(setup: &OllamaSetup<'_>, named: Option<&str>, installe
     if !setup.host.config.offline && setup.consent.confirm(&format!("{problem}. Download it{size}?")).await {
         match setup.download(model).await {
             Ok(()) => return Ok(model.to_owned()),
-            Err(error) => say(format!("{error:#}")),
+            Err(error) => tell(format!("{error:#}")),
         }
         problem = format!("The model {model} could not be downloaded");
     }
@@ -127,7 +127,7 @@ async fn replace_default(
     for source in sources {
         match import(setup, source, None).await {
             Ok(name) => return Ok(Some(name)),
-            Err(error) => say(format!("{error:#}")),
+            Err(error) => tell(format!("{error:#}")),
         }
     }
     Ok(None)
@@ -152,7 +152,7 @@ async fn chat_models(setup: &OllamaSetup<'_>, installed: &[ListedModel]) -> (Vec
 /// A settings file that can't be written shouldn't undo a long download.
 pub fn remember(host: &Host, model: &str) {
     let file = host.places.config.join("config.toml");
-    say(match Config::save_setting(&host.places, "model", model) {
+    tell(match Config::save_setting(&host.places, "model", model) {
         Ok(()) => format!("{model} is now the `model` in {}.", file.display()),
         Err(error) => format!("{error:#}. Pass --model {model} next time."),
     });

@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use serde_json::{Map, Value, json};
 use tokio_util::io::ReaderStream;
 
-use super::console::{progress, say};
+use super::console::{progress, tell};
 use super::download::sha256_of;
 use super::gguf;
 use super::server::{OllamaSetup, Version};
@@ -78,7 +78,7 @@ async fn create(setup: &OllamaSetup<'_>, name: &str, draft: &str, files: &[PathB
     if inspection.lacks_pre_tokenizer {
         match fix_pre_tokenizer(&inspection, &read_json(companion("tokenizer.json")), scratch) {
             Ok(fixed) => request = json!({ "files": upload_gguf(&setup.ollama, &fixed).await? }),
-            Err(error) => say(format!(
+            Err(error) => tell(format!(
                 "Warning: {name} lacks its pre-tokenizer, so it will answer worse, and that cannot be repaired: \
                      {error:#}. A GGUF version of the model from another source avoids this."
             )),
@@ -88,7 +88,7 @@ async fn create(setup: &OllamaSetup<'_>, name: &str, draft: &str, files: &[PathB
         request["template"] = chatml_template(&chat_template).into();
         request["parameters"] = json!({ "stop": ["<|im_end|>", "<|im_start|>"] });
     } else if !inspection.takes_tools && !inspection.has_template {
-        say(format!("Warning: Ollama knows no chat template for {name}, so it may not follow instructions."));
+        tell(format!("Warning: Ollama knows no chat template for {name}, so it may not follow instructions."));
     }
     request["model"] = name.into();
     setup.follow("/api/create", &request, &format!("Saving it as {name}")).await

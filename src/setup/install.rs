@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tokio::process::Command;
 
-use super::console::{run, say};
+use super::console::{run, tell};
 use super::download::{Remote, below, downloads, read_body};
 use crate::lua::Host;
 use crate::store::{create_private_dir, write_private};
@@ -37,7 +37,7 @@ pub async fn install(host: &Host) -> Result<PathBuf> {
         let mut create = Command::new(micromamba);
         create.args(["create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
         let result = run("Installing Ollama from conda-forge", create.arg(&folder).arg("ollama")).await;
-        is_installed = result.inspect_err(|error| say(format!("{error:#}\nTrying the official build."))).is_ok();
+        is_installed = result.inspect_err(|error| tell(format!("{error:#}\nTrying the official build."))).is_ok();
     }
     if !is_installed {
         let _ = fs::remove_dir_all(&folder);
@@ -46,7 +46,7 @@ pub async fn install(host: &Host) -> Result<PathBuf> {
         if let Some(name) = add_on
             && let Err(error) = unpack(host, name, &folder).await
         {
-            say(format!("Warning: without {name}, Ollama may not use your graphics card: {error:#}"));
+            tell(format!("Warning: without {name}, Ollama may not use your graphics card: {error:#}"));
         }
     }
     let program = program_in(&folder).context("the download holds no `ollama` program")?;

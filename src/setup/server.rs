@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::console::{Consent, progress, say};
+use super::console::{Consent, progress, tell};
 use super::download::require_network;
 use super::install;
 use crate::lua::Host;
@@ -190,7 +190,7 @@ impl<'a> OllamaSetup<'a> {
         drop(spinner);
         write_private(&folder.join("server.pid"), format!("{id}\n").as_bytes())?;
         let kill = if cfg!(windows) { "taskkill /F /T /PID" } else { "kill" };
-        say(format!("Ollama runs at {} until you stop it with `{kill} {id}`.", self.ollama.address()));
+        tell(format!("Ollama runs at {} until you stop it with `{kill} {id}`.", self.ollama.address()));
         Ok(())
     }
 }

@@ -102,7 +102,7 @@ impl ModelSource {
                 let picked = pick(&names, variant.as_deref(), converts).with_context(|| name.clone())?;
                 files.retain(|file| picked.contains(&file.name.as_str()));
                 let bytes = files.iter().filter_map(|file| file.remote.size).fold(0, u64::saturating_add);
-                console::say(format!("Importing {name}: {} to download.", console::size(bytes)));
+                console::tell(format!("Importing {name}: {} to download.", console::size(bytes)));
                 let mut paths = Vec::new();
                 for HubFile { name, remote } in files {
                     let path = self.scratch(host).join(name);

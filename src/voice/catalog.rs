@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tokio::process::Command;
 
 use crate::lua::Host;
-use crate::setup::console::{Consent, run, say};
+use crate::setup::console::{Consent, run, tell};
 use crate::setup::download::require_network;
 use crate::setup::hub;
 use crate::store::{create_private_dir, read_text};
@@ -148,7 +148,7 @@ pub async fn offer_piper(host: &Host, voice: &str) -> Result<()> {
     let package = extra.map_or_else(|| "piper-tts".into(), |extra| format!("piper-tts[{extra}]"));
     let question = format!("Speaking needs Piper ({package} from PyPI, GPL-3.0). Install it in {}?", folder.display());
     if !Consent::new(host.gate.grants()).confirm(&question).await {
-        say(format!("Speaking needs Piper too. Run this again with --yes, or put {package}'s `piper` on PATH."));
+        tell(format!("Speaking needs Piper too. Run this again with --yes, or put {package}'s `piper` on PATH."));
         return Ok(());
     }
     require_network(host)?;
