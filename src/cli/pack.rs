@@ -10,7 +10,7 @@ use super::context::Context;
 use super::stdio::{print, tell};
 use crate::event::Reason;
 use crate::lua::{Host, Layer, Module};
-use crate::packs::{Files, Pack, Pin, Powers, Shelf, check_name, fetch};
+use crate::packs::{Pack, PackFiles, Pin, Powers, Shelf, check_name, fetch};
 use crate::setup::console::read_line;
 use crate::text::{head, some_of};
 use crate::workspace::unified_diff;
@@ -198,10 +198,10 @@ async fn update(host: &Host, shelf: &Shelf, name: &str, old: &Pin) -> Result<Rea
     adopt(host, shelf, name, &pin, files, Some(old)).await
 }
 
-fn changes(old: &Files, new: &Files) -> String {
+fn changes(old: &PackFiles, new: &PackFiles) -> String {
     let (mut lines, mut room) = (Vec::new(), MAX_DIFF_LINES);
-    for path in BTreeSet::from_iter(old.0.keys().chain(new.0.keys())) {
-        let [before, after] = [old, new].map(|files| files.0.get(path).map(|text| &**text));
+    for path in BTreeSet::from_iter(old.texts.keys().chain(new.texts.keys())) {
+        let [before, after] = [old, new].map(|files| files.texts.get(path).map(|text| &**text));
         if before != after {
             let diff = unified_diff(path, before, after);
             match room.checked_sub(diff.lines().count()) {
@@ -217,12 +217,19 @@ fn changes(old: &Files, new: &Files) -> String {
 }
 
 /// Asks unless the user has agreed to all that this version can do. Only then is anything written.
-async fn adopt(host: &Host, shelf: &Shelf, name: &str, pin: &Pin, files: Files, old: Option<&Pin>) -> Result<Reason> {
+async fn adopt(
+    host: &Host,
+    shelf: &Shelf,
+    name: &str,
+    pin: &Pin,
+    files: PackFiles,
+    old: Option<&Pin>,
+) -> Result<Reason> {
     let pack = Pack::new(name, files, Path::new(name));
     let modules = pack.modules().context("the pack has a file that doesn't load; its author has to fix it")?;
     ensure!(!modules.is_empty(), "{} holds no modules such as tools/NAME.lua; --folder names a sub-folder", pin.source);
-    if !pack.files.1.is_empty() {
-        tell(format!("A pack holds only text, so {name} comes without {}.", some_of(pack.files.1.clone())));
+    if !pack.files.left_out.is_empty() {
+        tell(format!("A pack holds only text, so {name} comes without {}.", some_of(pack.files.left_out.clone())));
     }
     let (powers, agreed) = (Powers::of(&modules), shelf.consent(name, pin).filter(|_| old.is_some()));
     if !agreed.as_ref().is_some_and(|agreed| agreed.cover(&powers)) {

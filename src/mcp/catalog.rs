@@ -7,8 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::FromListed;
-use super::client::ToolList;
+use super::client::{ListedTool, ToolList};
 use crate::store::{hex_digest, read_text, write_private};
 use crate::sync::Locked;
 use crate::text::head;
@@ -18,6 +17,12 @@ pub const SEPARATOR: &str = "__";
 const VERSION: u32 = 1;
 /// What every provider accepts.
 const MAX_NAME: usize = 64;
+
+/// What the layer above makes of a server's tool. It is made once for each listing.
+pub trait FromListed: Sized + Send + Sync + 'static {
+    /// `name` is unique among the tools of all servers. `None` leaves the tool out.
+    fn from_listed(server: &str, name: &str, tool: &ListedTool) -> Option<Self>;
+}
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

@@ -14,37 +14,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use crate::event::Events;
-use crate::gate::Gate;
-use crate::net::Net;
-use crate::process::Runner;
-use crate::store::{Config, Env, Places};
 use crate::sync::Locked;
+pub use catalog::FromListed;
 pub use client::ListedTool;
-pub use server::Server;
+pub use server::{PATIENCE, Server, Services};
 use spec::ServerFile;
 pub use spec::Spec;
 
-/// How long a listing waits for servers. Over the 10 s for which a legacy one may ignore the first message.
-pub const PATIENCE: Duration = Duration::from_secs(12);
 const MAX_NAME: usize = 32;
-
-/// What the layer above makes of a server's tool. It is made once for each listing.
-pub trait FromListed: Sized + Send + Sync + 'static {
-    /// `name` is unique among the tools of all servers. `None` leaves the tool out.
-    fn from_listed(server: &str, name: &str, tool: &ListedTool) -> Option<Self>;
-}
-
-/// What finding and starting a server takes.
-pub struct Services {
-    pub env: Env,
-    pub places: Places,
-    pub config: Config,
-    pub events: Events,
-    pub gate: Arc<Gate>,
-    pub net: Arc<Net>,
-    pub runner: Arc<Runner>,
-}
 
 pub struct Servers<T> {
     loaded: Mutex<Loaded<T>>,

@@ -8,17 +8,31 @@ use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, FromListed};
 use super::client::{Client, Greeting, ToolList};
 use super::spec::{Spec, parse_url};
-use super::{FromListed, Services};
-use crate::gate::host_matches;
-use crate::net::is_loopback;
-use crate::process::{Piped, Program, Request};
-use crate::store::{Places, hex_digest};
+use super::variables::expanded;
+use crate::event::Events;
+use crate::gate::{Gate, host_matches};
+use crate::net::{Net, is_loopback};
+use crate::process::{Piped, Program, Request, Runner};
+use crate::store::{Config, Env, Places, hex_digest};
 
+/// How long a listing waits for servers. Over the 10 s for which a legacy one may ignore the first message.
+pub const PATIENCE: Duration = Duration::from_secs(12);
 /// From the closing of a server's input to the first signal.
 const CLOSING: Duration = Duration::from_secs(2);
+
+/// What finding and starting a server takes.
+pub struct Services {
+    pub env: Env,
+    pub places: Places,
+    pub config: Config,
+    pub events: Events,
+    pub gate: Arc<Gate>,
+    pub net: Arc<Net>,
+    pub runner: Arc<Runner>,
+}
 
 pub struct Server<T> {
     pub name: String,
@@ -79,7 +93,7 @@ impl<T: FromListed> Server<T> {
         let (link, limit) = (self.connect(services).await?, self.spec.call_limit());
         let failure = match timeout(limit, link.client.call(tool, arguments)).await {
             Ok(Ok(answer)) => {
-                let _ = timeout(super::PATIENCE, link.client.settle()).await;
+                let _ = timeout(PATIENCE, link.client.settle()).await;
                 return answer.map_err(|reason| anyhow!(reason));
             }
             Ok(Err(error)) => with_ending(error, link.process.as_ref()).await,
@@ -124,7 +138,7 @@ impl<T: FromListed> Server<T> {
     }
 
     async fn start(&self, services: &Services, legacy: bool) -> Result<Link> {
-        let (spec, catalog) = (self.spec.expanded(&services.env, &services.places)?, self.catalog.clone());
+        let (spec, catalog) = (expanded(&self.spec, &services.env, &services.places)?, self.catalog.clone());
         let greeting = Greeting { legacy, on_list: Box::new(move |listing| catalog.set(listing)) };
         if let Some(url) = &spec.url {
             let url = parse_url(url)?;
@@ -144,7 +158,7 @@ impl<T: FromListed> Server<T> {
     }
 
     fn failed(&self, services: &Services, error: &anyhow::Error) -> anyhow::Error {
-        let spec = self.spec.expanded(&services.env, &services.places).unwrap_or_default();
+        let spec = expanded(&self.spec, &services.env, &services.places).unwrap_or_default();
         anyhow!("the MCP server {} failed: {}", self.name, spec.redact(&format!("{error:#}")))
     }
 }

@@ -7,39 +7,37 @@ use anyhow::{Context, Result, ensure};
 use super::spec::Spec;
 use crate::store::{Env, Places, read_text};
 
-impl Spec {
-    /// The entry as it is started.
-    pub fn expanded(&self, env: &Env, places: &Places) -> Result<Self> {
-        let mut spec = self.clone();
-        if spec.is_literal {
-            return Ok(spec);
-        }
-        let fill = |text: &str| expand(text, env, places, &BTreeMap::new());
-        let Self { command, args, env: own, env_file, cwd, url, headers, .. } = &mut spec;
-        // Some clients take a whole command line.
-        if let Some(line) = command.as_mut().filter(|line| args.is_empty() && line.contains(' '))
-            && env.program(&fill(line)?, &places.root).is_none()
-            && let Some([program, rest @ ..]) = shlex::split(line).as_deref()
-        {
-            (*line, *args) = (program.clone(), rest.into());
-        }
-        let mut defined = match env_file {
-            Some(file) => parse_env_file(&read_text(&places.root.join(fill(file)?))?),
-            None => BTreeMap::new(),
-        };
-        defined.extend(own.clone());
-        for text in args {
-            *text = expand(text, env, places, &defined)?;
-        }
-        for text in [command, cwd, url].into_iter().flatten().chain(headers.values_mut()) {
-            *text = fill(text)?;
-        }
-        for (name, text) in own.iter() {
-            defined.insert(name.clone(), fill(text)?);
-        }
-        *own = defined;
-        Ok(spec)
+/// The entry as it is started.
+pub fn expanded(spec: &Spec, env: &Env, places: &Places) -> Result<Spec> {
+    let mut spec = spec.clone();
+    if spec.is_literal {
+        return Ok(spec);
     }
+    let fill = |text: &str| expand(text, env, places, &BTreeMap::new());
+    let Spec { command, args, env: own, env_file, cwd, url, headers, .. } = &mut spec;
+    // Some clients take a whole command line.
+    if let Some(line) = command.as_mut().filter(|line| args.is_empty() && line.contains(' '))
+        && env.program(&fill(line)?, &places.root).is_none()
+        && let Some([program, rest @ ..]) = shlex::split(line).as_deref()
+    {
+        (*line, *args) = (program.clone(), rest.into());
+    }
+    let mut defined = match env_file {
+        Some(file) => parse_env_file(&read_text(&places.root.join(fill(file)?))?),
+        None => BTreeMap::new(),
+    };
+    defined.extend(own.clone());
+    for text in args {
+        *text = expand(text, env, places, &defined)?;
+    }
+    for text in [command, cwd, url].into_iter().flatten().chain(headers.values_mut()) {
+        *text = fill(text)?;
+    }
+    for (name, text) in own.iter() {
+        defined.insert(name.clone(), fill(text)?);
+    }
+    *own = defined;
+    Ok(spec)
 }
 
 /// A variable that the entry itself has `defined` is left for the server, which keeps a key off the command line.

@@ -15,9 +15,13 @@ const MAX_DEPTH: usize = 8;
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_BYTES: u64 = 32 << 20;
 
-/// Each file's text by its path in the pack, and the paths of the skills' files that were left out for being no text.
 #[derive(Default)]
-pub struct Files(pub BTreeMap<String, Arc<str>>, pub Vec<String>);
+pub struct PackFiles {
+    /// By path in the pack.
+    pub texts: BTreeMap<String, Arc<str>>,
+    /// The paths of the skills' files that are no text.
+    pub left_out: Vec<String>,
+}
 
 pub(super) enum Entry<Id> {
     Folder(Id),
@@ -33,7 +37,7 @@ pub(super) trait Tree {
     fn read(&self, file: &Self::Id) -> Result<Vec<u8>>;
 }
 
-impl Files {
+impl PackFiles {
     pub fn read(folder: &Path) -> Result<Self> {
         Self::collect(&Disk, folder.to_owned())
     }
@@ -66,13 +70,13 @@ impl Files {
                         ensure!(bytes <= MAX_BYTES, "the pack's modules are over the limit of 32 MB");
                         let content = tree.read(&id)?;
                         if !is_module && (content.contains(&0) || str::from_utf8(&content).is_err()) {
-                            files.1.push(path);
+                            files.left_out.push(path);
                             continue;
                         }
                         // The hash is the same whichever editor or system saved the text.
                         let text = decode_text(&content).replace("\r\n", "\n").replace('\r', "\n");
                         ensure!(!text.contains('\0'), "{path} holds NUL bytes; save it as UTF-8 text");
-                        files.0.insert(path, text.trim_start_matches('\u{feff}').into());
+                        files.texts.insert(path, text.trim_start_matches('\u{feff}').into());
                     }
                     Entry::File(..) => {}
                     Entry::Other => bail!("{path} is a link or a submodule; a pack must hold the files themselves"),
@@ -85,20 +89,20 @@ impl Files {
     /// The SHA-256 of what `sha256sum` prints for the files, sorted by path.
     pub fn hash(&self) -> String {
         let line = |(path, text): (&String, &Arc<str>)| format!("{}  {path}\n", hex_digest(text.as_bytes()));
-        hex_digest(self.0.iter().map(line).collect::<String>().as_bytes())
+        hex_digest(self.texts.iter().map(line).collect::<String>().as_bytes())
     }
 
     /// The files that have this hash. A lock from before packs held skills pins the pack without them.
     pub fn pinned_by(mut self, hash: &str) -> Option<Self> {
         if self.hash() != hash {
-            self.0.retain(|path, _| !Path::new(path).starts_with(Kind::Skill.folder()));
-            self.1.clear();
+            self.texts.retain(|path, _| !Path::new(path).starts_with(Kind::Skill.folder()));
+            self.left_out.clear();
         }
         Some(self).filter(|files| files.hash() == hash)
     }
 
     pub(super) fn write(&self, folder: &Path) -> std::io::Result<()> {
-        self.0.iter().try_for_each(|(path, text)| {
+        self.texts.iter().try_for_each(|(path, text)| {
             let path = folder.join(path);
             std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
             std::fs::write(path, text.as_bytes())

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use git2::{Oid, Repository};
 
-use super::files::{Entry, Tree};
-use super::{Files, Pin};
+use super::files::{Entry, PackFiles, Tree};
+use super::lock::Pin;
 use crate::lua::Host;
 use crate::store::{create_private_dir, decode_text};
 use crate::text::tail;
@@ -38,18 +38,18 @@ const REPOSITORY_VARIABLES: [&str; 8] = [
 ];
 
 /// The files at the pin's commit, or without one the newest, and the pin that describes them.
-pub async fn fetch(host: &Host, pin: &Pin) -> Result<(Pin, Files)> {
+pub async fn fetch(host: &Host, pin: &Pin) -> Result<(Pin, PackFiles)> {
     pin.check_source()?;
     let (commit, files) = if pin.is_git() {
         let (commit, files) = from_git(host, pin).await.with_context(|| format!("cannot fetch {}", pin.source))?;
         (Some(commit), files)
     } else {
-        (None, Files::read(&host.places.root.join(&pin.source).join(pin.folder.as_deref().unwrap_or_default()))?)
+        (None, PackFiles::read(&host.places.root.join(&pin.source).join(pin.folder.as_deref().unwrap_or_default()))?)
     };
     Ok((Pin { commit, sha256: files.hash(), ..pin.clone() }, files))
 }
 
-async fn from_git(host: &Host, pin: &Pin) -> Result<(String, Files)> {
+async fn from_git(host: &Host, pin: &Pin) -> Result<(String, PackFiles)> {
     ensure!(!host.config.offline || pin.source.starts_with("file://"), "config.toml has `offline = true`");
     create_private_dir(&host.places.data)?;
     let scratch = tempfile::Builder::new().prefix("fetching-").tempdir_in(&host.places.data)?;
@@ -80,7 +80,7 @@ async fn from_git(host: &Host, pin: &Pin) -> Result<(String, Files)> {
         let entry = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Tree));
         root = entry.with_context(|| format!("it has no folder {folder} at {wanted}"))?.id();
     }
-    Ok((commit.id().to_string(), Files::collect(&repository, root)?))
+    Ok((commit.id().to_string(), PackFiles::collect(&repository, root)?))
 }
 
 /// The inner error is git's own refusal, after which another way may work.

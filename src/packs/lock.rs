@@ -24,7 +24,7 @@ pub struct Pin {
 }
 
 /// What a consent is given to: the source and the sub-folder.
-pub type Origin = (String, Option<String>);
+pub type PackOrigin = (String, Option<String>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +35,7 @@ struct Lock {
 }
 
 impl Pin {
-    pub fn origin(&self) -> Origin {
+    pub fn origin(&self) -> PackOrigin {
         (self.source.clone(), self.folder.clone())
     }
 

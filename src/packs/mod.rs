@@ -5,52 +5,22 @@
 mod files;
 mod git;
 mod lock;
+mod pack;
 mod powers;
 mod shelf;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
-
-use crate::lua::sources::{Libs, ModuleFiles};
-use crate::lua::{FoundPacks, Layer, Module, PackSource, ReadyPack, vm};
+use crate::lua::{FoundPacks, PackSource, ReadyPack};
 use crate::store::Places;
 use crate::sync::Locked;
-pub use files::Files;
+pub use files::PackFiles;
 pub use git::fetch;
 pub use lock::{Pin, check_name};
+pub use pack::Pack;
 pub use powers::Powers;
 pub use shelf::Shelf;
-
-/// The code of one version of a pack.
-pub struct Pack {
-    pub name: String,
-    pub files: Files,
-    listing: ModuleFiles,
-    /// The pack's own libraries: no other layer's libraries reach a pack, and a pack's reach no other layer.
-    libs: Arc<Libs>,
-}
-
-impl Pack {
-    /// Errors place the files in `folder`.
-    pub fn new(name: &str, files: Files, folder: &Path) -> Self {
-        let listing = ModuleFiles::of(folder, &files.0);
-        let libs = listing.libs.iter().filter_map(|(name, source)| Some((name.clone(), source.clone().ok()?)));
-        Self { name: name.into(), libs: Arc::new(Libs(libs.collect())), files, listing }
-    }
-
-    /// Runs each file's top level, which has no effects, to learn what it declares.
-    pub fn modules(&self) -> Result<Vec<Module>> {
-        self.libs.0.values().try_for_each(vm::check_syntax)?;
-        let sources = self.listing.modules.iter().filter_map(|(key, source)| Some((key, source.as_ref().ok()?)));
-        let describe = |((kind, name), source): (&(_, String), _)| {
-            crate::lua::describe(&(*kind, name.clone(), Layer::Pack(self.name.clone())), source, &self.libs)
-        };
-        sources.map(describe).collect()
-    }
-}
 
 /// The packs that the lock files pin.
 #[derive(Default)]

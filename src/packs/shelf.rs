@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::lock::{self, Origin};
-use super::{Files, Pack, Pin, Powers};
+use super::files::PackFiles;
+use super::lock::{self, PackOrigin, Pin};
+use super::pack::Pack;
+use super::powers::Powers;
 use crate::gate::Trust;
 use crate::store::{Places, create_private_dir, read_text, write_private};
 use crate::text::head;
@@ -24,7 +26,7 @@ pub struct Shelf {
 #[derive(Serialize, Deserialize)]
 struct Consent {
     version: u32,
-    origin: Origin,
+    origin: PackOrigin,
     powers: Powers,
 }
 
@@ -83,7 +85,7 @@ impl Shelf {
     pub fn open(&self, name: &str, pin: &Pin) -> Result<Pack> {
         let folder = self.copy_of(name, pin);
         ensure!(folder.is_dir(), "it isn't fetched yet");
-        let files = Files::read(&folder)?;
+        let files = PackFiles::read(&folder)?;
         ensure!(files.hash() == pin.sha256, "its files in {} differ from what the lock pins", folder.display());
         Ok(Pack::new(name, files, &folder))
     }

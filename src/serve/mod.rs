@@ -1,4 +1,4 @@
-//! Front ends for other programs.
+//! Serves other programs: editors over ACP, and MCP clients.
 
 pub mod acp;
 pub mod mcp;

@@ -9,13 +9,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{
     AgentCapabilities, CancelNotification, ClientRequest, Implementation, InitializeResponse, ListSessionsResponse,
     LoadSessionResponse, McpCapabilities, NewSessionResponse, PromptCapabilities, PromptRequest, PromptResponse,
     SessionCapabilities, SessionCloseCapabilities, SessionId, SessionInfo, SessionListCapabilities,
 };
-use agent_client_protocol::v1::{ConnectionTo, Responder};
-use agent_client_protocol::{Client, Error, ErrorCode, on_receive_notification, on_receive_request};
+use agent_client_protocol::{Error, ErrorCode, on_receive_notification, on_receive_request};
 use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
@@ -27,13 +27,13 @@ use crate::session::Agent;
 use crate::store::Log;
 use crate::sync::Locked;
 use session::Session;
+use updates::EditorConnection;
 
 const MAX_SESSIONS: usize = 100;
 const PAGE: usize = 100;
 
 /// Makes the agent for a folder.
 pub type Open = Box<dyn Fn(&Path) -> Result<(Arc<Agent>, EventReceiver)> + Send + Sync>;
-type Editor = ConnectionTo<Client>;
 
 struct AcpServer {
     open: Open,
@@ -58,7 +58,7 @@ pub async fn serve(open: Open, cancel: &CancellationToken) -> Result<()> {
             },
             on_receive_notification!(),
         )
-        .connect_with(stdio::transport(), async |editor: Editor| {
+        .connect_with(stdio::transport(), async |editor: EditorConnection| {
             cancel.run_until_cancelled(editor.incoming_closed()).await;
             Ok(())
         })
@@ -73,7 +73,7 @@ pub async fn serve(open: Open, cancel: &CancellationToken) -> Result<()> {
 
 impl AcpServer {
     /// Nothing here waits: the next message, which may be a cancellation, is read only after it returns.
-    fn answer(&self, request: ClientRequest, responder: Responder, editor: &Editor) -> Result<(), Error> {
+    fn answer(&self, request: ClientRequest, responder: Responder, editor: &EditorConnection) -> Result<(), Error> {
         let mut opened = None;
         let answer = match request {
             ClientRequest::InitializeRequest(_) => Ok(json!(introduction())),
@@ -132,7 +132,7 @@ impl AcpServer {
         })
     }
 
-    fn add(&self, folder: &Path, stored: Option<SessionId>, editor: &Editor) -> Result<Arc<Session>> {
+    fn add(&self, folder: &Path, stored: Option<SessionId>, editor: &EditorConnection) -> Result<Arc<Session>> {
         ensure!(folder.is_absolute(), "`cwd` must be an absolute path, not {}", folder.display());
         ensure!(self.sessions.locked().len() < MAX_SESSIONS, "{MAX_SESSIONS} sessions are open; close one first");
         let (agent, events) = (self.open)(folder)?;

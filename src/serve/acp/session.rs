@@ -15,8 +15,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::Editor;
-use super::updates::Updates;
+use super::updates::{EditorConnection, Updates};
 use crate::event::{Event, EventReceiver, Reason};
 use crate::lua::{Kind, Module};
 use crate::mcp::Spec;
@@ -42,7 +41,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(id: SessionId, agent: Arc<Agent>, events: EventReceiver, editor: Editor) -> Self {
+    pub fn new(id: SessionId, agent: Arc<Agent>, events: EventReceiver, editor: EditorConnection) -> Self {
         let updates = Mutex::new(Updates::new(id.clone(), agent.host.clone(), editor));
         let shows_plan = agent.host.gate.planning().into();
         Self { id, agent, events: Arc::new(events.into()), turn: Mutex::default(), updates, shows_plan }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use agent_client_protocol::Client;
+use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     ContentChunk, Diff, PermissionOption, PermissionOptionKind, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus,
     RequestPermissionOutcome, RequestPermissionRequest, SessionId, SessionNotification, SessionUpdate, ToolCall,
@@ -9,7 +11,6 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::Value;
 
-use super::Editor;
 use crate::event::{Answer, Change, ChangeKind, Effect, Event, Question, Step};
 use crate::lua::{Host, Risk};
 use crate::text::{fence_around, head, printable, tail};
@@ -17,10 +18,12 @@ use crate::text::{fence_around, head, printable, tail};
 const MAX_TITLE_BYTES: usize = 200;
 const MAX_TAIL_BYTES: usize = 4096;
 
+pub type EditorConnection = ConnectionTo<Client>;
+
 pub struct Updates {
     session: SessionId,
     host: Arc<Host>,
-    editor: Editor,
+    editor: EditorConnection,
     /// The open calls. A sub-agent's comes after the one that it is nested in.
     calls: Vec<OpenCall>,
     /// Counts the entries that belong to no call of the model's.
@@ -36,7 +39,7 @@ struct OpenCall {
 }
 
 impl Updates {
-    pub fn new(session: SessionId, host: Arc<Host>, editor: Editor) -> Self {
+    pub fn new(session: SessionId, host: Arc<Host>, editor: EditorConnection) -> Self {
         Self { session, host, editor, calls: Vec::new(), loose: 0 }
     }
 
