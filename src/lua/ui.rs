@@ -36,6 +36,12 @@ pub struct Item {
     pub detail: String,
 }
 
+impl From<String> for Item {
+    fn from(label: String) -> Self {
+        Self { label, detail: String::new() }
+    }
+}
+
 pub enum UiRequest {
     Pick { title: String, items: Vec<Item>, selected: usize, reply: oneshot::Sender<usize> },
     EditFile(PathBuf, oneshot::Sender<Result<()>>),

@@ -1,7 +1,7 @@
 //! Sends replies to the front end: their text without the voice's tags, and their sentences to speak.
 
 use crate::event::{Event, Events};
-use crate::speech::{Piece, SpeechFilter};
+use crate::speech::{SpeechFilter, SpeechPiece};
 
 pub struct Display {
     events: Events,
@@ -46,11 +46,11 @@ impl Display {
         self.discard();
     }
 
-    fn send(&self, pieces: Vec<Piece>) {
+    fn send(&self, pieces: Vec<SpeechPiece>) {
         for piece in pieces {
             self.events.send(match piece {
-                Piece::Text(text) => Event::Text { text },
-                Piece::Speech(text) => Event::Speech { text },
+                SpeechPiece::Text(text) => Event::Text { text },
+                SpeechPiece::Speech(text) => Event::Speech { text },
             });
         }
     }
