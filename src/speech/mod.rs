@@ -12,7 +12,7 @@ const MAX_TAG_BYTES: usize = 16;
 const TAG_NAMES: [&str; 3] = ["speak", "detail", "details"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Piece {
+pub enum SpeechPiece {
     Text(String),
     Speech(String),
 }
@@ -56,7 +56,7 @@ pub struct SpeechFilter {
     /// The run being read, and the run that opened the code we are in.
     marks: Option<Marks>,
     code: Option<Marks>,
-    pieces: Vec<Piece>,
+    pieces: Vec<SpeechPiece>,
 }
 
 impl SpeechFilter {
@@ -64,17 +64,17 @@ impl SpeechFilter {
         Self { sentences: voice.then(Sentences::default), ..Self::default() }
     }
 
-    pub fn push(&mut self, chunk: &str) -> Vec<Piece> {
+    pub fn push(&mut self, chunk: &str) -> Vec<SpeechPiece> {
         chunk.chars().for_each(|c| self.read(c));
         std::mem::take(&mut self.pieces)
     }
 
-    pub fn finish(mut self) -> Vec<Piece> {
+    pub fn finish(mut self) -> Vec<SpeechPiece> {
         let is_cut_tag = self.is_tagged && self.held.starts_with("</");
         if !is_cut_tag {
             self.release();
         }
-        self.pieces.extend(self.sentences.into_iter().flat_map(Sentences::finish).map(Piece::Speech));
+        self.pieces.extend(self.sentences.into_iter().flat_map(Sentences::finish).map(SpeechPiece::Speech));
         self.pieces
     }
 
@@ -114,7 +114,7 @@ impl SpeechFilter {
         self.part = if closes { Part::Untagged } else { part };
         (self.is_tagged, self.after_tag, self.line_has_text) = (true, true, false);
         let sentence = self.sentences.as_mut().and_then(Sentences::end);
-        self.pieces.extend(sentence.map(Piece::Speech));
+        self.pieces.extend(sentence.map(SpeechPiece::Speech));
         true
     }
 
@@ -157,15 +157,15 @@ impl SpeechFilter {
         self.line_has_text = c != '\n' && (self.line_has_text || !c.is_whitespace());
         if let Some(sentences) = self.sentences.as_mut().filter(|_| !self.code.is_some_and(Marks::is_fence)) {
             let sentence = sentences.push(c, self.part == Part::Speak, self.is_tagged);
-            self.pieces.extend(sentence.map(Piece::Speech));
+            self.pieces.extend(sentence.map(SpeechPiece::Speech));
         }
     }
 
     fn write(&mut self, c: char) {
         self.trailing_newlines = if c == '\n' { self.trailing_newlines + 1 } else { 0 };
         match self.pieces.last_mut() {
-            Some(Piece::Text(text)) => text.push(c),
-            _ => self.pieces.push(Piece::Text(c.into())),
+            Some(SpeechPiece::Text(text)) => text.push(c),
+            _ => self.pieces.push(SpeechPiece::Text(c.into())),
         }
     }
 }
@@ -197,8 +197,8 @@ mod tests {
         let (mut shown, mut spoken) = (String::new(), Vec::new());
         for piece in pieces {
             match piece {
-                Piece::Text(text) => shown += &text,
-                Piece::Speech(sentence) => spoken.push(sentence),
+                SpeechPiece::Text(text) => shown += &text,
+                SpeechPiece::Speech(sentence) => spoken.push(sentence),
             }
         }
         (shown, spoken)
@@ -229,8 +229,8 @@ mod tests {
     #[test]
     fn a_sentence_is_spoken_as_soon_as_it_is_whole() {
         let mut filter = SpeechFilter::new(true);
-        assert_eq!(filter.push("<speak>Version 1.5 works"), [Piece::Text("Version 1.5 works".into())]);
-        assert!(filter.push(". T").contains(&Piece::Speech("Version 1.5 works.".into())));
+        assert_eq!(filter.push("<speak>Version 1.5 works"), [SpeechPiece::Text("Version 1.5 works".into())]);
+        assert!(filter.push(". T").contains(&SpeechPiece::Speech("Version 1.5 works.".into())));
     }
 
     #[rstest]

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use super::approval::{self, Approval, Response};
-use super::input::{Action, Composer, History, Input, Item, Keys, Kind, Picker};
+use super::approval::{self, ApprovalPrompt, Response};
+use super::input::{Action, Completion, Composer, History, Input, Item, Keys, Picker};
 use super::pager::Pager;
 use super::panels::{Panels, checklist};
 use super::render::{ACCENT, BOLD, DIM, Row, span};
-use super::screen::Live;
+use super::screen::LiveArea;
 use super::status::{Footer, SPINNER_STEP, Wait};
 use super::transcript::Transcript;
 use crate::event::{Answer, Event, Inquiry, Question, Reason};
@@ -34,7 +34,7 @@ pub enum Order {
     Dictate,
     EditDraft,
     EditPlan(String),
-    List(Kind),
+    List(Completion),
     /// Offer to get the server or the model.
     SetUp,
     Suspend,
@@ -60,7 +60,7 @@ pub struct App {
     pub dictation: Option<String>,
     /// Without a sender, it searches the history.
     picker: Option<(Picker, Option<oneshot::Sender<usize>>)>,
-    approval: Option<Approval>,
+    approval: Option<ApprovalPrompt>,
     questions: VecDeque<Question>,
     /// Where the next line goes, while a module waits for one.
     inquiry: Option<oneshot::Sender<String>>,
@@ -245,12 +245,12 @@ impl App {
     }
 
     pub fn tick(&mut self) {
-        if let Some(outcome) = self.approval.as_mut().and_then(Approval::expire) {
+        if let Some(outcome) = self.approval.as_mut().and_then(ApprovalPrompt::expire) {
             self.resolve(outcome);
         }
     }
 
-    pub fn live(&self, (width, height): (usize, usize)) -> Live {
+    pub fn live(&self, (width, height): (usize, usize)) -> LiveArea {
         if let Some((picker, _)) = &self.picker {
             return picker.view(width, height.saturating_sub(1)).below(vec![Row::default()]);
         }
@@ -321,7 +321,7 @@ impl App {
         if self.approval.is_none()
             && let Some(question) = self.questions.pop_front()
         {
-            self.approval = Some(Approval::show(question, &mut self.transcript));
+            self.approval = Some(ApprovalPrompt::show(question, &mut self.transcript));
             self.bell = Some(self.last_key + QUESTION_BELL_AFTER);
         }
     }

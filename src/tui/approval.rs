@@ -5,9 +5,9 @@
 use std::time::{Duration, Instant};
 
 use super::input::{Action, Editor, Input, Keys};
-use super::render::{ACCENT, BOLD, DIM, PLAIN, WARNING, hang, plain, span, wrap};
-use super::screen::Live;
-use super::transcript::{Transcript, count};
+use super::render::{ACCENT, BOLD, DIM, PLAIN, WARNING, count, hang, plain, span, wrap};
+use super::screen::LiveArea;
+use super::transcript::Transcript;
 use crate::event::{Answer, ChangeKind, Direction, Effect, Question};
 use crate::gate::{command_caution, delegated, mcp_detail, mcp_question};
 
@@ -23,7 +23,7 @@ pub enum Response {
     EditPlan(String),
 }
 
-pub struct Approval {
+pub struct ApprovalPrompt {
     pub question: Question,
     shown: Instant,
     /// A key that answers, unless more typing follows it.
@@ -31,7 +31,7 @@ pub struct Approval {
     reason: Option<Editor>,
 }
 
-impl Approval {
+impl ApprovalPrompt {
     pub fn show(question: Question, transcript: &mut Transcript) -> Self {
         match &question.effect {
             Effect::Write { changes, .. } => transcript.changes(changes, true),
@@ -108,7 +108,7 @@ impl Approval {
     }
 
     /// Has a cursor while a reason is being typed.
-    pub fn view(&self, keys: &Keys, width: usize) -> Live {
+    pub fn view(&self, keys: &Keys, width: usize) -> LiveArea {
         let (question, caution) = wording(&self.question.effect);
         let mut rows = hang(vec![span("? ", WARNING.patch(BOLD))], &[span(question, BOLD)], width);
         if !caution.is_empty() {
@@ -124,7 +124,7 @@ impl Approval {
             let style = held.as_ref().map_or(PLAIN, |held| if *held == key { BOLD } else { DIM });
             rows.extend(hang(vec![span(format!("  {key:<4} "), ACCENT.patch(BOLD))], &[span(text, style)], width));
         }
-        Live { rows, cursor: None }
+        LiveArea { rows, cursor: None }
     }
 }
 

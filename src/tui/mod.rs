@@ -34,11 +34,11 @@ use crate::event::{Answer, Event, EventReceiver};
 use crate::lua::ui::{Board, UiRequest};
 use crate::lua::{Kind, Risk, Watch};
 use crate::session::{Agent, end_unattended};
-use crate::voice::{Dictation, Voice};
+use crate::voice::{Dictation, Speaker};
 use app::{App, Order};
 use input::{Action, History, Input, Keys, Picker};
 use results::{Rendered, Renderer};
-use screen::{Live, Screen};
+use screen::{LiveArea, Screen};
 use signals::{Signal, Signals};
 use terminal::Terminal;
 use work::Work;
@@ -49,7 +49,7 @@ struct Tui {
     agent: Arc<Agent>,
     app: App,
     work: Work,
-    voice: Arc<Voice>,
+    voice: Arc<Speaker>,
     dictation: Dictation,
     events: EventReceiver,
     requests: mpsc::UnboundedReceiver<(UiRequest, oneshot::Sender<()>)>,
@@ -70,7 +70,7 @@ pub async fn run(agent: Arc<Agent>, events: EventReceiver, first_prompt: Option<
     let app = App::new(Keys::new(&host.config.keys)?, history, terminal::size().0);
     let (sender, requests) = mpsc::unbounded_channel();
     host.ui.requests.get_or_init(|| sender);
-    let voice = Voice::new(&agent);
+    let voice = Speaker::new(&agent);
     let mut tui = Tui {
         work: Work::new(&agent, &voice),
         voice,
@@ -316,7 +316,7 @@ impl Tui {
 
     /// Prints what is finished, erases the live area and restores the terminal.
     async fn leave(&mut self) -> Result<()> {
-        let erased = self.draw_inline(Live::default());
+        let erased = self.draw_inline(LiveArea::default());
         OptionFuture::from(self.terminal.take().map(Terminal::close)).await;
         erased
     }
@@ -335,12 +335,12 @@ impl Tui {
         }
         let Some(pager) = &mut self.app.pager else { return self.draw_inline(self.app.live(size)) };
         // The live area goes first, since the window may be resized behind the pager.
-        terminal::write(&self.screen.frame(&[], Live::default(), size))?;
+        terminal::write(&self.screen.frame(&[], LiveArea::default(), size))?;
         terminal::set_full_screen(true)?;
         Ok(terminal::write(&self.screen.page(&pager.view(size), size.0))?)
     }
 
-    fn draw_inline(&mut self, live: Live) -> Result<()> {
+    fn draw_inline(&mut self, live: LiveArea) -> Result<()> {
         terminal::set_full_screen(false)?;
         let finished = std::mem::take(&mut self.app.transcript.finished);
         Ok(terminal::write(&self.screen.frame(&finished, live, terminal::size()))?)

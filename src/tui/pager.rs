@@ -5,13 +5,13 @@ use super::render::{ACCENT, BOLD, DIM, Row, diff, hang, plain, span};
 use crate::event::Change;
 
 #[derive(Clone)]
-pub enum Page {
+pub enum PagerEntry {
     Output { title: String, text: String },
     Changes(Vec<Change>),
 }
 
 pub struct Pager {
-    pages: Vec<Page>,
+    pages: Vec<PagerEntry>,
     rows: Vec<Row>,
     /// The width that `rows` were wrapped to.
     width: Option<usize>,
@@ -20,7 +20,7 @@ pub struct Pager {
 }
 
 impl Pager {
-    pub fn new(pages: Vec<Page>) -> Self {
+    pub fn new(pages: Vec<PagerEntry>) -> Self {
         Self { pages, rows: Vec::new(), width: None, top: 0, room: 0 }
     }
 
@@ -64,7 +64,7 @@ impl Pager {
     }
 }
 
-impl Page {
+impl PagerEntry {
     fn rows(&self, width: usize) -> Vec<Row> {
         let heading = |title: &[_]| hang(vec![span("● ", ACCENT)], title, width);
         match self {

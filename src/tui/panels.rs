@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::render::{BOLD, DIM, GOOD, Markdown, PLAIN, Row, hang, indented, plain, span};
-use super::transcript::count;
+use super::render::{BOLD, DIM, GOOD, Markdown, PLAIN, Row, count, hang, indented, plain, span};
 use crate::event::Step;
 
 const PLAN: &str = "plan";

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::transcript::{Transcript, count};
+use super::render::count;
+use super::transcript::Transcript;
 use crate::store::{Message, Role};
 
 const SHOWN_PROMPTS: usize = 10;

@@ -14,14 +14,14 @@ const ERASE: &str = "\r\x1b[2K\x1b[C\x1b[J\r";
 
 /// The rows that are redrawn.
 #[derive(Clone, Default, PartialEq)]
-pub struct Live {
+pub struct LiveArea {
     pub rows: Vec<Row>,
     /// Row and column. Without one the cursor waits, hidden, at the top of the area, the one place
     /// that is known after a resize which space hasn't heard of yet.
     pub cursor: Option<(usize, usize)>,
 }
 
-impl Live {
+impl LiveArea {
     pub fn below(self, mut rows: Vec<Row>) -> Self {
         let cursor = self.cursor.map(|(row, column)| (rows.len() + row, column));
         rows.extend(self.rows);
@@ -40,16 +40,16 @@ impl Live {
 
 pub struct Screen {
     colour: bool,
-    drawn: Live,
+    drawn: LiveArea,
 }
 
 impl Screen {
     pub fn new(colour: bool) -> Self {
-        Self { colour, drawn: Live::default() }
+        Self { colour, drawn: LiveArea::default() }
     }
 
     /// What to write to print `finished` and replace the live area. Empty if nothing would change.
-    pub fn frame(&mut self, finished: &[Row], mut live: Live, (width, height): (usize, usize)) -> String {
+    pub fn frame(&mut self, finished: &[Row], mut live: LiveArea, (width, height): (usize, usize)) -> String {
         // A row that scrolled off the top could never be erased.
         let excess = live.rows.len().saturating_sub(height);
         live.rows = live.rows.iter().skip(excess).map(|row| clip(row, width)).collect();

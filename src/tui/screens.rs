@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::app::App;
-use super::input::{Action, History, Input, Item, Keys, Kind, Picker};
+use super::input::{Action, Completion, History, Input, Item, Keys, Picker};
 use super::screen::Screen;
 use super::status::Wait;
 use crate::event::{Access, Change, ChangeKind, Effect, Event, Question, Step};
@@ -204,7 +204,7 @@ fn approval(#[case] name: &str, #[case] effect: Effect, #[case] always: Option<&
 fn completion() {
     let mut scene = Scene::new();
     scene.app.composer.offer(
-        Kind::File,
+        Completion::File,
         ["README.md", "src/cart.py", "tests/test_cart.py"].map(|path| path.to_owned().into()).into(),
     );
     scene.press("größe 表 is a draft long enough that it has to wrap onto another row", &[Action::Newline]);

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::render::{ACCENT, BOLD, DIM, PLAIN, Row, Span, WARNING, span};
-use super::transcript::count;
+use super::render::{ACCENT, BOLD, DIM, PLAIN, Row, Span, WARNING, count, duration, span};
 use crate::session::State;
 use crate::text::head;
 
@@ -119,13 +118,5 @@ impl Wait {
             span(text.unwrap_or(&self.text), PLAIN),
             span(format!(" · {time} · {interrupt_key} interrupts"), DIM),
         ])
-    }
-}
-
-pub fn duration(elapsed: Duration) -> String {
-    match elapsed.as_secs() {
-        0 => format!("{}ms", elapsed.as_millis()),
-        1..60 => format!("{:.1}s", elapsed.as_secs_f64()),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
     }
 }

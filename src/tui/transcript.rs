@@ -6,11 +6,11 @@ use std::time::Instant;
 use ratatui_core::style::{Modifier, Style};
 use serde_json::Value;
 
-use super::pager::Page;
+use super::pager::PagerEntry;
 use super::render::{
-    ACCENT, BAD, BOLD, DIM, GOOD, Markdown, PLAIN, Row, Span, WARNING, clip, diff, hang, indented, plain, span, wrap,
+    ACCENT, BAD, BOLD, DIM, GOOD, Markdown, PLAIN, Row, Span, WARNING, clip, count, diff, duration, hang, indented,
+    plain, span, wrap,
 };
-use super::status::duration;
 use crate::event::Change;
 use crate::text::head;
 
@@ -54,7 +54,7 @@ struct Call {
 pub struct Transcript {
     pub width: usize,
     pub finished: Vec<Row>,
-    pub pages: VecDeque<Page>,
+    pub pages: VecDeque<PagerEntry>,
     expand_key: String,
     reply: Option<Reply>,
     calls: Vec<Call>,
@@ -236,7 +236,7 @@ impl Transcript {
             None => self.unfolded_result(index, ok, &output, markdown),
         }
         let title = self.calls.remove(index).title;
-        self.keep(Page::Output { title, text: output });
+        self.keep(PagerEntry::Output { title, text: output });
     }
 
     fn unfolded_result(&mut self, index: usize, ok: bool, output: &str, markdown: Option<&str>) {
@@ -298,7 +298,7 @@ impl Transcript {
             (more > 0 || text.len() > ASKED_BYTES).then(|| span(format!("… {}", self.left_out(more)), DIM).into()),
         );
         self.detail(rows);
-        self.keep(Page::Output { title, text });
+        self.keep(PagerEntry::Output { title, text });
     }
 
     /// Shown whole and left for the terminal to wrap, so that what is read is exactly what runs.
@@ -331,7 +331,7 @@ impl Transcript {
         }
         if !fresh.is_empty() {
             self.detail(rows);
-            self.keep(Page::Changes(fresh.into_iter().cloned().collect()));
+            self.keep(PagerEntry::Changes(fresh.into_iter().cloned().collect()));
         }
         self.shown_changes = if is_question { changes.to_vec() } else { Vec::new() };
     }
@@ -390,7 +390,7 @@ impl Transcript {
         format!("{} · {} shows all", count(lines, "more line"), self.expand_key)
     }
 
-    fn keep(&mut self, page: Page) {
+    fn keep(&mut self, page: PagerEntry) {
         self.pages.push_back(page);
         self.pages.drain(..self.pages.len().saturating_sub(KEPT_PAGES));
     }
@@ -409,10 +409,6 @@ impl Reply {
         }
         rows
     }
-}
-
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn title(name: &str, subject: &str) -> Row {

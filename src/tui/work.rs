@@ -9,15 +9,15 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::app::{App, Order};
-use super::input::{Item, Kind};
+use super::input::{Completion, Item};
 use super::status::Wait;
 use crate::event::Reason;
-use crate::lua::Kind as ModuleKind;
+use crate::lua::Kind;
 use crate::lua::api::Extensions;
 use crate::lua::without_built_in_place;
 use crate::session::{Agent, State, run_command, run_turn, warm_up};
 use crate::setup::can_help;
-use crate::voice::Voice;
+use crate::voice::Speaker;
 
 const MAX_COMPLETED_FILES: usize = 100_000;
 /// On quitting, a turn gets this long to end its commands and close its records.
@@ -28,7 +28,7 @@ pub enum Finished {
     /// With the state from before it.
     Command(Result<String>, Box<State>),
     WarmUp(Result<()>, CancellationToken),
-    List(Kind, Vec<Item>),
+    List(Completion, Vec<Item>),
 }
 
 struct Job {
@@ -50,7 +50,7 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn new(agent: &Arc<Agent>, voice: &Arc<Voice>) -> Self {
+    pub fn new(agent: &Arc<Agent>, voice: &Arc<Speaker>) -> Self {
         Self {
             agent: agent.clone(),
             extensions: vec![voice.extension()],
@@ -135,16 +135,16 @@ impl Work {
         app.footer.is_loading = true;
     }
 
-    pub fn list(&mut self, kind: Kind) {
+    pub fn list(&mut self, kind: Completion) {
         let host = self.agent.host.clone();
         self.tasks.spawn_blocking(move || {
             let items = match kind {
-                Kind::File => {
+                Completion::File => {
                     let mut paths = host.workspace.project_files(MAX_COMPLETED_FILES);
                     paths.sort_by_cached_key(|path| path.matches('/').count());
                     paths.into_iter().map(Item::from).collect()
                 }
-                Kind::Command => (host.registry.list(ModuleKind::Command).iter())
+                Completion::Command => (host.registry.list(Kind::Command).iter())
                     .map(|command| Item { label: command.name.clone(), detail: command.description().into() })
                     .collect(),
             };

@@ -20,7 +20,7 @@ pub use dictation::Dictation;
 /// Sentences past this many in the queue are shown but not spoken, so that speech never lags far behind.
 const MAX_WAITING: usize = 32;
 
-pub struct Voice {
+pub struct Speaker {
     agent: Arc<Agent>,
     state: Mutex<State>,
 }
@@ -40,7 +40,7 @@ struct Queue {
     _stop: tokio_util::sync::DropGuard,
 }
 
-impl Voice {
+impl Speaker {
     pub fn new(agent: &Arc<Agent>) -> Arc<Self> {
         agent.choose(|choices| choices.voice = agent.host.config.voice.on);
         Arc::new(Self { agent: agent.clone(), state: Mutex::default() })

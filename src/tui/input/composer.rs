@@ -1,8 +1,11 @@
 //! The draft: an editor, with the history behind it and completions under it.
 
-use super::complete::{self, Kind};
-use super::picker::Matches;
-use super::{Action, Editor, History, Input, Item};
+use super::complete::{self, Completion};
+use super::editor::Editor;
+use super::history::History;
+use super::keys::{Action, Input};
+use super::picker::FuzzyMatches;
+use crate::lua::ui::Item;
 use crate::tui::render::Row;
 
 pub struct Composer {
@@ -12,7 +15,7 @@ pub struct Composer {
     browsing: Option<(usize, String)>,
     commands: Vec<Item>,
     files: Vec<Item>,
-    menu: Option<(Kind, Matches)>,
+    menu: Option<(Completion, FuzzyMatches)>,
 }
 
 impl Composer {
@@ -21,12 +24,12 @@ impl Composer {
     }
 
     /// The kind of word being completed. Its candidates are fetched afresh each time one begins.
-    pub fn completing(&self) -> Option<Kind> {
+    pub fn completing(&self) -> Option<Completion> {
         self.menu.as_ref().map(|(kind, _)| *kind)
     }
 
-    pub fn offer(&mut self, kind: Kind, items: Vec<Item>) {
-        *(if kind == Kind::Command { &mut self.commands } else { &mut self.files }) = items;
+    pub fn offer(&mut self, kind: Completion, items: Vec<Item>) {
+        *(if kind == Completion::Command { &mut self.commands } else { &mut self.files }) = items;
         if self.menu.is_some() {
             self.match_word();
         }
@@ -68,13 +71,13 @@ impl Composer {
         self.menu.as_ref().map(|(kind, matches)| matches.rows(self.items(*kind), width, height)).unwrap_or_default()
     }
 
-    fn items(&self, kind: Kind) -> &[Item] {
-        if kind == Kind::Command { &self.commands } else { &self.files }
+    fn items(&self, kind: Completion) -> &[Item] {
+        if kind == Completion::Command { &self.commands } else { &self.files }
     }
 
     fn match_word(&mut self) {
         let word = complete::word(self.editor.before_cursor());
-        self.menu = word.map(|(kind, typed)| (kind, Matches::find(self.items(kind), typed)));
+        self.menu = word.map(|(kind, typed)| (kind, FuzzyMatches::find(self.items(kind), typed)));
     }
 
     fn use_menu(&mut self, action: Action) -> Option<bool> {
@@ -92,7 +95,7 @@ impl Composer {
             Action::Submit if typed == label => true,
             Action::Submit | Action::Complete => {
                 // A loose match is only filled in: a slip of the finger must not run /clear.
-                let sends = action == Action::Submit && kind == Kind::Command && label.starts_with(typed);
+                let sends = action == Action::Submit && kind == Completion::Command && label.starts_with(typed);
                 let word = if label.contains(char::is_whitespace) { format!("\"{label}\" ") } else { label + " " };
                 self.editor.replace(before.len() - typed.len()..before.len(), &word);
                 sends

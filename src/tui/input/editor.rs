@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Action, Input};
+use super::keys::{Action, Input};
 use crate::tui::render::{DIM, Row, Span, breaks, plain, span};
-use crate::tui::screen::Live;
+use crate::tui::screen::LiveArea;
 
 #[derive(Default)]
 pub struct Editor {
@@ -133,7 +133,7 @@ impl Editor {
     }
 
     /// At most `height` rows around the cursor, behind `prompt`.
-    pub fn view(&self, prompt: Span, placeholder: &str, width: usize, height: usize) -> Live {
+    pub fn view(&self, prompt: Span, placeholder: &str, width: usize, height: usize) -> LiveArea {
         let indent = prompt.width();
         let (row, column) = self.locate(width.saturating_sub(indent + 1));
         let layout = &self.layout.borrow().1;
@@ -148,7 +148,7 @@ impl Editor {
             let text = if self.text.is_empty() { span(placeholder, DIM) } else { plain(&self.text[range.clone()]) };
             rows.push(Row::from(vec![margin, text]));
         }
-        Live { rows, cursor: Some((row - first, indent + column)) }
+        LiveArea { rows, cursor: Some((row - first, indent + column)) }
     }
 }
 

@@ -7,7 +7,7 @@ mod history;
 mod keys;
 mod picker;
 
-pub use complete::Kind;
+pub use complete::Completion;
 pub use composer::Composer;
 pub use editor::Editor;
 pub use history::History;

@@ -3,29 +3,25 @@
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use super::{Action, Editor, Input, Item};
+use super::editor::Editor;
+use super::keys::{Action, Input};
+use crate::lua::ui::Item;
 use crate::text::head;
 use crate::tui::render::{ACCENT, BOLD, DIM, PLAIN, Row, clip, plain, span};
-use crate::tui::screen::Live;
+use crate::tui::screen::LiveArea;
 
 const VISIBLE_ITEMS: usize = 8;
 /// How much of a label or a query takes part in matching.
 const MATCHED_BYTES: usize = 1000;
 
-impl From<String> for Item {
-    fn from(label: String) -> Self {
-        Self { label, detail: String::new() }
-    }
-}
-
 /// The indexes of the items that match a query, best first, and the one that is selected.
 #[derive(Default)]
-pub struct Matches {
+pub struct FuzzyMatches {
     found: Vec<usize>,
     selected: usize,
 }
 
-impl Matches {
+impl FuzzyMatches {
     pub fn find(items: &[Item], query: &str) -> Self {
         let pattern =
             Pattern::new(head(query, MATCHED_BYTES), CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
@@ -88,13 +84,13 @@ pub struct Picker {
     title: String,
     items: Vec<Item>,
     query: Editor,
-    matches: Matches,
+    matches: FuzzyMatches,
 }
 
 impl Picker {
     pub fn new(title: String, items: Vec<Item>, selected: usize) -> Self {
         let matches =
-            Matches { found: (0..items.len()).collect(), selected: selected.min(items.len().saturating_sub(1)) };
+            FuzzyMatches { found: (0..items.len()).collect(), selected: selected.min(items.len().saturating_sub(1)) };
         Self { title, items, query: Editor::default(), matches }
     }
 
@@ -108,13 +104,13 @@ impl Picker {
             Input::Action(Action::Submit | Action::Complete) => return self.matches.selected().map(Some),
             Input::Action(Action::Interrupt | Action::Cancel | Action::Quit) => return Some(None),
             Input::Action(action) if self.matches.handle(*action) => {}
-            _ if self.query.handle(input) => self.matches = Matches::find(&self.items, self.query.text()),
+            _ if self.query.handle(input) => self.matches = FuzzyMatches::find(&self.items, self.query.text()),
             _ => {}
         }
         None
     }
 
-    pub fn view(&self, width: usize, height: usize) -> Live {
+    pub fn view(&self, width: usize, height: usize) -> LiveArea {
         let title = span(format!("{} › ", self.title), BOLD);
         let mut live = self.query.view(title, "type to filter", width, 1);
         live.rows.extend(self.matches.rows(&self.items, width, height.saturating_sub(2)));

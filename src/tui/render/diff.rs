@@ -7,7 +7,8 @@ use similar::{ChangeTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::highlight::Highlighter;
-use super::{BAD, BOLD, DIM, GOOD, PLAIN, REVERSED, Row, Span, hang, plain, span};
+use super::rows::{Row, Span, hang, plain, span};
+use super::styles::{BAD, BOLD, DIM, GOOD, PLAIN, REVERSED};
 use crate::event::{Change, ChangeKind};
 
 /// After this much time on one file, lines are no longer compared by word.

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use ratatui_core::style::{Color, Style};
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, Span, plain, span};
+use super::rows::{Span, plain, span};
+use super::styles::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN};
 
 /// Grammars can take seconds on a minified line.
 const MAX_LINE_BYTES: usize = 1000;

@@ -3,7 +3,8 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui_core::style::{Modifier, Style};
 
-use super::{ACCENT, DIM, Span, span};
+use super::rows::{Span, span};
+use super::styles::{ACCENT, DIM};
 
 pub fn spans(text: &str, base: Style) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();

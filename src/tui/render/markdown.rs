@@ -4,8 +4,10 @@
 use ratatui_core::style::{Modifier, Style};
 
 use super::highlight::Highlighter;
+use super::inline;
+use super::rows::{Row, Span, indented, plain, span, wrap};
+use super::styles::{ACCENT, BOLD, DIM, GOOD, PLAIN};
 use super::table::Table;
-use super::{ACCENT, BOLD, DIM, GOOD, PLAIN, Row, Span, indented, inline, plain, span, wrap};
 
 /// An unfinished line of prose longer than this starts to be printed.
 const SETTLE_BYTES: usize = 120;

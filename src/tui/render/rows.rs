@@ -4,7 +4,7 @@ use ratatui_core::style::Style;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{PLAIN, REVERSED};
+use super::styles::{PLAIN, REVERSED};
 use crate::text::printable;
 
 pub type Row = ratatui_core::text::Line<'static>;

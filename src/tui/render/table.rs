@@ -1,6 +1,8 @@
 //! Markdown tables. The first rows decide the widths, so that the rest can be printed as they arrive.
 
-use super::{BOLD, DIM, PLAIN, Row, Span, inline, plain, span, wrap};
+use super::inline;
+use super::rows::{Row, Span, plain, span, wrap};
+use super::styles::{BOLD, DIM, PLAIN};
 
 const MEASURED_ROWS: usize = 30;
 const MAX_COLUMNS: usize = 100;
