@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::json;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -12,10 +13,9 @@ use super::app::{App, Order};
 use super::input::{Completion, Item};
 use super::status::Wait;
 use crate::event::Reason;
-use crate::lua::Kind;
 use crate::lua::api::Extensions;
-use crate::lua::without_built_in_place;
-use crate::session::{Agent, State, run_command, run_turn, warm_up};
+use crate::lua::{HookEvent, Kind, run_hooks, without_built_in_place};
+use crate::session::{Agent, State, run_command, run_turn, scope, warm_up};
 use crate::setup::can_help;
 use crate::voice::Speaker;
 
@@ -29,6 +29,7 @@ pub enum Finished {
     Command(Result<String>, Box<State>),
     WarmUp(Result<()>, CancellationToken),
     List(Completion, Vec<Item>),
+    Announced(Result<()>),
 }
 
 struct Job {
@@ -72,6 +73,18 @@ impl Work {
         self.catch_up(app);
         app.transcript.banner(&app.footer.model, &project);
         super::replay::show(&self.agent.history(), &mut app.transcript);
+        self.announce_conversation();
+    }
+
+    /// `conversation_start` waits for the first turn, which is too late for a panel or a status.
+    fn announce_conversation(&mut self) {
+        let agent = self.agent.clone();
+        let event = json!({ "name": "conversation_shown", "from": "space", "data": { "id": agent.state().id } });
+        self.tasks.spawn(async move {
+            agent.host.refresh().await;
+            let scope = scope(&agent, &CancellationToken::new());
+            Finished::Announced(run_hooks(&agent.host, HookEvent::EVENT, &scope, || event).await.map(drop))
+        });
     }
 
     pub fn farewell(&mut self, app: &mut App) {
@@ -180,6 +193,8 @@ impl Work {
     pub fn finish(&mut self, finished: Finished, app: &mut App) {
         match finished {
             Finished::List(kind, items) => return app.composer.offer(kind, items),
+            Finished::Announced(Ok(())) => return,
+            Finished::Announced(Err(error)) => return app.transcript.notice(&format!("{error:#}")),
             Finished::WarmUp(_, cancel) if cancel.is_cancelled() => return,
             Finished::WarmUp(outcome, _) => {
                 app.footer.is_loading = false;
@@ -219,6 +234,7 @@ impl Work {
         }
         if state.id != before.id {
             super::replay::show(&history, &mut app.transcript);
+            self.announce_conversation();
         }
         match outcome {
             Ok(text) => app.transcript.markdown(&text),

@@ -78,3 +78,22 @@ fn a_modules_test_answers_a_list_and_sees_the_screen() {
     world.user_file("commands/fruit_test.lua", format!("return {{ picks = function(t) {case} end }}"));
     world.space(&["modules", "test"]).exits(0).says("1 passed");
 }
+
+#[test]
+fn a_hook_hears_of_each_conversation_before_its_first_turn() {
+    let world = World::new();
+    let hook = r#"return { event = function(event)
+      if event.name == "conversation_shown" then
+        space.ui.set_panel("id", "showing=" .. event.data.id .. ";")
+      end
+    end }"#;
+    world.user_file("hooks/panel.lua", hook);
+    let terminal = world.tui(&[]);
+    let shown = || Some(terminal.screen().split_once("showing=")?.1.split_once(';')?.0.to_owned());
+    terminal.shows("showing=").enter("Go.").shows("Done.").is_idle();
+    let first = shown().unwrap();
+    terminal.enter("/clear");
+    assert!(soon(|| shown().is_some_and(|id| id != first)));
+    terminal.enter(&format!("/resume {first}"));
+    assert!(soon(|| shown().is_some_and(|id| id == first)));
+}
