@@ -51,4 +51,4 @@
 ---@field before_compaction? fun(compaction: space.hook.Compaction): space.hook.Verdict, string?
 ---@field files_changed? fun(change: { files: { path: string, exists: boolean }[] }): space.hook.Changes?
 ---@field model_changed? fun(choice: { model: string, provider: string, remote: boolean })
----@field event? fun(event: { name: string, from: string, data: any }) # from `space.session.emit`
+---@field event? fun(event: { name: string, from: string, data: any }) # from `space.session.emit`, and `conversation_shown` from the TUI
