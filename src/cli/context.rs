@@ -76,10 +76,11 @@ impl Context {
         for path in &self.flags.file {
             agent.inbox.attach(agent.inbox.file(path).await?);
         }
-        for (_, staged) in
-            [(self.flags.diff, false), (self.flags.staged, true)].into_iter().filter(|(wanted, _)| *wanted)
-        {
-            agent.inbox.attach(agent.inbox.diff(staged)?);
+        if self.flags.diff {
+            agent.inbox.attach(agent.inbox.diff(false)?);
+        }
+        if self.flags.staged {
+            agent.inbox.attach(agent.inbox.diff(true)?);
         }
         Ok(())
     }

@@ -75,9 +75,11 @@ pub async fn run(command: PackCommand, context: &Context) -> Result<u8> {
 
 /// Before the TUI opens. Whatever goes wrong here, the TUI opens, and says what isn't loaded.
 pub async fn offer_sync(host: &Host) {
-    let mut shelves = vec![Shelf::user(&host.places)];
-    shelves.extend(Some(Shelf::project(&host.places)).filter(|shelf| shelf.lock.exists() && host.gate.trust.holds()));
-    for shelf in shelves.iter().filter(|_| !host.gate.planning()) {
+    if host.gate.planning() {
+        return;
+    }
+    let is_trusted = Shelf::project(&host.places).lock.exists() && host.gate.trust.holds();
+    for shelf in &Shelf::all(&host.places, is_trusted) {
         for (name, pin) in shelf.pins().unwrap_or_default() {
             let is_ready = shelf.copy_of(&name, &pin).is_dir() && shelf.consent(&name, &pin).is_some();
             let question = format!("{} pins the pack {name}. Fetch it from {}?", shelf.lock.display(), pin.source);
@@ -165,12 +167,11 @@ async fn each(
 
 /// The shelves in use, and whether those are all there are.
 fn shelves(host: &Host) -> (Vec<Shelf>, bool) {
-    let (user, project) = (Shelf::user(&host.places), Shelf::project(&host.places));
-    if project.lock.exists() && !host.gate.trust.holds() {
+    let is_ignored = Shelf::project(&host.places).lock.exists() && !host.gate.trust.holds();
+    if is_ignored {
         tell("This project's .space/packs.lock is ignored. Read .space/, then run `space trust` to use it.");
-        return (vec![user], false);
     }
-    (vec![user, project], true)
+    (Shelf::all(&host.places, !is_ignored), !is_ignored)
 }
 
 async fn sync(host: &Host, shelf: &Shelf, name: &str, pin: &Pin) -> Result<Reason> {
@@ -261,12 +262,8 @@ fn show(host: &Host, pack: &str, module: &Module, powers: &Powers, agreed: Optio
         let is_new = agreed.is_some_and(|agreed| !agreed.allow(&label, power));
         tell(format!("    - {power}{}", if is_new { "  (NEW)" } else { "" }));
     }
-    match host
-        .registry
-        .get(module.kind, &module.name)
-        .filter(|other| other.kind == module.kind)
-        .map(|other| other.layer.clone())
-    {
+    let namesake = host.registry.get(module.kind, &module.name).filter(|other| other.kind == module.kind);
+    match namesake.map(|other| other.layer.clone()) {
         Some(Layer::Pack(other)) if other != pack => tell(format!("    ! the pack {other} has one of this name too")),
         Some(layer @ (Layer::User | Layer::Project)) => tell(format!("    ! the {layer}'s own is used in its place")),
         _ => {}

@@ -1,7 +1,7 @@
 //! `space workflow`: running, resuming and showing workflows.
 
 use anyhow::{Context as _, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::context::Context;
 use super::report::Report;
@@ -52,25 +52,20 @@ pub async fn run(command: WorkflowCommand, context: &Context) -> Result<u8> {
             let ids = Log::list_here(places).take(MAX_SEARCHED).map(|header| header.id);
             let runs: Vec<_> = ids.filter_map(|id| Some((journal(places, &id).ok()?, id))).collect();
             if context.flags.json {
-                let runs: Vec<_> = runs
-                    .iter()
-                    .map(|(run, id)| json!({ "id": id, "workflow": run.workflow, "status": run.status() }))
-                    .collect();
-                print(
-                    json!({ "workflows": workflows.iter().map(|it| it.summary()).collect::<Vec<_>>(), "runs": runs }),
-                )?;
-                return Ok(0);
+                let summary =
+                    |(run, id): &(Journal, _)| json!({ "id": id, "workflow": run.workflow, "status": run.status() });
+                let runs = Vec::from_iter(runs.iter().map(summary));
+                let workflows = Vec::from_iter(workflows.iter().map(|workflow| workflow.summary()));
+                return print(json!({ "workflows": workflows, "runs": runs })).map(|()| 0);
             }
-            workflows
-                .iter()
-                .try_for_each(|workflow| print(format!("{:<12} {}", workflow.name, workflow.description())))?;
-            for (index, (run, id)) in runs.iter().enumerate() {
-                print(format!(
-                    "{}{id}  {:<10} {}",
-                    if index == 0 { "\nRuns:\n" } else { "" },
-                    run.status(),
-                    run.workflow
-                ))?;
+            for workflow in workflows {
+                print(format!("{:<12} {}", workflow.name, workflow.description()))?;
+            }
+            if !runs.is_empty() {
+                print("\nRuns:")?;
+            }
+            for (run, id) in runs {
+                print(format!("{id}  {:<10} {}", run.status(), run.workflow))?;
             }
             Ok(0)
         }
@@ -103,25 +98,17 @@ fn draw(journal: &Journal) -> String {
     let mut lines = vec![format!("{}: {}", journal.workflow, journal.status())];
     for (index, step) in journal.steps.iter().enumerate() {
         let (mark, detail) = match &step.state {
-            StepState::Done { values, .. } => {
-                let first = values.iter().find(|value| !value.is_null());
-                (
-                    '✓',
-                    first
-                        .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-                        .unwrap_or_default(),
-                )
-            }
+            StepState::Done { values, .. } => match values.iter().find(|value| !value.is_null()) {
+                Some(Value::String(text)) => ('✓', text.clone()),
+                value => ('✓', value.map(Value::to_string).unwrap_or_default()),
+            },
             StepState::Started => ('…', "running, or cut in the middle".into()),
             StepState::Failed { message } => ('✗', message.clone()),
             StepState::Waiting { question } => ('?', question.clone()),
         };
         let branch = if index + 1 == journal.steps.len() { '└' } else { '├' };
-        lines.push(
-            format!("{branch} {mark} {:<20} {}", step.name, head(detail.lines().next().unwrap_or_default(), 70))
-                .trim_end()
-                .into(),
-        );
+        let detail = head(detail.lines().next().unwrap_or_default(), 70);
+        lines.push(format!("{branch} {mark} {:<20} {detail}", step.name).trim_end().into());
     }
     lines.join("\n")
 }

@@ -25,8 +25,11 @@ pub fn write(
 ) -> Result<Written> {
     let mut body = serde_json::to_value(request)?;
     let mut digest = model.facts.binds_replay.then(Sha256::new);
-    digest.iter_mut().for_each(|it| it.update(json!([request.tools, request.schema]).to_string().as_bytes()));
-    let (mut messages, mut masker) = (Vec::new(), host.secrets.masker());
+    if let Some(digest) = &mut digest {
+        digest.update(json!([request.tools, request.schema]).to_string().as_bytes());
+    }
+    let mut messages = Vec::new();
+    let mut masker = host.secrets.masker();
     for (message, thought) in request.with_thoughts() {
         let mut written = serde_json::to_value(for_model(host, model, message, left_out))?;
         // A prompt module or a workflow's own question may quote a file that never passed through the log.
@@ -38,7 +41,9 @@ pub fn write(
         {
             written["replay"] = replay.data.clone();
         }
-        digest.iter_mut().for_each(|digest| digest.update(written.to_string().as_bytes()));
+        if let Some(digest) = &mut digest {
+            digest.update(written.to_string().as_bytes());
+        }
         if let Some(thought) = thought {
             written["thinking"] = thought.as_str().into();
         }

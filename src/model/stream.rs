@@ -195,7 +195,9 @@ impl<'a> Stream<'a> {
         let (Attempt { mut reply, ending, count, prefix, .. }, model) = (self.attempt, self.model);
         let mut learned = model.learned.locked();
         (learned.left_out, learned.has_answered) = (self.left_out, true);
-        ending.iter().for_each(|ending| model.meter.correct(self.request, ending.input_tokens));
+        if let Some(ending) = &ending {
+            model.meter.correct(self.request, ending.input_tokens);
+        }
         // The server's counts never come for a dropped stream.
         let estimate =
             || Ending { input_tokens: model.meter.tokens(self.request), output_tokens: count, ..Ending::default() };

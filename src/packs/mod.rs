@@ -31,8 +31,7 @@ pub struct InstalledPacks {
 
 impl PackSource for InstalledPacks {
     fn find(&self, places: &Places, is_trusted: bool) -> FoundPacks {
-        let mut shelves = vec![Shelf::user(places)];
-        shelves.extend(is_trusted.then(|| Shelf::project(places)));
+        let shelves = Shelf::all(places, is_trusted);
         let mut found = FoundPacks::default();
         let mut pinned = BTreeMap::<String, (&Shelf, Pin)>::new();
         for shelf in &shelves {

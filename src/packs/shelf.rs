@@ -41,6 +41,11 @@ impl Shelf {
         Self { is_projects: true, lock, store }
     }
 
+    /// The user's, and then the project's if that is trusted.
+    pub fn all(places: &Places, is_trusted: bool) -> Vec<Self> {
+        [Self::user(places)].into_iter().chain(is_trusted.then(|| Self::project(places))).collect()
+    }
+
     pub fn pins(&self) -> Result<BTreeMap<String, Pin>> {
         if !self.lock.exists() {
             return Ok(BTreeMap::new());
