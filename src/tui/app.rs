@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::approval::{self, ApprovalPrompt, Response};
-use super::input::{Action, Completion, Composer, History, Input, Item, Keys, Picker};
+use super::input::{Completion, Composer, History, Input, Item, KeyAction, Keys, Picker};
 use super::pager::Pager;
 use super::panels::{Panels, checklist};
 use super::render::{ACCENT, BOLD, DIM, Row, span};
 use super::screen::LiveArea;
 use super::status::{Footer, SPINNER_STEP, Wait};
-use super::transcript::Transcript;
+use super::transcript::TranscriptView;
 use crate::event::{Answer, Event, Inquiry, Question, Reason};
 use crate::lua::ui::Board;
 use crate::text::head;
@@ -44,7 +44,7 @@ pub enum Order {
 pub struct App {
     pub keys: Keys,
     pub composer: Composer,
-    pub transcript: Transcript,
+    pub transcript: TranscriptView,
     pub footer: Footer,
     /// What modules have put on screen.
     pub board: Board,
@@ -74,7 +74,7 @@ pub struct App {
 impl App {
     pub fn new(keys: Keys, history: History, width: usize) -> Self {
         Self {
-            transcript: Transcript::new(keys.name(Action::Expand), width),
+            transcript: TranscriptView::new(keys.name(KeyAction::Expand), width),
             keys,
             composer: Composer::new(history),
             footer: Footer::default(),
@@ -207,8 +207,8 @@ impl App {
     pub fn input(&mut self, input: Input) {
         let quiet = std::mem::replace(&mut self.last_key, Instant::now()).elapsed();
         self.bell = None;
-        self.quits_on_cancel &= input == Input::Action(Action::Cancel);
-        if input == Input::Action(Action::Suspend) {
+        self.quits_on_cancel &= input == Input::Action(KeyAction::Cancel);
+        if input == Input::Action(KeyAction::Suspend) {
             self.orders.push_back(Order::Suspend);
         } else if matches!(&input, Input::Paste(text) if text.len() + self.composer.editor.text().len() > MAX_DRAFT_BYTES)
         {
@@ -265,7 +265,7 @@ impl App {
         } else if let Some(wait) = &self.wait {
             above.extend((!self.transcript.is_in_call()).then(Row::default));
             let text = self.board.wait_text.as_deref().filter(|_| self.inquiry.is_none());
-            above.push(wait.row(&self.transcript.closing_margin(), text, self.keys.name(Action::Interrupt)));
+            above.push(wait.row(&self.transcript.closing_margin(), text, self.keys.name(KeyAction::Interrupt)));
         }
         if self.approval.is_none() {
             above.extend(self.panels.rows(width, height / 3));
@@ -286,7 +286,7 @@ impl App {
             menu if !menu.is_empty() => live.rows.extend(menu),
             _ if let Some(hint) = &self.dictation => live.rows.push(span(format!("  {hint}"), ACCENT).into()),
             _ if self.quits_on_cancel => {
-                live.rows.push(span(format!("  {} again quits", self.keys.name(Action::Cancel)), DIM).into())
+                live.rows.push(span(format!("  {} again quits", self.keys.name(KeyAction::Cancel)), DIM).into())
             }
             _ if draft.starts_with('!') => live.rows.push(span("  A shell command, for the sandbox", ACCENT).into()),
             // The fewer rows, the narrower a window can get before they spill into the scrollback.
@@ -351,27 +351,27 @@ impl App {
         let Input::Action(action) = *input else { return };
         let has_draft = !self.composer.editor.text().is_empty();
         match action {
-            Action::Submit => self.submit(),
-            Action::Interrupt => self.orders.push_back(Order::Interrupt),
-            Action::Cancel if self.quits_on_cancel || (self.wait.is_none() && !has_draft) => {
+            KeyAction::Submit => self.submit(),
+            KeyAction::Interrupt => self.orders.push_back(Order::Interrupt),
+            KeyAction::Cancel if self.quits_on_cancel || (self.wait.is_none() && !has_draft) => {
                 self.orders.push_back(Order::Quit(130));
             }
-            Action::Cancel => {
+            KeyAction::Cancel => {
                 self.quits_on_cancel = true;
                 match self.wait {
                     Some(_) => self.orders.push_back(Order::Interrupt),
                     None => drop(self.composer.take()),
                 }
             }
-            Action::Quit if has_draft => self.compose(&Input::Action(Action::DeleteRight)),
-            Action::Quit => self.orders.push_back(Order::Quit(0)),
-            Action::TogglePlan => self.orders.push_back(Order::TogglePlan),
-            Action::Dictate => self.orders.push_back(Order::Dictate),
-            Action::ExternalEditor => self.orders.push_back(Order::EditDraft),
-            Action::Expand | Action::PageUp | Action::PageDown if !self.transcript.pages.is_empty() => {
+            KeyAction::Quit if has_draft => self.compose(&Input::Action(KeyAction::DeleteRight)),
+            KeyAction::Quit => self.orders.push_back(Order::Quit(0)),
+            KeyAction::TogglePlan => self.orders.push_back(Order::TogglePlan),
+            KeyAction::Dictate => self.orders.push_back(Order::Dictate),
+            KeyAction::ExternalEditor => self.orders.push_back(Order::EditDraft),
+            KeyAction::Expand | KeyAction::PageUp | KeyAction::PageDown if !self.transcript.pages.is_empty() => {
                 self.pager = Some(Pager::new(self.transcript.pages.iter().cloned().collect()));
             }
-            Action::SearchHistory => {
+            KeyAction::SearchHistory => {
                 let items = self.composer.history.entries().iter().rev().cloned().map(Item::from).collect();
                 self.picker = Some((Picker::new("History".into(), items, 0), None));
             }

@@ -4,10 +4,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::input::{Action, Editor, Input, Keys};
+use super::input::{Editor, Input, KeyAction, Keys};
 use super::render::{ACCENT, BOLD, DIM, PLAIN, WARNING, count, hang, plain, span, wrap};
 use super::screen::LiveArea;
-use super::transcript::Transcript;
+use super::transcript::TranscriptView;
 use crate::event::{Answer, ChangeKind, Direction, Effect, Question};
 use crate::gate::{command_caution, delegated, mcp_detail, mcp_question};
 
@@ -32,7 +32,7 @@ pub struct ApprovalPrompt {
 }
 
 impl ApprovalPrompt {
-    pub fn show(question: Question, transcript: &mut Transcript) -> Self {
+    pub fn show(question: Question, transcript: &mut TranscriptView) -> Self {
         match &question.effect {
             Effect::Write { changes, .. } => transcript.changes(changes, true),
             Effect::Command { line, .. } | Effect::External { line } => transcript.command(line, true),
@@ -52,21 +52,23 @@ impl ApprovalPrompt {
     pub fn handle(&mut self, input: Input, quiet: Duration) -> Response {
         if let Some(reason) = &mut self.reason {
             match input {
-                Input::Action(Action::Submit) => return Response::Answered(Answer::Deny(reason.text().trim().into())),
-                Input::Action(Action::Interrupt | Action::Cancel) => self.reason = None,
+                Input::Action(KeyAction::Submit) => {
+                    return Response::Answered(Answer::Deny(reason.text().trim().into()));
+                }
+                Input::Action(KeyAction::Interrupt | KeyAction::Cancel) => self.reason = None,
                 _ => drop(reason.handle(&input)),
             }
             return Response::Typed(Vec::new());
         }
         let is_deliberate = quiet >= PAUSE_BEFORE && self.shown.elapsed() >= REACTION_TIME;
         match (self.held.take(), input) {
-            (Some((key, _)), Input::Action(Action::Submit)) => self.choose(key),
+            (Some((key, _)), Input::Action(KeyAction::Submit)) => self.choose(key),
             (Some((key, _)), input) => Response::Typed(vec![Input::Character(key), input]),
             (None, Input::Character(key)) if is_deliberate && self.offers(key) => {
                 self.held = Some((key, Instant::now()));
                 Response::Typed(Vec::new())
             }
-            (None, Input::Action(Action::Complete)) if is_deliberate => {
+            (None, Input::Action(KeyAction::Complete)) if is_deliberate => {
                 self.reason = Some(Editor::default());
                 Response::Typed(Vec::new())
             }
@@ -115,12 +117,12 @@ impl ApprovalPrompt {
             rows.extend(hang(vec![plain("  ")], &[plain(caution)], width));
         }
         if let Some(reason) = &self.reason {
-            let hint = format!("{} sends, {} goes back", keys.name(Action::Submit), keys.name(Action::Interrupt));
+            let hint = format!("{} sends, {} goes back", keys.name(KeyAction::Submit), keys.name(KeyAction::Interrupt));
             return reason.view(span("  No, because ", ACCENT), &hint, width, 3).below(rows);
         }
         let held = self.held.map(|(key, _)| key.to_ascii_lowercase().to_string());
         let choices = self.choices().into_iter().map(|(key, text)| (key.to_string(), text));
-        for (key, text) in choices.chain([(keys.name(Action::Complete).into(), "no, and say why".into())]) {
+        for (key, text) in choices.chain([(keys.name(KeyAction::Complete).into(), "no, and say why".into())]) {
             let style = held.as_ref().map_or(PLAIN, |held| if *held == key { BOLD } else { DIM });
             rows.extend(hang(vec![span(format!("  {key:<4} "), ACCENT.patch(BOLD))], &[span(text, style)], width));
         }
@@ -129,7 +131,7 @@ impl ApprovalPrompt {
 }
 
 /// What the transcript keeps of an answer.
-pub fn record(answer: &Answer, transcript: &mut Transcript) {
+pub fn record(answer: &Answer, transcript: &mut TranscriptView) {
     let text = match answer {
         Answer::Once => "You said yes".into(),
         Answer::Always => "You said always".into(),

@@ -36,7 +36,7 @@ use crate::lua::{Kind, Risk, Watch};
 use crate::session::{Agent, end_unattended};
 use crate::voice::{Dictation, Speaker};
 use app::{App, Order};
-use input::{Action, History, Input, Keys, Picker};
+use input::{History, Input, KeyAction, Keys, Picker};
 use results::{Rendered, Renderer};
 use screen::{LiveArea, Screen};
 use signals::{Signal, Signals};
@@ -329,7 +329,7 @@ impl Tui {
         }
         terminal::set_title(self.app.board.title.as_deref())?;
         self.app.dictation =
-            self.dictation.hint(self.app.keys.name(Action::Dictate), self.app.keys.name(Action::Interrupt));
+            self.dictation.hint(self.app.keys.name(KeyAction::Dictate), self.app.keys.name(KeyAction::Interrupt));
         if self.app.take_bell() && self.agent.host.config.bell != Some(false) {
             terminal::write("\x07")?;
         }

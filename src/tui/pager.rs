@@ -1,6 +1,6 @@
 //! The full text of recent outputs and diffs, on the alternate screen.
 
-use super::input::{Action, Input};
+use super::input::{Input, KeyAction};
 use super::render::{ACCENT, BOLD, DIM, Row, diff, hang, plain, span};
 use crate::event::Change;
 
@@ -26,7 +26,7 @@ impl Pager {
 
     /// Returns false when the pager closes.
     pub fn handle(&mut self, input: &Input) -> bool {
-        use {Action::*, Input::Action as Key, Input::Character};
+        use {Input::Action as Key, Input::Character, KeyAction::*};
         let page = self.room.saturating_sub(1).max(1);
         self.top = match input {
             Key(Interrupt | Cancel | Quit | Expand) | Character('q') => return false,

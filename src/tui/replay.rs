@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::render::count;
-use super::transcript::Transcript;
+use super::transcript::TranscriptView;
 use crate::store::{Message, Role};
 
 const SHOWN_PROMPTS: usize = 10;
 
-pub fn show(messages: &[Arc<Message>], transcript: &mut Transcript) {
+pub fn show(messages: &[Arc<Message>], transcript: &mut TranscriptView) {
     let prompts: Vec<_> = (0..messages.len()).filter(|index| messages[*index].prompt.is_some()).collect();
     let hidden = prompts.len().saturating_sub(SHOWN_PROMPTS);
     if hidden > 0 {

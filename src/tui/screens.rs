@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::app::App;
-use super::input::{Action, Completion, History, Input, Item, Keys, Picker};
+use super::input::{Completion, History, Input, Item, KeyAction, Keys, Picker};
 use super::screen::Screen;
 use super::status::Wait;
 use crate::event::{Access, Change, ChangeKind, Effect, Event, Question, Step};
@@ -39,7 +39,7 @@ impl Scene {
         scene
     }
 
-    fn press(&mut self, text: &str, then: &[Action]) {
+    fn press(&mut self, text: &str, then: &[KeyAction]) {
         let inputs = text.chars().map(Input::Character).chain(then.iter().copied().map(Input::Action));
         inputs.for_each(|input| self.app.input(input));
     }
@@ -118,7 +118,7 @@ fn tool_calls() {
         Event::Command { line: "pytest -q".into(), sandboxed: true },
     ]);
     assert_snapshot!(scene.text());
-    scene.press("", &[Action::Expand, Action::Up, Action::LineEnd]);
+    scene.press("", &[KeyAction::Expand, KeyAction::Up, KeyAction::LineEnd]);
     assert_snapshot!("pager", scene.text());
 }
 
@@ -207,8 +207,8 @@ fn completion() {
         Completion::File,
         ["README.md", "src/cart.py", "tests/test_cart.py"].map(|path| path.to_owned().into()).into(),
     );
-    scene.press("größe 表 is a draft long enough that it has to wrap onto another row", &[Action::Newline]);
-    scene.press("see @crt", &[Action::Down]);
+    scene.press("größe 表 is a draft long enough that it has to wrap onto another row", &[KeyAction::Newline]);
+    scene.press("see @crt", &[KeyAction::Down]);
     assert_snapshot!(scene.text());
 }
 
@@ -237,7 +237,7 @@ fn any_window_size_can_be_drawn() {
         scene.app.transcript.width = size.0;
         scene.app.event(Event::Text { text: REPLY.into() });
         scene.app.event(question(Effect::Write { changes: changes(), protected: true }, Some("表")));
-        scene.press("表👩‍🚀 draft", &[Action::Up, Action::Expand]);
+        scene.press("表👩‍🚀 draft", &[KeyAction::Up, KeyAction::Expand]);
         assert_eq!(scene.app.pager.take().unwrap().view(size).len(), size.1);
         let frame = screen.frame(&[], scene.app.live(size), size);
         assert!(frame.matches('\n').count() < size.1);

@@ -51,7 +51,7 @@ struct Call {
 }
 
 #[derive(Default)]
-pub struct Transcript {
+pub struct TranscriptView {
     pub width: usize,
     pub finished: Vec<Row>,
     pub pages: VecDeque<PagerEntry>,
@@ -67,7 +67,7 @@ pub struct Transcript {
     follows_folded: bool,
 }
 
-impl Transcript {
+impl TranscriptView {
     pub fn new(expand_key: &str, width: usize) -> Self {
         Self { expand_key: expand_key.into(), width, ..Self::default() }
     }

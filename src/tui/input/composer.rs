@@ -3,7 +3,7 @@
 use super::complete::{self, Completion};
 use super::editor::Editor;
 use super::history::History;
-use super::keys::{Action, Input};
+use super::keys::{Input, KeyAction};
 use super::picker::FuzzyMatches;
 use crate::lua::ui::Item;
 use crate::tui::render::Row;
@@ -60,8 +60,8 @@ impl Composer {
             return true;
         }
         match input {
-            Input::Action(Action::Up) => self.browse(-1),
-            Input::Action(Action::Down) => self.browse(1),
+            Input::Action(KeyAction::Up) => self.browse(-1),
+            Input::Action(KeyAction::Down) => self.browse(1),
             _ => return false,
         }
         true
@@ -80,7 +80,7 @@ impl Composer {
         self.menu = word.map(|(kind, typed)| (kind, FuzzyMatches::find(self.items(kind), typed)));
     }
 
-    fn use_menu(&mut self, action: Action) -> Option<bool> {
+    fn use_menu(&mut self, action: KeyAction) -> Option<bool> {
         let (kind, matches) = self.menu.as_mut()?;
         let (kind, index) = (*kind, matches.selected()?);
         if matches.handle(action) {
@@ -90,12 +90,12 @@ impl Composer {
         let before = self.editor.before_cursor();
         let typed = complete::word(before)?.1;
         let sends = match action {
-            Action::Interrupt => false,
+            KeyAction::Interrupt => false,
             // A word that is whole already is sent as it stands.
-            Action::Submit if typed == label => true,
-            Action::Submit | Action::Complete => {
+            KeyAction::Submit if typed == label => true,
+            KeyAction::Submit | KeyAction::Complete => {
                 // A loose match is only filled in: a slip of the finger must not run /clear.
-                let sends = action == Action::Submit && kind == Completion::Command && label.starts_with(typed);
+                let sends = action == KeyAction::Submit && kind == Completion::Command && label.starts_with(typed);
                 let word = if label.contains(char::is_whitespace) { format!("\"{label}\" ") } else { label + " " };
                 self.editor.replace(before.len() - typed.len()..before.len(), &word);
                 sends

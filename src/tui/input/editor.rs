@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::keys::{Action, Input};
+use super::keys::{Input, KeyAction};
 use crate::tui::render::{DIM, Row, Span, breaks, plain, span};
 use crate::tui::screen::LiveArea;
 
@@ -60,7 +60,7 @@ impl Editor {
         true
     }
 
-    fn act(&mut self, action: Action) -> bool {
+    fn act(&mut self, action: KeyAction) -> bool {
         let at = self.cursor;
         let (before, after) = self.text.split_at(at);
         let left = at - before.graphemes(true).next_back().map_or(0, str::len);
@@ -70,23 +70,23 @@ impl Editor {
         let line_start = before.rfind('\n').map_or(0, |end| end + 1);
         let line_end = at + after.find('\n').unwrap_or(after.len());
         match action {
-            Action::Left => self.cursor = left,
-            Action::Right => self.cursor = right,
-            Action::WordLeft => self.cursor = word_left,
-            Action::WordRight => self.cursor = word_right,
-            Action::LineStart => self.cursor = line_start,
-            Action::LineEnd => self.cursor = line_end,
-            Action::Up => return self.move_by_rows(-1),
-            Action::Down => return self.move_by_rows(1),
-            Action::Newline => self.insert("\n"),
-            Action::DeleteLeft => self.replace(left..at, ""),
-            Action::DeleteRight => self.replace(at..right, ""),
-            Action::DeleteWordLeft => self.kill(word_left..at),
-            Action::DeleteWordRight => self.kill(at..word_right),
-            Action::DeleteToStart => self.kill(line_start.min(left)..at),
-            Action::DeleteToEnd => self.kill(at..line_end.max(right)),
-            Action::Yank => self.insert(&self.killed.clone()),
-            Action::Undo => {
+            KeyAction::Left => self.cursor = left,
+            KeyAction::Right => self.cursor = right,
+            KeyAction::WordLeft => self.cursor = word_left,
+            KeyAction::WordRight => self.cursor = word_right,
+            KeyAction::LineStart => self.cursor = line_start,
+            KeyAction::LineEnd => self.cursor = line_end,
+            KeyAction::Up => return self.move_by_rows(-1),
+            KeyAction::Down => return self.move_by_rows(1),
+            KeyAction::Newline => self.insert("\n"),
+            KeyAction::DeleteLeft => self.replace(left..at, ""),
+            KeyAction::DeleteRight => self.replace(at..right, ""),
+            KeyAction::DeleteWordLeft => self.kill(word_left..at),
+            KeyAction::DeleteWordRight => self.kill(at..word_right),
+            KeyAction::DeleteToStart => self.kill(line_start.min(left)..at),
+            KeyAction::DeleteToEnd => self.kill(at..line_end.max(right)),
+            KeyAction::Yank => self.insert(&self.killed.clone()),
+            KeyAction::Undo => {
                 let (text, cursor) = std::mem::take(&mut self.undo);
                 self.set(&text);
                 self.cursor = cursor;
@@ -187,7 +187,7 @@ fn lay_out(text: &str, width: usize) -> Vec<Range<usize>> {
 
 #[cfg(test)]
 mod tests {
-    use Action::*;
+    use KeyAction::*;
 
     use super::*;
 
@@ -200,7 +200,7 @@ mod tests {
     #[case("表表表\nabc", &[Up], "表‸表表\nabc")]
     #[case("a\r\n\r\nb", &[Up, Up, Down], "a\n‸\nb")]
     #[case("aaaa bbbbbbbbb", &[Up], "aaaa‸ bbbbbbbbb")]
-    fn edits_by_grapheme(#[case] pasted: &str, #[case] actions: &[Action], #[case] expected: &str) {
+    fn edits_by_grapheme(#[case] pasted: &str, #[case] actions: &[KeyAction], #[case] expected: &str) {
         let mut editor = Editor::default();
         editor.handle(&Input::Paste(pasted.into()));
         editor.view(plain("> "), "", 13, 5);

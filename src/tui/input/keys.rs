@@ -8,7 +8,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use crate::text::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum KeyAction {
     Submit,
     Newline,
     Interrupt,
@@ -43,43 +43,43 @@ pub enum Action {
 
 const NO_KEY: &str = "(no key)";
 
-const DEFAULTS: &[(Action, &str, &[&str])] = &[
-    (Action::Submit, "submit", &["enter"]),
-    (Action::Newline, "newline", &["ctrl+j", "shift+enter", "alt+enter"]),
-    (Action::Interrupt, "interrupt", &["esc"]),
-    (Action::Cancel, "cancel", &["ctrl+c"]),
-    (Action::Quit, "quit", &["ctrl+d"]),
-    (Action::Suspend, "suspend", &["ctrl+z"]),
-    (Action::Complete, "complete", &["tab"]),
-    (Action::TogglePlan, "toggle_plan", &["shift+tab"]),
-    (Action::Expand, "expand", &["ctrl+o"]),
-    (Action::ExternalEditor, "external_editor", &["ctrl+g"]),
-    (Action::SearchHistory, "search_history", &["ctrl+r"]),
-    (Action::Dictate, "dictate", &["ctrl+t"]),
-    (Action::Up, "up", &["up", "ctrl+p"]),
-    (Action::Down, "down", &["down", "ctrl+n"]),
-    (Action::PageUp, "page_up", &["pageup"]),
-    (Action::PageDown, "page_down", &["pagedown"]),
-    (Action::Left, "left", &["left", "ctrl+b"]),
-    (Action::Right, "right", &["right", "ctrl+f"]),
-    (Action::WordLeft, "word_left", &["alt+b", "ctrl+left", "alt+left"]),
-    (Action::WordRight, "word_right", &["alt+f", "ctrl+right", "alt+right"]),
-    (Action::LineStart, "line_start", &["ctrl+a", "home"]),
-    (Action::LineEnd, "line_end", &["ctrl+e", "end"]),
-    (Action::DeleteLeft, "delete_left", &["backspace", "ctrl+h", "shift+backspace"]),
-    (Action::DeleteRight, "delete_right", &["delete"]),
-    (Action::DeleteWordLeft, "delete_word_left", &["ctrl+w", "alt+backspace", "ctrl+backspace"]),
-    (Action::DeleteWordRight, "delete_word_right", &["alt+d"]),
-    (Action::DeleteToStart, "delete_to_start", &["ctrl+u"]),
-    (Action::DeleteToEnd, "delete_to_end", &["ctrl+k"]),
-    (Action::Yank, "yank", &["ctrl+y"]),
+const DEFAULTS: &[(KeyAction, &str, &[&str])] = &[
+    (KeyAction::Submit, "submit", &["enter"]),
+    (KeyAction::Newline, "newline", &["ctrl+j", "shift+enter", "alt+enter"]),
+    (KeyAction::Interrupt, "interrupt", &["esc"]),
+    (KeyAction::Cancel, "cancel", &["ctrl+c"]),
+    (KeyAction::Quit, "quit", &["ctrl+d"]),
+    (KeyAction::Suspend, "suspend", &["ctrl+z"]),
+    (KeyAction::Complete, "complete", &["tab"]),
+    (KeyAction::TogglePlan, "toggle_plan", &["shift+tab"]),
+    (KeyAction::Expand, "expand", &["ctrl+o"]),
+    (KeyAction::ExternalEditor, "external_editor", &["ctrl+g"]),
+    (KeyAction::SearchHistory, "search_history", &["ctrl+r"]),
+    (KeyAction::Dictate, "dictate", &["ctrl+t"]),
+    (KeyAction::Up, "up", &["up", "ctrl+p"]),
+    (KeyAction::Down, "down", &["down", "ctrl+n"]),
+    (KeyAction::PageUp, "page_up", &["pageup"]),
+    (KeyAction::PageDown, "page_down", &["pagedown"]),
+    (KeyAction::Left, "left", &["left", "ctrl+b"]),
+    (KeyAction::Right, "right", &["right", "ctrl+f"]),
+    (KeyAction::WordLeft, "word_left", &["alt+b", "ctrl+left", "alt+left"]),
+    (KeyAction::WordRight, "word_right", &["alt+f", "ctrl+right", "alt+right"]),
+    (KeyAction::LineStart, "line_start", &["ctrl+a", "home"]),
+    (KeyAction::LineEnd, "line_end", &["ctrl+e", "end"]),
+    (KeyAction::DeleteLeft, "delete_left", &["backspace", "ctrl+h", "shift+backspace"]),
+    (KeyAction::DeleteRight, "delete_right", &["delete"]),
+    (KeyAction::DeleteWordLeft, "delete_word_left", &["ctrl+w", "alt+backspace", "ctrl+backspace"]),
+    (KeyAction::DeleteWordRight, "delete_word_right", &["alt+d"]),
+    (KeyAction::DeleteToStart, "delete_to_start", &["ctrl+u"]),
+    (KeyAction::DeleteToEnd, "delete_to_end", &["ctrl+k"]),
+    (KeyAction::Yank, "yank", &["ctrl+y"]),
     // Most terminals send Ctrl+_ as Ctrl+7.
-    (Action::Undo, "undo", &["ctrl+_", "ctrl+7", "ctrl+shift+-"]),
+    (KeyAction::Undo, "undo", &["ctrl+_", "ctrl+7", "ctrl+shift+-"]),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
-    Action(Action),
+    Action(KeyAction),
     Character(char),
     Paste(String),
     /// The key of this slash command.
@@ -164,7 +164,7 @@ impl Keys {
     }
 
     /// The key to name in a hint.
-    pub fn name(&self, action: Action) -> &str {
+    pub fn name(&self, action: KeyAction) -> &str {
         self.0.iter().find(|binding| binding.input == Input::Action(action)).map_or(NO_KEY, |binding| &binding.name)
     }
 }

@@ -11,7 +11,7 @@ pub use complete::Completion;
 pub use composer::Composer;
 pub use editor::Editor;
 pub use history::History;
-pub use keys::{Action, Input, Keys};
+pub use keys::{Input, KeyAction, Keys};
 pub use picker::Picker;
 
 pub use crate::lua::ui::Item;

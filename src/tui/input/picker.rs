@@ -4,7 +4,7 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::editor::Editor;
-use super::keys::{Action, Input};
+use super::keys::{Input, KeyAction};
 use crate::lua::ui::Item;
 use crate::text::head;
 use crate::tui::render::{ACCENT, BOLD, DIM, PLAIN, Row, clip, plain, span};
@@ -41,13 +41,13 @@ impl FuzzyMatches {
     }
 
     /// Returns false for an action that doesn't move the selection.
-    pub fn handle(&mut self, action: Action) -> bool {
+    pub fn handle(&mut self, action: KeyAction) -> bool {
         let count = self.found.len().max(1);
         self.selected = match action {
-            Action::Up => (self.selected + count - 1) % count,
-            Action::Down | Action::SearchHistory => (self.selected + 1) % count,
-            Action::PageUp => self.selected.saturating_sub(VISIBLE_ITEMS),
-            Action::PageDown => (self.selected + VISIBLE_ITEMS).min(count - 1),
+            KeyAction::Up => (self.selected + count - 1) % count,
+            KeyAction::Down | KeyAction::SearchHistory => (self.selected + 1) % count,
+            KeyAction::PageUp => self.selected.saturating_sub(VISIBLE_ITEMS),
+            KeyAction::PageDown => (self.selected + VISIBLE_ITEMS).min(count - 1),
             _ => return false,
         };
         true
@@ -101,8 +101,8 @@ impl Picker {
     /// `Some` once the picker closes, with the index of the choice if one was made.
     pub fn handle(&mut self, input: &Input) -> Option<Option<usize>> {
         match input {
-            Input::Action(Action::Submit | Action::Complete) => return self.matches.selected().map(Some),
-            Input::Action(Action::Interrupt | Action::Cancel | Action::Quit) => return Some(None),
+            Input::Action(KeyAction::Submit | KeyAction::Complete) => return self.matches.selected().map(Some),
+            Input::Action(KeyAction::Interrupt | KeyAction::Cancel | KeyAction::Quit) => return Some(None),
             Input::Action(action) if self.matches.handle(*action) => {}
             _ if self.query.handle(input) => self.matches = FuzzyMatches::find(&self.items, self.query.text()),
             _ => {}
