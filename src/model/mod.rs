@@ -22,6 +22,7 @@ pub use catalog::{Models, Selection};
 pub use described::Model;
 pub use failure::{Failure, FailureKind};
 pub use meter::{MAX_WINDOW, MIN_WINDOW, message_bytes};
+pub use profile::tuned_profile_name;
 pub use request::ChatRequest;
 pub use server::{ModelServer, provider_module};
 pub use stream::Reply;

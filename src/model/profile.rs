@@ -1,4 +1,4 @@
-//! How to drive one model: the default profile, its family's, and then the user's settings.
+//! How to drive one model: the default profile, its family's, the one that tuning saved, and then the user's settings.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::facts::Facts;
 use crate::lua::{Host, Kind, Layer};
+use crate::store::hex_digest;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,7 +34,9 @@ impl Profile {
         let names = host.registry.names(Kind::Profile);
         let longest = |text: &str| names.iter().filter(|name| text.starts_with(*name)).max_by_key(|name| name.len());
         let mut merged = Map::new();
-        for name in ["default"].into_iter().chain(longest(&short).or_else(|| longest(family)).map(String::as_str)) {
+        let of_family = longest(&short).or_else(|| longest(family)).map(String::as_str);
+        let tuned = tuned_profile_name(model);
+        for name in ["default"].into_iter().chain(of_family).chain([tuned.as_str()]) {
             let Some(module) = host.registry.get(Kind::Profile, name) else { continue };
             merge(&mut merged, &module.declared);
             let is_below =
@@ -59,6 +62,15 @@ impl Profile {
         serde_json::from_value(merged.into())
             .with_context(|| format!("the profile for {model} is wrong; check `profiles`"))
     }
+}
+
+/// The name of the profile that applies to this model alone. The digest tells apart names that the rest would confuse.
+pub fn tuned_profile_name(model: &str) -> String {
+    // To Ollama, a name without a tag is the same model.
+    let model = model.strip_suffix(":latest").unwrap_or(model);
+    let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let readable: String = model.chars().map(plain).take(40).collect();
+    format!("tuned-{readable}-{}", &hex_digest(model.as_bytes())[..8])
 }
 
 fn merge(base: &mut Map<String, Value>, over: &Value) {
