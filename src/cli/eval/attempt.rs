@@ -3,13 +3,15 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
+use super::child::{last_line, output_of, run_within};
+use super::score::Attempt;
 use super::task::{Files, Task};
 use crate::process::{Program, Protection, Request, Runner};
 use crate::secrets::Secrets;
@@ -17,9 +19,6 @@ use crate::store::{Config, Env, Places, create_private_dir};
 
 const CHECK_TIME: Duration = Duration::from_secs(20);
 const MAX_CHECK_OUTPUT: usize = 64 << 10;
-/// How long a job that is told to end has to close its records.
-const GRACE: Duration = Duration::from_secs(5);
-const POLL: Duration = Duration::from_millis(10);
 /// Python matches answers, so that a pattern means the same in the harnesses that take `--export`.
 const MATCH_ANSWER: &str = "import re, sys
 answer = sys.stdin.buffer.read().decode()[-1500:]
@@ -29,25 +28,12 @@ sys.exit(0 if re.search(sys.argv[1], answer) else 'the answer does not match')";
 pub struct Bench {
     env: Env,
     flags: Vec<String>,
-    limit: Duration,
     cancel: CancellationToken,
+    is_first_attempt: bool,
     /// Holds the project, space's data and the transcript.
     folder: PathBuf,
     project: PathBuf,
     _scratch: tempfile::TempDir,
-}
-
-#[derive(Default, Serialize)]
-pub struct Attempt {
-    pub solved: bool,
-    pub seconds: f64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub timed_out: bool,
-    /// The job's own error.
-    pub error: Option<String>,
-    /// The last line of a check that failed.
-    pub failure: Option<String>,
 }
 
 /// The events of `ask --json` that count here.
@@ -63,7 +49,7 @@ enum Line {
 
 impl Bench {
     /// `flags` go to each `space ask`.
-    pub fn new(env: &Env, flags: Vec<String>, limit: Duration, cancel: CancellationToken) -> Result<Self> {
+    pub fn new(env: &Env, flags: Vec<String>, cancel: CancellationToken) -> Result<Self> {
         for program in ["git", "python3"] {
             ensure!(env.which(program).is_some(), "the tasks need {program}; install it");
         }
@@ -77,18 +63,41 @@ impl Bench {
             ("XDG_DATA_HOME".into(), folder.join("data").into()),
         ];
         let env = inherited.map(|(name, value)| (name.clone(), value.clone())).chain(own).collect();
-        Ok(Self { env, flags, limit, cancel, project: folder.join("project"), folder, _scratch: scratch })
+        Ok(Self {
+            env,
+            flags,
+            cancel,
+            is_first_attempt: true,
+            project: folder.join("project"),
+            folder,
+            _scratch: scratch,
+        })
     }
 
-    pub fn attempt(&self, task: &Task) -> Result<Attempt> {
+    /// `flags` are added to the bench's own. Gives `None` after an interrupt.
+    pub fn attempt(&mut self, task: &Task, flags: &[String], limit: Duration) -> Result<Option<Attempt>> {
+        let attempt = (!self.cancel.is_cancelled()).then(|| self.ask_and_check(task, flags, limit));
+        let Some(attempt) = attempt.filter(|_| !self.cancel.is_cancelled()) else { return Ok(None) };
+        let attempt = attempt.with_context(|| task.name.clone())?;
+        // A wrong model name or a server that is down would otherwise pass for a score of zero.
+        if std::mem::take(&mut self.is_first_attempt)
+            && attempt.output_tokens == 0
+            && let Some(error) = &attempt.error
+        {
+            bail!("the first task got no reply from the model: {}", error.trim_start_matches("space: "));
+        }
+        Ok(Some(attempt))
+    }
+
+    fn ask_and_check(&self, task: &Task, flags: &[String], limit: Duration) -> Result<Attempt> {
         self.lay_out(task)?;
         let places = Places::find(&self.env, &self.project)?;
         let config = Config::load(&places, false)?;
         let runner = Runner::new(&self.env, &places, &config, Secrets::new(&self.env, &places, &config)?.into())?;
         if let Protection::None(reason) = runner.protection() {
-            anyhow::bail!("the checks run code that the model wrote, so they need the sandbox: {reason}");
+            bail!("the checks run code that the model wrote, so they need the sandbox: {reason}");
         }
-        let mut attempt = self.ask(&task.prompt)?;
+        let mut attempt = self.ask(&task.prompt, flags, limit)?;
         let answer = self.read_transcript(&mut attempt)?;
         attempt.failure = self.check(task, answer, &runner)?;
         attempt.solved = attempt.failure.is_none();
@@ -98,7 +107,7 @@ impl Bench {
     /// Moves what the last attempt left to a new folder.
     pub fn keep(&self, target: &Path) -> Result<()> {
         // Unlike a rename, this crosses file systems.
-        succeed(self.command("mv").arg(&self.folder).arg(target).current_dir("/"))
+        output_of(self.command("mv").arg(&self.folder).arg(target).current_dir("/")).map(drop)
     }
 
     fn lay_out(&self, task: &Task) -> Result<()> {
@@ -106,7 +115,7 @@ impl Bench {
             fs::remove_dir_all(&self.folder).context("cannot remove the last task's project")?;
         }
         create_private_dir(&self.project)?;
-        let git = |line: &str| succeed(self.command("git").args(line.split(' ')));
+        let git = |line: &str| output_of(self.command("git").args(line.split(' ')));
         self.write(&task.files)?;
         git("-c init.defaultBranch=main init -q")?;
         git("config user.name space")?;
@@ -131,19 +140,20 @@ impl Bench {
         command
     }
 
-    fn ask(&self, prompt: &str) -> Result<Attempt> {
+    fn ask(&self, prompt: &str, flags: &[String], limit: Duration) -> Result<Attempt> {
         let mut command = self.command(std::env::current_exe()?);
-        command.args(["ask", "--json", "--yes"]).args(&self.flags).args(["--", prompt]);
+        command.args(["ask", "--json", "--yes"]).args(&self.flags).args(flags).args(["--", prompt]);
         command.stdout(File::create(self.folder.join("events.jsonl"))?);
         command.stderr(File::create(self.folder.join("stderr.txt"))?);
         let began = Instant::now();
-        let mut child = command.spawn().context("cannot start space")?;
-        let ended = wait(&mut child, self.limit, &self.cancel)?;
-        let seconds = began.elapsed().as_millis() as f64 / 1000.0;
-        let mut attempt = Attempt { seconds, timed_out: !ended, ..Attempt::default() };
-        if !ended {
-            stop(&mut child)?;
-        } else if !child.wait()?.success() {
+        let status = run_within(&mut command, limit, &self.cancel)?;
+        let mut attempt = Attempt {
+            status: status.and_then(|status| status.code()),
+            seconds: began.elapsed().as_millis() as f64 / 1000.0,
+            timed_out: status.is_none(),
+            ..Attempt::default()
+        };
+        if status.is_some_and(|status| !status.success()) {
             // A job that fails before its first event explains itself only here.
             attempt.error = last_line(&fs::read(self.folder.join("stderr.txt"))?);
         }
@@ -187,37 +197,4 @@ impl Bench {
             _ => last_line(&outcome.stderr).or_else(|| Some("the check failed".into())),
         })
     }
-}
-
-fn succeed(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {program}"))?;
-    ensure!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(())
-}
-
-/// Returns whether the child has ended.
-fn wait(child: &mut Child, limit: Duration, cancel: &CancellationToken) -> Result<bool> {
-    let began = Instant::now();
-    while child.try_wait()?.is_none() {
-        if began.elapsed() >= limit || cancel.is_cancelled() {
-            return Ok(false);
-        }
-        std::thread::sleep(POLL);
-    }
-    Ok(true)
-}
-
-fn stop(child: &mut Child) -> Result<()> {
-    #[cfg(unix)]
-    rustix::process::kill_process(rustix::process::Pid::from_child(child), rustix::process::Signal::TERM)?;
-    if !wait(child, GRACE, &CancellationToken::new())? {
-        child.kill()?;
-        child.wait()?;
-    }
-    Ok(())
-}
-
-fn last_line(output: &[u8]) -> Option<String> {
-    String::from_utf8_lossy(output).trim().lines().next_back().map(String::from)
 }

@@ -1,31 +1,41 @@
 //! `space eval`: gives a model everyday tasks, and reports how many it solves and at what cost.
 
 mod attempt;
+mod candidate;
+mod child;
+mod package;
+mod report;
+mod score;
 mod task;
+mod tune;
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
-use serde::Serialize;
-use tokio_util::sync::CancellationToken;
+use anyhow::{Context as _, Result, bail, ensure};
+use serde_json::json;
 
 use super::{Context, Flags, WrongUsage, print, tell};
 use crate::event::Reason;
+use crate::model::{ChatRequest, provider_module};
 use crate::store::create_private_dir;
-use crate::text::head;
-use attempt::{Attempt, Bench};
+use attempt::Bench;
+use candidate::{Candidate, think_flag};
 use task::Task;
+use tune::Tuning;
 
-/// Bytes of a failure's reason in the table.
-const MAX_NOTE: usize = 60;
+const TASK_SECONDS: u32 = 240;
+const TUNING_TASK_SECONDS: u32 = 90;
+/// A change, a fix and a question, each of a few lines, since every candidate has to do them.
+const TINY_TASKS: [&str; 3] = ["empty-average", "pool-size", "which-exception"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Task files, or folders of them [default: the built-in tuning tasks]
+    /// Task files, or folders of them [default: the small built-in tasks]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Use the built-in tasks that are never tuned on
+    /// Use the built-in tasks on real packages, which pip and npm download
     #[arg(long, conflicts_with = "paths")]
     held_out: bool,
     /// Only the tasks of this kind, or with this in their name
@@ -34,54 +44,104 @@ pub struct Arguments {
     /// Save each task's project and transcript in this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
-    /// The time limit for one task
-    #[arg(long, value_name = "N", default_value = "240")]
-    seconds: std::num::NonZeroU32,
+    /// The time limit for one task [default: 240, or 90 with --tune]
+    #[arg(long, value_name = "N")]
+    seconds: Option<NonZeroU32>,
     /// Print the tasks as a JSON list, and run nothing
     #[arg(long, conflicts_with = "keep")]
     export: bool,
+    /// Try the workflows, tool protocols and thinking, and offer to save the best as the model's profile
+    #[arg(long, conflicts_with_all = ["held_out", "keep", "export"])]
+    tune: bool,
+    /// The time limit for all of --tune
+    #[arg(long, value_name = "N", default_value = "8", requires = "tune")]
+    minutes: NonZeroU32,
 }
 
-/// One line of the report.
-#[derive(Serialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Row<'a> {
-    Task {
-        name: &'a str,
-        kind: &'a str,
-        #[serde(flatten)]
-        attempt: &'a Attempt,
-    },
-    Total {
-        solved: usize,
-        tasks: usize,
-        seconds: f64,
-        input_tokens: u64,
-        output_tokens: u64,
-    },
+impl Arguments {
+    fn task_limit(&self) -> Duration {
+        let default = if self.tune { TUNING_TASK_SECONDS } else { TASK_SECONDS };
+        Duration::from_secs(self.seconds.map_or(default, u32::from).into())
+    }
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Result<u8> {
-    let tasks = choose(&arguments, &context.folder())?;
+    check_flags(&arguments, &context.flags)?;
+    let mut tasks = choose(&arguments, &context.folder())?;
+    for task in &mut tasks {
+        task.add_package(context).with_context(|| task.name.clone())?;
+    }
     if arguments.export {
         print(serde_json::to_string_pretty(&tasks)?)?;
         return Ok(0);
     }
-    let limit = Duration::from_secs(arguments.seconds.get().into());
-    let bench = Bench::new(&context.env, flags_for_ask(&context.flags)?, limit, context.cancel.clone())?;
-    let keep = arguments.keep.map(|folder| std::path::absolute(context.folder().join(folder))).transpose()?;
+    if context.env.which("node").is_none() && tasks.iter().flat_map(|task| &task.verify).any(|it| it.contains("node")) {
+        tell("node is not installed, so the checks that run JavaScript will fail.");
+    }
+    match arguments.tune {
+        true => tune(tasks, &arguments, context).await?,
+        false => measure(tasks, &arguments, context).await?,
+    }
+    Ok(if context.cancel.is_cancelled() { Reason::Interrupted } else { Reason::Done }.exit_status())
+}
+
+async fn measure(tasks: Vec<Task>, arguments: &Arguments, context: &Context) -> Result<()> {
+    let mut bench = Bench::new(&context.env, flags_for_ask(&context.flags), context.cancel.clone())?;
+    let keep = arguments.keep.as_ref().map(|folder| std::path::absolute(context.folder().join(folder))).transpose()?;
     if let Some(keep) = &keep {
         if let Some(taken) = tasks.iter().map(|task| keep.join(&task.name)).find(|path| path.exists()) {
             bail!("{} exists already; give --keep a new folder", taken.display());
         }
         create_private_dir(keep)?;
     }
-    if context.env.which("node").is_none() && tasks.iter().flat_map(|task| &task.verify).any(|it| it.contains("node")) {
-        tell("node is not installed, so the checks that run JavaScript will fail.");
-    }
     context.catch_signals()?;
-    let (json, cancel) = (context.flags.json, context.cancel.clone());
-    tokio::task::spawn_blocking(move || run_all(&tasks, &bench, keep.as_deref(), json, &cancel)).await?
+    let (limit, json) = (arguments.task_limit(), context.flags.json);
+    tokio::task::spawn_blocking(move || report::run(&tasks, &mut bench, limit, keep.as_deref(), json)).await?
+}
+
+async fn tune(tasks: Vec<Task>, arguments: &Arguments, context: &Context) -> Result<()> {
+    let (agent, _events) = context.agent()?;
+    let model = agent.model(&context.cancel).await?;
+    let current = Candidate::current(&agent, &model);
+    let candidates = current.with_rivals(&model);
+    tell(format!(
+        "Trying {} ways to drive {}, the current one first, for at most {} min.",
+        candidates.len(),
+        model.name,
+        arguments.minutes
+    ));
+    // Otherwise the first candidate would pay for loading the model.
+    if !model.remote && provider_module(&agent.host, &model.provider)?.declared["warm_up"] == true {
+        let load = ChatRequest { max_tokens: Some(1), ..ChatRequest::default() };
+        agent.models.prefill(&model, &load, &context.cancel).await?;
+    }
+    // This project's settings may have chosen the model, and the tasks run elsewhere.
+    let flags =
+        Flags { model: Some(model.name.clone()), provider: Some(model.provider.clone()), ..context.flags.clone() };
+    let mut tuning = Tuning {
+        tasks,
+        bench: Bench::new(&context.env, flags_for_ask(&flags), context.cancel.clone())?,
+        task_limit: arguments.task_limit(),
+        deadline: Instant::now() + Duration::from_secs(60) * arguments.minutes.get(),
+        json: flags.json,
+    };
+    context.catch_signals()?;
+    let best = tokio::task::spawn_blocking(move || tuning.find_best(candidates)).await??;
+    if context.cancel.is_cancelled() {
+        return Ok(());
+    }
+    let best = best.context("the time ran out before the current settings were measured; raise --minutes")?;
+    let mut saved = None;
+    if best == current {
+        tell("Nothing did clearly better, so the current settings stay.");
+    } else {
+        tell(format!("The best is {}.", best.flags().join(" ")));
+        saved = best.offer_to_save(&agent, &model, context).await?;
+    }
+    if flags.json {
+        print(json!({ "type": "best", "candidate": best, "saved": saved.as_deref().map(Path::to_string_lossy) }))?;
+    }
+    Ok(())
 }
 
 fn choose(arguments: &Arguments, folder: &Path) -> Result<Vec<Task>> {
@@ -93,15 +153,24 @@ fn choose(arguments: &Arguments, folder: &Path) -> Result<Vec<Task>> {
     if let Some(word) = &arguments.only {
         tasks.retain(|task| task.kind == *word || task.name.contains(word));
         ensure!(!tasks.is_empty(), WrongUsage(format!("no task matches {word:?}; --export lists them")));
+    } else if arguments.tune && arguments.paths.is_empty() {
+        tasks.retain(|task| TINY_TASKS.contains(&task.name.as_str()));
     }
     Ok(tasks)
 }
 
-fn flags_for_ask(flags: &Flags) -> Result<Vec<String>> {
+fn check_flags(arguments: &Arguments, flags: &Flags) -> Result<()> {
     if flags.plan || flags.latest || flags.resume.is_some() || flags.diff || flags.staged || !flags.file.is_empty() {
         let advice = "each task starts afresh; leave out --plan, --continue, --resume, --file, --diff and --staged";
         bail!(WrongUsage(advice.into()));
     }
+    if arguments.tune && (flags.workflow.is_some() || flags.tool_protocol.is_some() || flags.think.is_some()) {
+        bail!(WrongUsage("--tune chooses --workflow, --tool-protocol and --think itself; leave them out".into()));
+    }
+    Ok(())
+}
+
+fn flags_for_ask(flags: &Flags) -> Vec<String> {
     let passed_on = [
         ("model", &flags.model),
         ("provider", &flags.provider),
@@ -110,72 +179,8 @@ fn flags_for_ask(flags: &Flags) -> Result<Vec<String>> {
         ("workflow", &flags.workflow),
         ("tool-protocol", &flags.tool_protocol),
         ("window", &flags.window.map(|tokens| tokens.to_string())),
-        (
-            "think",
-            &flags
-                .think
-                .as_ref()
-                .map(|think| think.as_str().unwrap_or(if think == true { "on" } else { "off" }).into()),
-        ),
+        ("think", &flags.think.as_ref().map(|think| think_flag(think).into())),
         ("max-steps", &flags.max_steps.map(|steps| steps.to_string())),
     ];
-    Ok(passed_on.iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))).collect())
-}
-
-fn run_all(tasks: &[Task], bench: &Bench, keep: Option<&Path>, json: bool, cancel: &CancellationToken) -> Result<u8> {
-    let width = tasks.iter().map(|task| task.name.chars().count()).fold("total".len(), usize::max);
-    let show = |row: Row| print(if json { serde_json::to_string(&row)? } else { row.text(width) });
-    let mut attempts = Vec::new();
-    for task in tasks {
-        let attempt = bench.attempt(task);
-        if cancel.is_cancelled() {
-            break;
-        }
-        let attempt = attempt.map_err(|error| error.context(task.name.clone()))?;
-        // A wrong model name or a server that is down would otherwise pass for a score of zero.
-        if let Some(error) = &attempt.error
-            && attempts.is_empty()
-            && attempt.output_tokens == 0
-        {
-            bail!("the first task got no reply from the model: {}", error.trim_start_matches("space: "));
-        }
-        show(Row::Task { name: &task.name, kind: &task.kind, attempt: &attempt })?;
-        keep.map(|keep| bench.keep(&keep.join(&task.name))).transpose()?;
-        attempts.push(attempt);
-    }
-    show(Row::total(&attempts))?;
-    Ok(if cancel.is_cancelled() { Reason::Interrupted } else { Reason::Done }.exit_status())
-}
-
-impl Row<'_> {
-    fn total(attempts: &[Attempt]) -> Self {
-        let sum = |tokens: fn(&Attempt) -> u64| attempts.iter().map(tokens).fold(0, u64::saturating_add);
-        Self::Total {
-            solved: attempts.iter().filter(|attempt| attempt.solved).count(),
-            tasks: attempts.len(),
-            seconds: sum(|attempt| (attempt.seconds * 1000.0).round() as u64) as f64 / 1000.0,
-            input_tokens: sum(|attempt| attempt.input_tokens),
-            output_tokens: sum(|attempt| attempt.output_tokens),
-        }
-    }
-
-    fn text(&self, width: usize) -> String {
-        let columns = |name: &str, result: &str, seconds: f64, input: u64, output: u64| {
-            format!("{name:width$}  {result:8} {seconds:7.1} s {input:7} in {output:6} out")
-        };
-        match *self {
-            Self::Task { name, attempt, .. } => {
-                let result = if attempt.solved { "solved" } else { "failed" };
-                let line = columns(name, result, attempt.seconds, attempt.input_tokens, attempt.output_tokens);
-                let reason = attempt.error.as_deref().or(attempt.failure.as_deref());
-                match if attempt.timed_out { Some("out of time") } else { reason.and_then(|it| it.lines().next()) } {
-                    Some(note) => format!("{line}  {}", head(note, MAX_NOTE)),
-                    None => line,
-                }
-            }
-            Self::Total { solved, tasks, seconds, input_tokens, output_tokens } => {
-                columns("total", &format!("{solved} of {tasks}"), seconds, input_tokens, output_tokens)
-            }
-        }
-    }
+    passed_on.iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))).collect()
 }

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::package::Package;
 use crate::store::{read_text, toml_fault};
 
 const VERSION: u32 = 1;
@@ -25,6 +26,12 @@ pub struct Task {
     #[serde(default)]
     pub kind: String,
     pub prompt: String,
+    /// `add_package` turns this and `plant` into `files`, so an export needs neither.
+    #[serde(skip_serializing)]
+    package: Option<Package>,
+    /// Each change is a path, a text that the file holds once, and what replaces that.
+    #[serde(default, skip_serializing)]
+    plant: Vec<(String, String, String)>,
     #[serde(default)]
     pub files: Files,
     #[serde(default, skip_serializing_if = "Files::is_empty")]
@@ -87,6 +94,23 @@ impl Task {
         Ok(task)
     }
 
+    /// Puts the package's files under the task's own, and plants the changes. This may download the package.
+    pub fn add_package(&mut self, context: &crate::cli::Context) -> Result<()> {
+        if let Some(package) = self.package.take() {
+            for (path, text) in package.files(context)? {
+                check_path(&path)?;
+                self.files.entry(path).or_insert(text);
+            }
+        }
+        for (path, old, new) in std::mem::take(&mut self.plant) {
+            let text = self.files.get_mut(&path).with_context(|| format!("there is no {path}; correct `plant`"))?;
+            let count = text.matches(&old).count();
+            ensure!(count == 1, "{path} holds {old:?} {count} times; give `plant` a text that it holds once");
+            *text = text.replacen(&old, &new, 1);
+        }
+        Ok(())
+    }
+
     fn validate(&self) -> Result<()> {
         let ((Some(check), None) | (None, Some(check))) = (&self.verify, &self.answer) else {
             bail!("give the task either `verify` or `answer`");
@@ -95,13 +119,16 @@ impl Task {
             ensure!(!text.trim().is_empty(), "the {field} is empty; write one");
             ensure!(text.len() <= MAX_ARGUMENT, "the {field} is over the limit of 100 kB; shorten it");
         }
-        let is_plain = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
-        for path in self.files.keys().chain(self.uncommitted.keys()) {
-            ensure!(
-                !path.is_empty() && Path::new(path).components().all(is_plain),
-                "{path:?} is no file of the project; use a relative path without `.`, `..` or `.git` as a part"
-            );
-        }
-        Ok(())
+        self.package.iter().try_for_each(Package::validate)?;
+        self.files.keys().chain(self.uncommitted.keys()).try_for_each(|path| check_path(path))
     }
+}
+
+fn check_path(path: &str) -> Result<()> {
+    let is_plain = |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+    ensure!(
+        !path.is_empty() && Path::new(path).components().all(is_plain),
+        "{path:?} is no file of the project; use a relative path without `.`, `..` or `.git` as a part"
+    );
+    Ok(())
 }
