@@ -68,7 +68,7 @@
 ---@class space.Workflow: space.Module
 ---@field images? boolean # it shows the model a prompt's images
 ---@field internal? boolean # only other code calls it, so it isn't offered to the user
----@field warm_up? space.Message[]|fun(job: space.Job): space.Message[]|space.model.Request # how its first request starts, for the server's cache
+---@field warm_up? space.Message[]|fun(job: space.Job): space.Message[]|space.model.Request # how its next request starts, for the server's cache
 ---@field run fun(job: space.Job): string?, string|space.Stop|nil # the answer; or nil and why it failed, or why it is unfinished
 
 ---Adds tools to those that the model is shown.

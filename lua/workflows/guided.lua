@@ -1,6 +1,7 @@
 -- The host steers. The model names the kind of job, and then answers one small question at a time.
 
 local dialogue = require("space.guided.dialogue")
+local lists = require("space.lists")
 local output = require("space.output")
 local plan = require("space.agent.plan")
 
@@ -92,7 +93,8 @@ return {
   risk = { "destructive", "shell", "network", "external" },
   timeout = 4 * 3600,
   warm_up = function(job)
-    return dialogue.new(job).preamble
+    local talk = dialogue.new(job)
+    return lists.extend(talk.preamble, lists.slice(talk.messages, 1, #talk.messages - 1))
   end,
   run = run,
 }

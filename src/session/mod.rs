@@ -34,4 +34,4 @@ pub use inbox::Attachment;
 pub use runs::{CutStep, Journal, Resumption};
 pub use testing::run_tests;
 pub use turn::{end_conversation, end_unattended, resume_run, run_turn, start_run};
-pub use warm::warm_up;
+pub use warm::{prefetch, warm_up};

@@ -1,4 +1,4 @@
-//! Work that a first request needs, done while something else is waited for.
+//! Has the server read the start of the next request, while space waits for the user.
 
 use std::sync::Arc;
 
@@ -18,18 +18,40 @@ pub async fn warm_up(agent: &Arc<Agent>, cancel: &CancellationToken) -> Result<(
     agent.host.refresh().await;
     let model = agent.model(cancel).await?;
     measure(agent, &model, cancel).await?;
-    if model.remote || provider_module(&agent.host, &model.provider)?.declared["warm_up"] != true {
-        return Ok(());
-    }
-    let mut request = next_request(agent, &model, cancel).await?;
-    if model.meter.tokens(&request) > model.prompt_room() {
-        request = ChatRequest::default();
-    }
+    let Some(mut request) = request_to_cache(agent, &model, cancel).await? else { return Ok(()) };
     // Some templates write the tools only where a user's message follows.
     if request.messages.last().is_some_and(|last| last.role != Role::User) {
         request.messages.push(Message::new(Role::User, "."));
     }
-    agent.models.prefill(&model, &ChatRequest { max_tokens: Some(1), schema: None, ..request }, cancel).await
+    agent.models.prefill(&model, &request, cancel).await
+}
+
+/// Has the server read the model's last reply as the next request will have it, which may not be as it was written.
+/// Nothing is put after the reply, since some models can't take a token back out of their cache.
+pub async fn prefetch(agent: &Arc<Agent>, cancel: &CancellationToken) -> Result<()> {
+    // Otherwise a workflow is between its own questions, and the cache holds those.
+    if agent.conversation.locked().window.last().is_none_or(|last| last.role != Role::Assistant) {
+        return Ok(());
+    }
+    let model = agent.model(cancel).await?;
+    let Some(request) = request_to_cache(agent, &model, cancel).await? else { return Ok(()) };
+    agent.models.prefill(&model, &request, cancel).await
+}
+
+/// `None` for a server that gains nothing from it.
+async fn request_to_cache(
+    agent: &Arc<Agent>,
+    model: &Model,
+    cancel: &CancellationToken,
+) -> Result<Option<ChatRequest>> {
+    if model.remote || provider_module(&agent.host, &model.provider)?.declared["warm_up"] != true {
+        return Ok(None);
+    }
+    let mut request = next_request(agent, model, cancel).await?;
+    if model.meter.tokens(&request) > model.prompt_room() {
+        request = ChatRequest::default();
+    }
+    Ok(Some(ChatRequest { max_tokens: Some(1), schema: None, ..request }))
 }
 
 /// A log holds no count of tokens, so a resumed conversation has an estimate until the server counts again.

@@ -181,6 +181,10 @@ impl Tui {
         if matches!(event, Event::Status { .. } | Event::Plan { .. }) {
             self.work.catch_up(&mut self.app);
         }
+        // In a nested call, the cache may hold a sub-agent's conversation.
+        if matches!(event, Event::Question(_)) && self.work.is_in_turn() && self.app.transcript.depth() == 1 {
+            self.work.prefetch();
+        }
         match event {
             Event::Speech { text } if !self.dictation.is_running() => self.voice.say(text),
             // A command has shown its changes as it made them.

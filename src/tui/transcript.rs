@@ -362,7 +362,8 @@ impl TranscriptView {
     }
 
     /// How many panels are open around the next row.
-    fn depth(&self) -> usize {
+    /// How many calls are open, one within the other.
+    pub fn depth(&self) -> usize {
         self.calls.last().map_or(0, |call| call.depth + 1)
     }
 

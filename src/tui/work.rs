@@ -15,7 +15,7 @@ use super::status::Wait;
 use crate::event::Reason;
 use crate::lua::api::Extensions;
 use crate::lua::{HookEvent, Kind, run_hooks, without_built_in_place};
-use crate::session::{Agent, State, run_command, run_turn, scope, warm_up};
+use crate::session::{Agent, State, prefetch, run_command, run_turn, scope, warm_up};
 use crate::setup::can_help;
 use crate::voice::Speaker;
 
@@ -28,6 +28,7 @@ pub enum Finished {
     /// With the state from before it.
     Command(Result<String>, Box<State>),
     WarmUp(Result<()>, CancellationToken),
+    Prefetch,
     List(Completion, Vec<Item>),
     Announced(Result<()>),
 }
@@ -148,6 +149,15 @@ impl Work {
         app.footer.is_loading = true;
     }
 
+    /// For the time that the user takes to type, or to read a question. The next request reports any fault.
+    pub fn prefetch(&mut self) {
+        let (agent, cancel) = (self.agent.clone(), self.warm_up.clone());
+        self.tasks.spawn(async move {
+            let _ = prefetch(&agent, &cancel).await;
+            Finished::Prefetch
+        });
+    }
+
     pub fn list(&mut self, kind: Completion) {
         let host = self.agent.host.clone();
         self.tasks.spawn_blocking(move || {
@@ -191,9 +201,10 @@ impl Work {
     }
 
     pub fn finish(&mut self, finished: Finished, app: &mut App) {
+        let is_answered = matches!(finished, Finished::Turn(Reason::Done | Reason::Unfinished));
         match finished {
             Finished::List(kind, items) => return app.composer.offer(kind, items),
-            Finished::Announced(Ok(())) => return,
+            Finished::Prefetch | Finished::Announced(Ok(())) => return,
             Finished::Announced(Err(error)) => return app.transcript.notice(&format!("{error:#}")),
             Finished::WarmUp(_, cancel) if cancel.is_cancelled() => return,
             Finished::WarmUp(outcome, _) => {
@@ -221,6 +232,8 @@ impl Work {
             self.start_as(None, unsent.join("\n\n"), app);
         } else if let Some(line) = self.waiting.pop_front() {
             self.start(line, app);
+        } else if is_answered {
+            self.prefetch();
         }
         self.show_queue(app);
     }

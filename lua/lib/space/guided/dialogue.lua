@@ -235,10 +235,15 @@ local function fit(label, text, bytes)
 end
 
 ---The prompt before this one and its answer, which a follow-up refers to.
+---@param job space.Job has no prompt in a warm-up
 ---@return space.Message[]
-local function earlier_exchange()
+local function earlier_exchange(job)
   local exchange, prompt, answer = {}, nil, nil
-  for _, message in ipairs(space.session.messages()) do
+  local messages = space.session.messages()
+  if job.prompt == "" then
+    table.insert(messages, { role = "user", content = "", prompt = "" })
+  end
+  for _, message in ipairs(messages) do
     if message.prompt then
       exchange = answer and { { role = "user", content = prompt }, { role = "assistant", content = answer } }
         or exchange
@@ -269,7 +274,7 @@ function dialogue.new(job)
   for index, attachment in ipairs(job.attachments) do
     attachments[index] = { label = attachment.label, text = fit(attachment.label, attachment.text, MAX_ATTACHED_BYTES) }
   end
-  local preamble, messages = { { role = "system", content = table.concat(lines, "\n") } }, earlier_exchange()
+  local preamble, messages = { { role = "system", content = table.concat(lines, "\n") } }, earlier_exchange(job)
   for example = 3, 5 do
     for _, kind in ipairs(KINDS) do
       if kind[example] then
