@@ -174,6 +174,9 @@ impl Agent {
         if self.models.known(&selection).is_some() {
             return self.models.get(selection, cancel).await;
         }
+        // The first prompt says what the sandbox offers, and finding that out takes a process.
+        let runner = self.host.runner.clone();
+        tokio::task::spawn_blocking(move || runner.protection());
         tokio::join!(self.models.get(selection, cancel), self.load_modules()).0
     }
 
