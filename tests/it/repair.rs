@@ -159,3 +159,28 @@ fn code_between_docstrings_is_mutated() {
     let result = drive(&w, json!({"language": "python", "script": script, "search": true}));
     assert_eq!(result["files"], json!({"sums.py": source.replace("a - b", "a + b")}));
 }
+
+#[test]
+fn cases_that_come_from_a_set_keep_their_names_from_run_to_run() {
+    let w = World::new();
+    w.write("words.py", "def size(word):\n    return 2 if word == 'a' else 1\n");
+    let test = "import pytest\nfrom words import size\n\nCASES = enumerate(set('abcdefghijklmnopqrstuvwxyz'))\n\n\
+        @pytest.mark.parametrize('place, word', list(CASES))\ndef test_size(place, word):\n    assert size(word) == 1\n";
+    w.write("test_words.py", test);
+    let fixed = json!({"words.py": "def size(word):\n    return 1\n"});
+    assert_eq!(drive(&w, json!({}))["kind"], "assertion");
+    assert_eq!(drive(&w, json!({"files": fixed}))["passed"], true);
+}
+
+#[test]
+fn code_that_fills_a_cache_for_every_test_is_no_more_suspect_than_the_rest() {
+    let w = World::new();
+    let source = "RATES = []\n\n\ndef rate():\n    if not RATES:\n        RATES.append(2)\n    return RATES[0]\n\n\n\
+        def price(n):\n    base = n * rate()\n    if n > 5:\n        return base * base\n    return base\n";
+    w.write("shop.py", source);
+    let tests = "from shop import price\n\ndef test_many():\n    assert price(6) == 12\n\n\
+        def test_one():\n    assert price(1) == 2\n";
+    w.write("test_shop.py", tests);
+    let suspects = drive(&w, json!({"search": true}))["suspects"].clone();
+    assert_eq!(suspects[0]["line"], 13, "{suspects}");
+}

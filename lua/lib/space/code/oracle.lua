@@ -65,7 +65,8 @@ function Oracle:test(files, seconds)
     local words = command.runner == "pytest" and { "-m", "pytest", "-x", "--tb=short" } or { "-m", "unittest", "-bf" }
     command.argv = { command.argv[1], table.unpack(words, command.argv[1] == "pytest" and 3 or 1) }
     table.move(self.ids, 1, #self.ids, #command.argv + 1, command.argv)
-    command.env = { PYTHONPATH = ".:src:" .. self.top .. ":" .. (space.env("PYTHONPATH") or "") }
+    command.env = { PYTHONHASHSEED = (self.command.env or {}).PYTHONHASHSEED }
+    command.env.PYTHONPATH = ".:src:" .. self.top .. ":" .. (space.env("PYTHONPATH") or "")
   end
   return testing.run(command, seconds or TEST_SECONDS, { copy = files })
 end

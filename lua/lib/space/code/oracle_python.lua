@@ -75,16 +75,21 @@ def load(use):
 def cover(targets, others):
     global deadline
     emit(outcome="imported", lines=list(executed))
-    end = time.time() + job["seconds"]
-    for test in targets + random.Random(0).sample(others, len(others)):
-        if time.time() < end:
+    end, first_run, cached = time.time() + job["seconds"], None, set()
+    for test in targets[:1] + targets + random.Random(0).sample(others, len(others)):
+        if time.time() < end or test in targets[:1]:
             executed.clear()
             deadline = time.time() + job["seconds"]
             sys.settrace(trace)
             passed = test()
             sys.settrace(None)
-            if passed or test in targets:
-                emit(outcome="passed" if passed else "failed", lines=list(executed), places=failure["places"])
+            if first_run is None:
+                first_run = set(executed)
+            elif passed or test in targets:
+                # What only the first run executes fills a cache, on which every later run relies.
+                cached = first_run - executed if targets and test is targets[0] else cached
+                outcome = "passed" if passed and "script" not in job else "failed"  # A script may expect the fault.
+                emit(outcome=outcome, lines=list(executed | cached), places=failure["places"])
     os._exit(0)
 
 def fork(seconds, work):

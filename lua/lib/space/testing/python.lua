@@ -182,10 +182,12 @@ return {
     if not argv and not (project.read(files[1]) or ""):find("TestCase") then
       command.runner = "unittest (pytest is not installed; install_package can add it)"
     end
+    -- Cases that come from a set would be named differently in each run, so no two runs could be compared.
+    command.env = { PYTHONHASHSEED = space.env("PYTHONHASHSEED") or "0" }
     if argv and argv[1] == "pytest" then
       -- What `python -B -m` does: the root's modules can be imported, and no bytecode outlives a quick edit.
       local inherited = space.env("PYTHONPATH")
-      command.env = { PYTHONDONTWRITEBYTECODE = "1", PYTHONPATH = inherited and ".:" .. inherited or "." }
+      command.env.PYTHONDONTWRITEBYTECODE, command.env.PYTHONPATH = "1", inherited and ".:" .. inherited or "."
     end
     if filter then
       lists.extend(command.argv, { "-k", output.trim(filter) })
