@@ -30,8 +30,11 @@ local function work_by_plan(talk)
     .. "its file and repeats all its details."
   local reply = talk:fields(question, { { name = "steps", type = "array", minItems = 1, maxItems = MAX_STEPS } })
   local lines = {}
-  for number, step in ipairs(reply and reply.steps or {}) do
-    lines[number] = ("%d. %s"):format(number, step:gsub("^%s*%d+[.)]%s", ""):gsub("%s+", " "))
+  for _, step in ipairs(reply and reply.steps or {}) do
+    -- A small model may take the question for a part of the request.
+    if not question:find(step, 1, true) then
+      table.insert(lines, ("%d. %s"):format(#lines + 1, step:gsub("^%s*%d+[.)]%s", ""):gsub("%s+", " ")))
+    end
   end
   if not lines[1] then
     dialogue.give_up("the model wrote no plan")

@@ -128,19 +128,33 @@ fn a_report_becomes_a_program_that_judges_the_drafts() {
 }
 
 #[test]
-fn a_model_that_only_copies_is_started_in_a_gap() {
-    const FAULTY: &str = "def label(name):\n    return name.upper()";
+fn a_model_that_only_copies_ends_a_line_that_it_cannot_see() {
+    const FAULTY: &str = "def label(name):\n    name = name.strip()\n    return name";
     let world = project(&[("names.py", &format!("{FAULTY}\n"))]);
     world.model.state().show["template"] = "{{ if not $last }}{{ end }}".into();
     let copy = always(FAULTY).remove(0).decide.unwrap();
     let reply = decide(move |request| match text_of(request) {
-        text if text.ends_with("\n    if\n") => say(" name is None:\n        return '-'\n    return name.upper()\n"),
+        text if text.ends_with("name.strip()\n    return\n") => say(" name.upper()\n```\n"),
         _ => copy(request),
     });
-    let program = say("assert label(None) == '-'\n```\n");
-    guided(&world, "label(None) crashes", [vec![kind("bug"), program], vec![reply; 20]].concat(), &["--yes"]).ok();
-    let fixed = "def label(name):\n    if name is None:\n        return '-'\n    return name.upper()\n";
-    assert_eq!(world.read("names.py").unwrap(), fixed);
+    let program = say("assert label(' a') == 'A'\n```\n");
+    guided(&world, "label(' a') is small", [vec![kind("bug"), program], vec![reply; 20]].concat(), &["--yes"]).ok();
+    assert_eq!(world.read("names.py").unwrap(), format!("{FAULTY}.upper()\n"));
+    assert!(!world.model.requests().iter().any(|request| text_of(request).contains(FAULTY)));
+}
+
+#[rstest]
+#[case::changed("def half(n):\n    return n // 2", "it is a guess", "n // 2")]
+#[case::same("def half(n):\n    return n * 0.5", "nothing was changed", "n / 2")]
+fn a_program_that_expects_the_fault_only_shows_whether_a_draft_changes_it(
+    #[case] draft: &'static str,
+    #[case] ending: &str,
+    #[case] left: &str,
+) {
+    let world = project(&[("shapes.py", AREA)]);
+    let script = [vec![kind("bug"), code("from shapes import half\nassert half(3) == 1.5")], always(draft)].concat();
+    guided(&world, "half(3) gives 1.5", script, &["--yes"]).exits(3).says(ending);
+    assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", left));
 }
 
 #[test]
@@ -276,7 +290,33 @@ fn the_reply_is_started_for_the_model_where_its_template_allows(#[case] template
 #[test]
 fn a_fix_for_a_fault_that_no_run_reproduced_is_not_called_done() {
     let world = project(&[("shapes.py", AREA)]);
-    let script = [vec![kind("bug")], always("def half(n):\n    return n // 2")].concat();
-    guided(&world, "half() gives fractions", script, &["--yes"]).exits(3).says("this change is a guess");
+    let script =
+        [vec![kind("bug"), code("oops()"), code("oops()")], always("def half(n):\n    return n // 2")].concat();
+    guided(&world, "half() gives fractions", script, &["--yes"]).exits(3).says("it is a guess");
     assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", "n // 2"));
+}
+
+#[test]
+fn commands_that_lack_a_quoted_text_are_asked_for_again_before_any_runs() {
+    let world = project(&[("a.txt", "a\n")]);
+    let script = [kind("shell"), code("git tag v1"), code("git tag -m 'first cut' v2")];
+    guided(&world, "Tag this, saying \"first cut\"", script, &["--yes"]).ok();
+    assert_eq!(world.git(&["tag"]), "v2\n");
+}
+
+#[test]
+fn a_step_is_written_with_the_whole_request_in_view() {
+    let world = World::new();
+    let steps = fields(json!({"steps": ["Write a.md", "List the separate changes that I asked for"]}));
+    guided(&world, "Write a.md, about walnuts", [kind("steps"), steps, kind("new"), code("A")], &["--yes"]).ok();
+    assert!(text_of(world.model.requests().last().unwrap()).contains("about walnuts"));
+}
+
+#[test]
+fn a_line_that_names_the_file_is_not_added_to_it() {
+    let world = project(&[("shapes.py", AREA)]);
+    let written = code("# shapes.py\nimport math\n\ndef root(n):\n    return math.sqrt(n)");
+    guided(&world, "Add root(n) to shapes.py", [kind("new"), written], &["--yes"]).ok();
+    let text = world.read("shapes.py").unwrap();
+    assert!(text.starts_with("import math\n") && !text.contains('#'), "{text}");
 }

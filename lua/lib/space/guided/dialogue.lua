@@ -50,7 +50,7 @@ local REPLY, ECHO = '{"kind": "%s"}', '^%s*{%s*"kind"'
 ---@field messages space.Message[] what follows that: the earlier exchange, the request and its kind
 ---@field tools space.ToolSummary[] that the model may choose in place of a job
 ---@field count { requests: integer } shared by the steps of a plan
----@field is_step? boolean
+---@field whole? string for a step of a plan, the prompt that the plan is for
 local Dialogue = {}
 Dialogue.__index = Dialogue
 
@@ -136,30 +136,28 @@ end
 ---@field opening string how the reply should start. A model is held to it only where its server allows
 ---@field max_tokens integer
 ---@field attempt? integer
----@field enough? fun(code: string): boolean sees the whole lines so far
 
 ---@param question guided.CodeQuestion
 ---@return string? code nil where the reply was cut short or holds none
 function Dialogue:code(question)
-  local early
   local plea = space.model.info().opening and "" or "\nStart your reply with:\n" .. question.opening
   local reply, details = self:ask({
     prompt = question.prompt .. plea,
     opening = question.opening,
     max_tokens = question.max_tokens,
     enough = function(text)
-      local lines = question.enough and text:match("```[^\n]*\n(.*)\n")
-      early = lines and question.enough(lines) and lines or nil
-      return early ~= nil or fenced(text) ~= nil
+      return fenced(text) ~= nil
     end,
   }, question.attempt)
-  local code = fenced(reply .. "\n") or early or not details.cut and reply:match("```[^\n]*\n(.*)")
+  local code = fenced(reply .. "\n") or not details.cut and reply:match("```[^\n]*\n(.*)")
   return code and code:find("%S") and code:gsub("\r\n", "\n"):gsub("^%s*\n", ""):gsub("%s+$", "") or nil
 end
 
 ---@return string # the request, for the end of a question
 function Dialogue:restated()
-  return ("My request: %s\n"):format(results.cut(self.prompt, MAX_EARLIER_BYTES))
+  -- A model drops details when it writes a plan.
+  local step = self.whole and ("Do only this part of it: %s\n"):format(self.prompt) or ""
+  return ("My request: %s\n%s"):format(results.cut(self.whole or self.prompt, MAX_EARLIER_BYTES), step)
 end
 
 ---Streams an answer to the user.
@@ -186,7 +184,7 @@ end
 function Dialogue:kind()
   local names = {}
   for _, kind in ipairs(KINDS) do
-    if not (self.is_step and kind[1] == "steps") then
+    if not (self.whole and kind[1] == "steps") then
       table.insert(names, kind[1])
     end
   end
@@ -202,7 +200,7 @@ end
 ---@param step string
 ---@return guided.Dialogue
 function Dialogue:for_step(step)
-  local part = { prompt = step, request = step, messages = { { role = "user", content = step } }, is_step = true }
+  local part = { prompt = step, request = step, messages = { { role = "user", content = step } }, whole = self.prompt }
   return setmetatable(part, { __index = self })
 end
 

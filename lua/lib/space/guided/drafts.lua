@@ -17,6 +17,9 @@ local REPORT = "`%s`" -- as code, or Markdown would eat the underscores of __ini
 
 ---@alias guided.Draft { path: string, text: string }
 
+---Gives a report once it has written a draft, and otherwise what is wrong with it.
+---@alias guided.Judge fun(draft?: guided.Draft): string?, string?
+
 ---@param path string
 ---@return string # with LF line ends; empty for a file that doesn't exist
 function drafts.read(path)
@@ -96,11 +99,19 @@ function drafts.of_region(region, code)
   return { path = region.path, text = imports:find("%S") and splice.add(region.path, text, imports) or text }
 end
 
+---@param path string
+---@param line integer
+---@param code string
+---@return guided.Draft
+function drafts.of_line(path, line, code)
+  return { path = path, text = splice.replace(drafts.read(path), line, line, code) }
+end
+
 ---What is wrong with a draft that shows without running it.
 ---@param draft? guided.Draft
 ---@param tried table<string, boolean> the texts of the earlier drafts, which this adds to
 ---@return string?
-function drafts.flaw(draft, tried)
+local function flaw(draft, tried)
   if not draft then
     return "it was not the code that was asked for"
   end
@@ -125,14 +136,6 @@ local function common_ends(old, new)
     bottom = bottom + 1
   end
   return top, bottom
-end
-
----@param draft guided.Draft
----@return integer # from the first line that differs to the last
-function drafts.changed_lines(draft)
-  local old, new = output.lines(drafts.read(draft.path)), output.lines(draft.text)
-  local top, bottom = common_ends(old, new)
-  return math.max(#old, #new) - top - bottom
 end
 
 ---Writes a draft through the usual tool, as the fewest whole lines that occur once.
@@ -178,7 +181,7 @@ end
 ---@param draft guided.Draft
 ---@return string? report
 ---@return string? broken
-function drafts.submit(draft)
+local function submit(draft)
   local verdict = verify.draft({ [draft.path] = draft.text })
   if verdict and verdict.broken then
     return nil, verdict.broken
@@ -188,6 +191,19 @@ function drafts.submit(draft)
   return drafts.try_in_place(function()
     return write(draft)
   end)
+end
+
+---@param objection? fun(draft: guided.Draft): string? asked before the project's checks
+---@return guided.Judge
+function drafts.judge(objection)
+  local tried = {}
+  return function(draft)
+    local problem = flaw(draft, tried) or objection and objection(draft --[[@as guided.Draft]])
+    if problem then
+      return nil, problem
+    end
+    return submit(draft --[[@as guided.Draft]])
+  end
 end
 
 return drafts

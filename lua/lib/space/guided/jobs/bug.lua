@@ -4,6 +4,7 @@ local context = require("space.guided.context")
 local coverage = require("space.code.coverage")
 local dialogue = require("space.guided.dialogue")
 local drafts = require("space.guided.drafts")
+local lists = require("space.lists")
 local locate = require("space.code.locate")
 local mutants = require("space.code.mutants")
 local oracle = require("space.code.oracle")
@@ -13,15 +14,9 @@ local verify = require("space.code.verify")
 
 local MAX_SCRIPTS = 2
 local MUTATION_SECONDS = 15
-local MAX_REGIONS, SHOWN_BYTES = 3, 1500
-local UNPROVEN = "no run reproduced the fault, so this change is a guess. Check it, or take it back with `space undo`"
--- The ways to ask for a draft, for each line that the model picks.
----@type guided.Way[][]
-local ROUNDS = {
-  { rewrite.with_reason, rewrite.at_once, rewrite.from_signature },
-  { rewrite.with_reason, rewrite.gap },
-  { rewrite.with_reason, rewrite.from_signature, rewrite.gap },
-}
+local MAX_REGIONS, SHOWN_BYTES, PLACES = 3, 1500, 2
+local HIDDEN_LINES = 12
+local UNPROVEN = "no run shows that this fixes the fault, so it is a guess. Check it, or take it back with `space undo`"
 
 ---The failing tests that the request is about. A project may have others, which no fix of this fault would pass.
 ---@param talk guided.Dialogue
@@ -48,14 +43,14 @@ local function relevant(talk, failures, ranked)
   return talk:choose(question, "answer", { "yes", "no" }) == "yes" and failures or {}
 end
 
----Has the model turn the report into a program that fails because of the fault.
+---Has the model turn the report into a program. Its call is mostly right, and the result that it expects often wrong.
 ---@param talk guided.Dialogue
 ---@param region? space.Region
 ---@return space.Oracle?
 local function reproduce(talk, region)
   local language, import = context.import(region)
-  local prompt = talk:restated()
-    .. "Write two or three plain statements, with no function or class: make that call, and assert the correct result."
+  local prompt = "Write two or three plain statements, with no function or class: make that call, and assert the "
+    .. (language == "javascript" and "correct result with assert.deepEqual." or "correct result.")
   -- Straight after the imports, a model would set up a whole test suite.
   local start = import .. (language == "javascript" and 'const assert = require("assert");\n\n//' or "\n#")
   start = start .. " The call from the report:\n"
@@ -63,13 +58,14 @@ local function reproduce(talk, region)
     space.status("Reproducing the fault")
     local opening = ("```%s\n%s"):format(language, start)
     local code = talk:code({ prompt = prompt, opening = opening, max_tokens = 120, attempt = attempt })
-    local judge = oracle.of_script(language --[[@as "python"]], code or "")
-    local _, output, kind = judge:run()
-    if kind == "assertion" or kind == "error" then
-      return judge
+    local run = code and oracle.of_script(language --[[@as "python"]], code)
+    if run then
+      local _, printed, kind = run:run()
+      if kind ~= "broken" then
+        return run
+      end
+      prompt = ("%s\nYour last one did not run:\n%s"):format(prompt, context.quote(printed))
     end
-    local fault = kind == "passed" and "asserted the wrong result, which I get now." or "did not run:\n" .. output
-    prompt = ("%s\nYour last one:\n%s\nThat %s"):format(prompt, context.quote(code or ""), context.quote(fault))
   end
 end
 
@@ -93,6 +89,7 @@ local function narrow_down(suspects, ranked)
   local found, seen = {}, {}
   for _, suspect in ipairs(table.move(suspects, 1, 40, 1, {})) do
     local region = suspect.region or regions.at(suspect.path, suspect.line)
+    suspect.region = region
     if region and not seen[region.path .. region.first] and #context.view(region) <= 2 * SHOWN_BYTES then
       seen[region.path .. region.first], region.score = true, suspect.score
       table.insert(found, region)
@@ -101,68 +98,77 @@ local function narrow_down(suspects, ranked)
   return found
 end
 
----Asks for drafts in one way after another, each round for another line and sampled warmer.
----@param talk guided.Dialogue
----@param candidates space.Region[]
----@param failure string
----@param passes fun(draft: guided.Draft): boolean
+---Hides each of the likeliest lines in turn, for the model to write. A region's lines go together, from the top.
+---@param brief guided.Brief
+---@param suspects space.Suspect[]
 ---@return string? report
-local function redraft(talk, candidates, failure, passes)
-  local spent, tried = {}, {}
-  for round, ways in ipairs(ROUNDS) do
-    local brief = { talk = talk, failure = failure, attempt = round }
-    local region, line = rewrite.pick_line(brief, context.best(candidates, MAX_REGIONS, SHOWN_BYTES), spent)
-    if not region then
-      break
-    end
-    for _, way in ipairs(ways) do
-      space.status(("Trying a fix at %s:%d"):format(region.path, line))
-      local draft = way(brief, region, line)
-      local report = draft and not drafts.flaw(draft, tried) and passes(draft) and drafts.submit(draft)
-      if report then
-        return report
-      end
+local function complete_lines(brief, suspects)
+  local hidden, ranks = lists.slice(suspects, 1, space.model.info().opening and HIDDEN_LINES or 0), {}
+  local function key(suspect)
+    return suspect.region and suspect.path .. suspect.region.first or ""
+  end
+  for rank, suspect in ipairs(hidden) do
+    ranks[key(suspect)] = ranks[key(suspect)] or rank
+  end
+  table.sort(hidden, function(a, b)
+    return ranks[key(a)] < ranks[key(b)] or key(a) == key(b) and a.line < b.line
+  end)
+  for _, suspect in ipairs(hidden) do
+    space.status(("Trying a fix at %s:%d"):format(suspect.path, suspect.line))
+    local report = suspect.region and rewrite.complete_line(brief, suspect.region, suspect.line)
+    if report then
+      return report
     end
   end
 end
 
----@param talk guided.Dialogue
----@param judge space.Oracle
----@param ranked space.Region[]
+---Looks for a small mutation that passes. It finds the line, but may fit only the cases that were run, so the model's
+---own version of that line goes first.
+---@param brief guided.Brief
+---@param run space.Oracle
+---@param suspects space.Suspect[]
 ---@param failing integer how many tests a fix has to make pass
 ---@return string? report
-local function repair(talk, judge, ranked, failing)
-  space.status("Following the failing run")
-  local suspects = coverage.suspects(judge)
-  local candidates = narrow_down(suspects, ranked)
-  local failure = select(2, judge:run())
-  ---@param draft guided.Draft
-  local function passes(draft)
-    return (judge:run({ [draft.path] = draft.text }))
-  end
-  local files, change = mutants.search(judge, suspects, {
+local function mutate(brief, run, suspects, failing)
+  local files, change = mutants.search(run, suspects, {
     seconds = MUTATION_SECONDS,
     accept = function(mutated)
       local verdict = verify.draft(mutated)
       -- The oracle runs only a few of many failing tests.
-      return not verdict or not verdict.broken and (#judge.failures == failing or #verdict.fixed >= failing)
+      return not verdict or not verdict.broken and (#run.failures == failing or #verdict.fixed >= failing)
     end,
   })
   if not (files and change) then
-    return redraft(talk, candidates[1] and candidates or ranked, failure, passes)
+    return nil
   end
-  -- The mutant has found the line, but may fit only the cases that were run. The model's own code is more general.
-  local region = regions.at(change.path, change.line)
-  for _, way in ipairs({ rewrite.from_signature, rewrite.with_reason }) do
-    local draft = region and way({ talk = talk, failure = failure, attempt = 1 }, rewrite.around(region, change.line))
-    if draft and drafts.changed_lines(draft) == 1 and not drafts.flaw(draft, {}) and passes(draft) then
-      local report = drafts.submit(draft)
-      if report then
-        return report
-      end
+  change.region = regions.at(change.path, change.line)
+  local mutant = { path = change.path, text = require("space.endings").plain(files[change.path]) }
+  return complete_lines(brief, { change }) or (drafts.judge()(mutant))
+end
+
+---@param talk guided.Dialogue
+---@param run space.Oracle
+---@param ranked space.Region[]
+---@param failing integer
+---@return string? report
+---@return boolean is_proven
+local function repair(talk, run, ranked, failing)
+  space.status("Following the failing run")
+  local suspects, _, failure, before = coverage.suspects(run), run:run()
+  local candidates, is_proven = narrow_down(suspects, ranked), true
+  local function objection(draft)
+    local _, printed, after = run:run({ [draft.path] = draft.text })
+    -- A program that expects the wrong result still shows that a crash is gone, or that the result has changed.
+    if after ~= before and (after == "passed" or run.script and after == "assertion") then
+      is_proven = after == "passed"
+      return nil
     end
+    return printed == failure and "the result stays the same" or printed
   end
-  return (drafts.submit({ path = change.path, text = require("space.endings").plain(files[change.path]) }))
+  local brief = { talk = talk, judge = drafts.judge(objection), failure = before ~= "passed" and failure or nil }
+  local report = brief.failure and (mutate(brief, run, suspects, failing) or complete_lines(brief, suspects))
+    or rewrite.regions(brief, context.best(candidates[1] and candidates or ranked, MAX_REGIONS, SHOWN_BYTES), PLACES)
+  return report, is_proven
 end
 
 ---@param talk guided.Dialogue
@@ -171,34 +177,34 @@ return function(talk)
   space.status("Running the tests")
   local all_failures, command = verify.failures()
   local failures = relevant(talk, all_failures, context.rank(talk))
-  local ranked = {}
-  for _, region in ipairs(context.rank(talk, failures)) do
-    -- A fix that changed a test would pass it without fixing anything.
-    if not region.is_test then
-      table.insert(ranked, region)
-    end
-  end
-  local report, proof
-  if not context.may_run_code(talk) and failures[1] then
-    local text = failures[1].name .. "\n" .. table.concat(failures[1].lines, "\n")
-    report = redraft(talk, ranked, text, function(draft)
-      return ((verify.draft({ [draft.path] = draft.text }) or {}).fixed or {})[1] ~= nil
-    end)
+  -- A fix that changed a test would pass it without fixing anything.
+  local ranked = lists.filter(context.rank(talk, failures), function(region)
+    return not region.is_test
+  end)
+  local run = context.may_run_code(talk)
+    and (failures[1] and command and oracle.of_tests(failures, command) or reproduce(talk, ranked[1]))
+  local report
+  local is_proven, proof = failures[1] ~= nil, "The tests that failed pass now."
+  if run then
+    report, is_proven = repair(talk, run, ranked, #failures)
+    proof = run.script and ("This failed before, and passes now:\n```%s\n%s\n```"):format(run.language, run.script)
+      or proof
+  elseif failures[1] then
     proof = "A test that failed passes now."
-  elseif failures[1] and command then
-    report, proof =
-      repair(talk, oracle.of_tests(failures, command), ranked, #failures), "The tests that failed pass now."
+    local judge = drafts.judge(function(draft)
+      return not ((verify.draft({ [draft.path] = draft.text }) or {}).fixed or {})[1] and "the test still fails" or nil
+    end)
+    local brief =
+      { talk = talk, judge = judge, failure = failures[1].name .. "\n" .. table.concat(failures[1].lines, "\n") }
+    report = rewrite.regions(brief, context.best(ranked, MAX_REGIONS, SHOWN_BYTES), PLACES)
   else
-    local judge = context.may_run_code(talk) and reproduce(talk, ranked[1])
-    if not judge then
-      space.notice(require("space.guided.jobs.edit")(talk, ranked))
-      return dialogue.give_up(UNPROVEN) --[[@as string]]
-    end
-    report = repair(talk, judge, ranked, 0)
-    proof = ("This failed before, and passes now:\n```%s\n%s\n```"):format(judge.language, judge.script)
+    report = require("space.guided.jobs.edit")(talk, ranked)
   end
   if not report then
     dialogue.give_up("no draft fixed the fault, so nothing was changed")
+  elseif not is_proven then
+    space.notice(report)
+    dialogue.give_up(UNPROVEN)
   end
   return report .. "\n" .. proof
 end

@@ -8,8 +8,6 @@ local rewrite = require("space.guided.rewrite")
 local MAX_REGIONS = 3
 local SHOWN_BYTES = 1800
 local PLACES = 2
----@type guided.Way[]
-local WAYS = { rewrite.with_reason, rewrite.at_once }
 
 ---Whether the request is for a definition that the project lacks. The model tends to take that for an edit.
 ---@param talk guided.Dialogue
@@ -50,27 +48,9 @@ return function(talk, ranked)
   if not regions[1] then
     dialogue.give_up("nothing in the project matches the request; name the file or the function")
   end
-  local brief, spent, tried = { talk = talk, attempt = 1 }, {}, {}
-  ---@type string?
-  local problem = "the model picked no line"
-  for _ = 1, PLACES do
-    local region, line = rewrite.pick_line({ talk = talk, attempt = 1 }, regions, spent)
-    if not region then
-      break
-    end
-    for _, way in ipairs(WAYS) do
-      space.status(("Writing draft %d"):format(brief.attempt))
-      local draft = way(brief, region, line)
-      problem = drafts.flaw(draft, tried)
-      if draft and not problem then
-        local report, broken = drafts.submit(draft)
-        if report then
-          return report
-        end
-        problem = broken
-      end
-      brief.attempt, brief.rejection = brief.attempt + 1, problem
-    end
+  local report, problem = rewrite.regions({ talk = talk, judge = drafts.judge() }, regions, PLACES)
+  if not report then
+    dialogue.give_up("no draft passed the checks, so none was kept. The last: " .. problem)
   end
-  return dialogue.give_up("no draft passed the checks, so none was kept. The last: " .. problem) --[[@as string]]
+  return report --[[@as string]]
 end

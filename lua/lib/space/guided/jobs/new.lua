@@ -84,11 +84,12 @@ local function imports_of(text)
   return lines[1] and ("It has these imports:\n%s\n"):format(table.concat(lines, "\n")) or ""
 end
 
----The definitions that the file lacks, with their imports. A model also repeats old code, and adds examples.
+---The definitions that the file lacks, with their imports. A model also adds the path, old code and examples.
 ---@param path string
 ---@param code string
 ---@return string
 local function new_part(path, code)
+  code = code:gsub("^[#/-]+ " .. path:gsub("%p", "%%%0") .. "\n", "")
   local parsed, outline = pcall(space.code.outline, code, (languages.of(path) or {}).grammar)
   local lines, known, last = output.lines(code), {}, 0
   for _, region in ipairs(regions.of(path)) do
@@ -112,7 +113,7 @@ end
 ---@return string report
 ---@return string code
 local function write(talk, path, shown)
-  local before, tried, problem = drafts.read(path), {}, nil
+  local before, judge, problem = drafts.read(path), drafts.judge(), nil
   local is_new, opening = not before:find("%S"), dialogue.fence(path)
   local parent = not is_new and parent_in(talk, path) or nil
   local order = is_new and ("Write the file %s."):format(path)
@@ -123,14 +124,10 @@ local function write(talk, path, shown)
     local prompt = shown .. talk:restated() .. order .. failure
     local code = talk:code({ prompt = prompt, opening = opening, max_tokens = MAX_TOKENS, attempt = attempt })
     local text = code and (is_new and code .. "\n" or splice.add(path, before, new_part(path, code), parent))
-    local draft = text and { path = path, text = text } or nil
-    problem = drafts.flaw(draft, tried)
-    if draft and not problem then
-      local report, broken = drafts.submit(draft)
-      if report then
-        return report, draft.text
-      end
-      problem = broken
+    local report
+    report, problem = judge(text and { path = path, text = text })
+    if report then
+      return report, text --[[@as string]]
     end
   end
   dialogue.give_up(("no draft of %s passed the checks, so none was kept. The last: %s"):format(path, problem))

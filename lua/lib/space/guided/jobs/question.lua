@@ -66,7 +66,8 @@ return function(talk)
   if about == "files" then
     evidence = probe(talk, "bash", "")
   elseif has_input and language and context.may_run_code(talk) then
-    evidence = probe(talk, language, import)
+    evidence =
+      probe(talk, language, import .. (language == "python" and "\n#" or "\n//") .. " The call from the question:\n")
   end
   local shown = evidence and evidence .. "\n" or context.show(context.best(ranked, 3, SHOWN_BYTES))
   if evidence then

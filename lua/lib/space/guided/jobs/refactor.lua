@@ -73,7 +73,7 @@ return function(talk)
   local hit, target = choose_definition(talk, choice.name), choice.target
   local report, broken
   if choice.operation == "remove" then
-    report, broken = drafts.submit(without(hit))
+    report, broken = drafts.judge()(without(hit))
   else
     report, broken = drafts.try_in_place(function()
       -- No definition can be renamed to a file.
