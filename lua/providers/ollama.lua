@@ -330,6 +330,7 @@ local function stream(request, emit)
 end
 
 ---What `space setup`, `models`, `doctor` and `bench` ask of the server.
+---@type table<string, fun(argument: any, emit: function): any, space.provider.Failure?>
 local actions = { is_cloud = wire.is_cloud_name }
 
 function actions.version()

@@ -37,7 +37,7 @@ use crate::store::Env;
 use crate::sync::Locked;
 use context::Context;
 use flags::{Flags, WrongUsage};
-use stdio::{print, tell};
+use stdio::tell;
 
 /// A coding agent for the terminal that keeps your code on your machine.
 #[derive(Parser)]

@@ -8,7 +8,7 @@ use crate::event::{ChangeKind, Event, Events, Reason};
 use crate::gate::Trust;
 use crate::secrets::Secrets;
 use crate::store::Config;
-use crate::workspace::{Checkpoints, Direction, Restore};
+use crate::workspace::{Checkpoints, HistoryDirection, Restore};
 
 #[derive(clap::Args)]
 pub struct UndoOptions {
@@ -21,7 +21,8 @@ pub struct UndoOptions {
 }
 
 pub fn run(options: UndoOptions, context: &Context) -> Result<u8> {
-    let (direction, verb) = if options.redo { (Direction::Redo, "redo") } else { (Direction::Undo, "undo") };
+    let (direction, verb) =
+        if options.redo { (HistoryDirection::Redo, "redo") } else { (HistoryDirection::Undo, "undo") };
     let (places, (events, mut notices)) = (context.places()?, Events::channel());
     // Undo has to work whatever is wrong with the settings.
     let config = Config::load(&places, false).unwrap_or_default();

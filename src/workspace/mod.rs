@@ -26,7 +26,7 @@ use anyhow::Result;
 use ignore::WalkBuilder;
 use tokio_util::sync::CancellationToken;
 
-pub use checkpoint::{Checkpoints, Direction, Guard, Restore, Variant};
+pub use checkpoint::{Checkpoints, Guard, HistoryDirection, Restore, Variant};
 pub use diff::unified as unified_diff;
 pub use list::ListOptions;
 pub use node::MAX_TEXT_BYTES;

@@ -6,7 +6,8 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::cli::{Context, tell};
+use crate::cli::context::Context;
+use crate::cli::stdio::tell;
 use crate::model::{Model, tuned_profile_name};
 use crate::session::Agent;
 use crate::setup::console::Consent;

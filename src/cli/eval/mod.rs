@@ -16,7 +16,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Context, Flags, WrongUsage, print, tell};
+use super::context::Context;
+use super::flags::{Flags, WrongUsage};
+use super::stdio::{print, tell};
 use crate::event::Reason;
 use crate::model::{ChatRequest, provider_module};
 use crate::store::create_private_dir;

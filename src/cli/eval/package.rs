@@ -14,7 +14,8 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::child::{output_of, run_within};
-use crate::cli::{Context, tell};
+use crate::cli::context::Context;
+use crate::cli::stdio::tell;
 use crate::store::{Config, create_private_dir, hex_digest, write_private};
 
 const DOWNLOAD_TIME: Duration = Duration::from_secs(300);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::attempt::Bench;
 use super::score::{Attempt, Score};
 use super::task::Task;
-use crate::cli::print;
+use crate::cli::stdio::print;
 use crate::text::head;
 
 /// Bytes of a failure's reason in the table.

@@ -95,7 +95,7 @@ impl Task {
     }
 
     /// Puts the package's files under the task's own, and plants the changes. This may download the package.
-    pub fn add_package(&mut self, context: &crate::cli::Context) -> Result<()> {
+    pub fn add_package(&mut self, context: &crate::cli::context::Context) -> Result<()> {
         if let Some(package) = self.package.take() {
             for (path, text) in package.files(context)? {
                 check_path(&path)?;

@@ -12,7 +12,7 @@ use super::attempt::Bench;
 use super::candidate::Candidate;
 use super::score::Score;
 use super::task::Task;
-use crate::cli::print;
+use crate::cli::stdio::print;
 
 /// The same results win on speed only by saving this share of the time, and this many seconds. Less is noise.
 const MIN_SHARE_SAVED: f64 = 0.25;

@@ -8,7 +8,7 @@ use super::Api;
 use super::fs::{admit, carry_out};
 use crate::event::{Effect, Event};
 use crate::lua::{Call, Risk, json};
-use crate::workspace::Direction;
+use crate::workspace::HistoryDirection;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,8 +36,8 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         }
         Ok(text)
     })?;
-    api.function("undo", |lua, call, options: Value| restore(lua, call, Direction::Undo, &options))?;
-    api.function("redo", |lua, call, options: Value| restore(lua, call, Direction::Redo, &options))?;
+    api.function("undo", |lua, call, options: Value| restore(lua, call, HistoryDirection::Undo, &options))?;
+    api.function("redo", |lua, call, options: Value| restore(lua, call, HistoryDirection::Redo, &options))?;
     api.function("undo_file", |lua, call, path: String| {
         call.require(Risk::Destructive)?;
         let plan = call.host.workspace.plan_revert(&call.host.checkpoints, &path, &|file| admit(lua, call, file))?;
@@ -45,7 +45,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
     })
 }
 
-fn restore(lua: &Lua, call: &Call, direction: Direction, options: &Value) -> Result<Value> {
+fn restore(lua: &Lua, call: &Call, direction: HistoryDirection, options: &Value) -> Result<Value> {
     let (options, host): (Options, _) = (json::parse(lua, options)?, &call.host);
     call.require(if options.preview { Risk::Read } else { Risk::Destructive })?;
     let preview = match host.checkpoints.preview(direction, options.id.as_deref())? {

@@ -27,7 +27,7 @@ pub use copy::Variant;
 use scan::Coverage;
 use serde::Serialize;
 use store::{Recorded, Store, Turn, now};
-pub use undo::{Direction, Restore};
+pub use undo::{HistoryDirection, Restore};
 use undo::{Spared, Summary};
 
 use super::node::{Edit, MAX_LARGE_BYTES, MAX_TEXT_BYTES, Node, net_edits};
@@ -346,9 +346,10 @@ impl Checkpoints {
     }
 
     /// Works on the turn `id`, or else on the latest that can go that way. `None` where there is none.
-    pub fn preview(&self, direction: Direction, id: Option<&str>) -> Result<Option<Restore>> {
+    pub fn preview(&self, direction: HistoryDirection, id: Option<&str>) -> Result<Option<Restore>> {
         let store = self.open()?;
-        let fits = |turn: &Turn| turn.undone == (direction == Direction::Redo) && id.is_none_or(|id| id == turn.id);
+        let fits =
+            |turn: &Turn| turn.undone == (direction == HistoryDirection::Redo) && id.is_none_or(|id| id == turn.id);
         Ok(self.all_turns(&store).into_iter().find(fits).map(|turn| undo::work_out(&self.bounds, &store, &turn)))
     }
 

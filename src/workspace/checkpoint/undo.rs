@@ -23,7 +23,7 @@ const LOST: &str = "its saved copy is missing or damaged";
 const HISTORY: &str = ".git/";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
+pub enum HistoryDirection {
     Undo,
     Redo,
 }

@@ -16,6 +16,9 @@ use crate::process::{MAX_OUTPUT, Pipe, Request, Until};
 
 const MAX_STATE_BYTES: usize = 4 << 20;
 
+/// One call's use of a pipe, which outlives it.
+struct Lease(Arc<Pipe>);
+
 pub fn install(api: &Api) -> mlua::Result<()> {
     api.function("talk", |lua, call, (name, program, options, work): (String, Value, Table, Function)| {
         for option in ["copy", "stdin", "max_output", "unconfined", "approved"] {
@@ -29,7 +32,7 @@ pub fn install(api: &Api) -> mlua::Result<()> {
         let turn = call.wait(async { tokio::time::timeout(timeout, pipe.turn.lock()).await })?;
         let mut kept = turn.ok().with_context(|| format!("another call is using the pipe {name}"))?;
 
-        let lease = Rc::new(pipe.clone());
+        let lease = Rc::new(Lease(pipe.clone()));
         let handle = handle(lua, call, &lease, deadline)?;
         let state = json::to_lua(lua, &kept)?;
         handle.raw_set("folder", folder)?;
@@ -75,17 +78,17 @@ fn connect(call: &Call, name: &str, mut request: Request, options: &Table) -> Re
 }
 
 /// The table through which Lua talks to a process. Its functions work until `lease` is dropped.
-fn handle(lua: &Lua, call: &Arc<Call>, lease: &Rc<Arc<Pipe>>, deadline: Instant) -> Result<Table> {
+fn handle(lua: &Lua, call: &Arc<Call>, lease: &Rc<Lease>, deadline: Instant) -> Result<Table> {
     let leased =
-        |lease: &Weak<Arc<Pipe>>| lease.upgrade().context("a pipe works only inside the function that was given it");
+        |lease: &Weak<Lease>| lease.upgrade().context("a pipe works only inside the function that was given it");
     let [writing, reading, closing] = std::array::from_fn(|_| Rc::downgrade(lease));
     let write = call.function(lua, move |_, _, text: Value| {
-        leased(&writing)?.write(text.as_string().context("write takes a string")?.as_bytes().to_vec())
+        leased(&writing)?.0.write(text.as_string().context("write takes a string")?.as_bytes().to_vec())
     })?;
     let read =
-        call.function(lua, move |lua, call, arguments| read(lua, call, &*leased(&reading)?, deadline, arguments))?;
+        call.function(lua, move |lua, call, arguments| read(lua, call, &leased(&reading)?.0, deadline, arguments))?;
     let close =
-        call.function(lua, move |_, call, ()| leased(&closing).map(|pipe| call.host.runner.close_pipe(&pipe)))?;
+        call.function(lua, move |_, call, ()| leased(&closing).map(|lease| call.host.runner.close_pipe(&lease.0)))?;
     Ok(lua.create_table_from([("write", write), ("read", read), ("close", close)])?)
 }
 

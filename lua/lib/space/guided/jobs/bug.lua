@@ -141,9 +141,9 @@ local function mutate(brief, run, suspects, failing)
   if not (files and change) then
     return nil
   end
-  change.region = regions.at(change.path, change.line)
+  local suspect = { path = change.path, line = change.line, score = 1, region = regions.at(change.path, change.line) }
   local mutant = { path = change.path, text = require("space.endings").plain(files[change.path]) }
-  return complete_lines(brief, { change }) or (drafts.judge()(mutant))
+  return complete_lines(brief, { suspect }) or (drafts.judge()(mutant))
 end
 
 ---@param talk guided.Dialogue
