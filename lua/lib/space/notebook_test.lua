@@ -128,7 +128,7 @@ return {
     t.write("a.ipynb", JSON)
     t.contains(t.tool("find_code", { query = "plot the rain in a.ipynb" }), 'rain = 4\nplot("rain")')
     local drafts = require("space.guided.drafts")
-    t.ok(drafts.submit(t.ok(drafts.of_region(require("space.code.regions").of("a.ipynb")[1], "rain = 5"))))
+    t.ok(drafts.judge()(t.ok(drafts.of_region(require("space.code.regions").of("a.ipynb")[1], "rain = 5"))))
     t.equal(t.read("a.ipynb"), swapped(JSON, '    "rain = 4', '    "rain = 5'))
   end,
   ["an attached one is shown by cell"] = function(t)
