@@ -51,7 +51,7 @@ function compare.runs(before, after, in_copy)
   local is_blind = not before or old[before.runner] or (before.failures[1] or {}).name == "to compile"
   local is_count_comparable = before and before.counted and not is_blind
   for _, failure in ipairs(compare.failures(after)) do
-    local earlier = table.remove(old[key(failure)] or {})
+    local earlier = table.remove(old[key(failure)] or {}, 1)
     local file = key(failure):match("^(.-)::") or key(failure):match("^(.*)%.%w+%.[%w_]+$")
     if earlier and in_copy and not is_alike(failure, earlier) then
       -- Failing one way in every copy and another way in the project, it misses something that copies lack.
