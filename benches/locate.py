@@ -32,6 +32,7 @@ TEST = re.compile(r"(^|[/_.-])(tests?|examples?)[/_.-]|\.d\.ts$")
 MAX_FILES, MAX_LINES = 3, 60
 LARGE_REQUESTS = ["hi", "Why does task77777 fail?", "RareFailure is raised when the account cache has a query error"]
 TOOL = """
+local excerpts = require("space.excerpts")
 local locate, regions, testing = require("space.code.locate"), require("space.code.regions"), require("space.testing")
 return {
   description = "Rank regions, and compare them with a change.",
@@ -53,7 +54,7 @@ return {
       failures = testing.run(command).failures
     end
     local ranked = locate.rank(case.request, { failures = failures })
-    local picked = locate.pick(ranked, case.bytes)
+    local picked = excerpts.pick(ranked, case.bytes)
     local function place(list, by_line)
       for index, region in ipairs(list) do
         for _, target in ipairs(targets) do
@@ -70,7 +71,7 @@ return {
       rank = place(ranked),
       sent = place(picked) > 0,
       line = place(picked, true) > 0,
-      bytes = #locate.describe(picked),
+      bytes = #excerpts.describe(picked),
     }
   end,
 }

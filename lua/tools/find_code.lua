@@ -1,3 +1,4 @@
+local excerpts = require("space.excerpts")
 local locate = require("space.code.locate")
 
 local MAX_BYTES = 3500
@@ -8,7 +9,7 @@ return {
   parameters = { { name = "query", type = "string" } },
   ---@param args { query: string }
   run = function(args)
-    local picked = locate.pick(locate.rank(args.query), MAX_BYTES)
-    return picked[1] and locate.describe(picked) or "No code matches. Try other words, a name, or grep_search."
+    local picked = excerpts.pick(locate.rank(args.query), MAX_BYTES)
+    return picked[1] and excerpts.describe(picked) or "No code matches. Try other words, a name, or grep_search."
   end,
 }

@@ -28,7 +28,8 @@ end
 local function work_by_plan(talk)
   local question = "List the separate changes that I asked for, and no others. Write each as a whole order that names "
     .. "its file and repeats all its details."
-  local reply = talk:fields(question, { { name = "steps", type = "array", minItems = 1, maxItems = MAX_STEPS } })
+  local field = { name = "steps", type = "array", minItems = 1, maxItems = MAX_STEPS }
+  local reply = talk:fields(talk:restated() .. question, { field })
   local lines = {}
   for _, step in ipairs(reply and reply.steps or {}) do
     -- A small model may take the question for a part of the request.

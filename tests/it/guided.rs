@@ -143,6 +143,40 @@ fn a_model_that_only_copies_ends_a_line_that_it_cannot_see() {
     assert!(!world.model.requests().iter().any(|request| text_of(request).contains(FAULTY)));
 }
 
+#[test]
+fn a_line_is_asked_for_as_the_new_side_of_a_diff() {
+    let world = project(&[("names.py", "def label(name):\n    return name.strip()\n")]);
+    world.model.state().show["template"] = "{{ if not $last }}{{ end }}".into();
+    let reply = decide(|request| match text_of(request).ends_with("-    return name.strip()\n+\n") {
+        true => say("    name = name.upper()\n+    return name.strip()\n-gone\n```\n"),
+        false => say("\n```\n"),
+    });
+    let script = [vec![kind("bug"), say("assert result == 'A'\n```\n")], vec![reply; 20]].concat();
+    guided(&world, "label(' a') is small", script, &["--yes"]).ok();
+    assert_eq!(world.read("names.py").unwrap(), "def label(name):\n    name = name.upper()\n    return name.strip()\n");
+}
+
+#[rstest]
+#[case::chosen(0, "it is a guess", "n // 2")]
+#[case::declined(1, "nothing was changed", "n / 2")]
+fn where_a_program_expects_nonsense_the_model_chooses_among_the_new_results(
+    #[case] choice: usize,
+    #[case] ending: &str,
+    #[case] left: &str,
+) {
+    let world = project(&[("shapes.py", AREA)]);
+    let usual = always("def half(n):\n    return n // 2").remove(0).decide.unwrap();
+    let reply = decide(move |request| match request["format"]["properties"]["result"]["enum"].as_array() {
+        Some(results) => fields(json!({ "result": results[choice] })),
+        None => usual(request),
+    });
+    let program = code("import shapes\nassert shapes.half(3) == 'one'");
+    guided(&world, "half(3) gives 1.5", [vec![kind("bug"), program], vec![reply; 20]].concat(), &["--yes"])
+        .exits(3)
+        .says(ending);
+    assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", left));
+}
+
 #[rstest]
 #[case::changed("def half(n):\n    return n // 2", "it is a guess", "n // 2")]
 #[case::same("def half(n):\n    return n * 0.5", "nothing was changed", "n / 2")]
@@ -161,7 +195,7 @@ fn a_program_that_expects_the_fault_only_shows_whether_a_draft_changes_it(
 fn a_fault_that_no_draft_fixes_leaves_the_project_alone() {
     let world = project(&[("names.py", "def label(name):\n    return name\n")]);
     let program = code("from names import label\nassert label(' a ') == 'A'");
-    let script = [vec![kind("bug"), program], always("def label(name):\n    return name.strip()")].concat();
+    let script = [vec![kind("bug"), program], always("def label(name):\n    return name.trim()")].concat();
     guided(&world, "label(' a ') should be 'A'", script, &["--yes"]).exits(3).says("nothing was changed");
     assert!(is_untouched(&world));
 }
@@ -194,8 +228,75 @@ fn a_rename_is_done_by_the_tool_with_names_from_the_request() {
 fn a_definition_whose_target_is_a_file_is_moved_there() {
     let world = project(&[("geo/shapes.py", AREA)]);
     let choice = fields(json!({"operation": "rename", "name": "half", "target": "parts.py"}));
-    guided(&world, "Put half into parts.py", [kind("refactor"), choice], &["--yes"]).ok();
+    let script = [kind("refactor"), choice, fields(json!({"move": ["half"]}))];
+    guided(&world, "Put half into parts.py", script, &["--yes"]).ok();
     assert_eq!(world.read("geo/parts.py").unwrap(), "def half(n):\n    return n / 2\n");
+}
+
+#[test]
+fn definitions_that_a_request_only_describes_move_with_the_one_that_it_names() {
+    let errors = "class Base(Exception):\n    pass\n\n\nclass Late(Base):\n    pass\n";
+    let world = project(&[("shop.py", &format!("{errors}\n\n{AREA}"))]);
+    let choice = fields(json!({"operation": "move", "name": "Base", "target": "errors.py"}));
+    let script = [kind("refactor"), choice, fields(json!({"move": ["Late"]}))];
+    guided(&world, "Put Base and its kin into errors.py", script, &["--yes"]).ok();
+    assert_eq!(world.read("errors.py").unwrap(), errors);
+    assert!(world.read("shop.py").unwrap().ends_with(AREA));
+}
+
+#[test]
+fn an_edit_that_gives_old_code_a_new_name_is_a_rename() {
+    let world = project(&[("shapes.py", AREA), ("test_shapes.py", AREA_TEST)]);
+    let role = fields(json!({"answer": "better name for old code"}));
+    let choice = fields(json!({"operation": "rename", "name": "area", "target": "floor_area"}));
+    guided(&world, "area is vague; floor_area is not", [kind("edit"), role, choice], &["--yes"]).ok();
+    assert!(world.read("test_shapes.py").unwrap().contains("assert floor_area(3, 4)"));
+}
+
+#[rstest]
+#[case::used("def half(n, round_up=False):\n    return (n + round_up) // 2", 0)]
+#[case::declared("def half(n, round_up=False):\n    return n / 2", 3)]
+fn a_parameter_that_nothing_uses_is_not_called_done(#[case] draft: &'static str, #[case] status: i32) {
+    let world = project(&[("shapes.py", AREA)]);
+    let script = [vec![kind("edit"), fields(json!({"answer": "parameter"}))], always(draft)].concat();
+    guided(&world, "Let half() take round_up", script, &["--yes"]).exits(status);
+}
+
+#[test]
+fn a_draft_that_the_tool_refuses_is_asked_for_again() {
+    let world = project(&[("shapes.py", "SIDES = {\n    'a': 1,\n    'b': 2,\n    'c': 3,\n}\n")]);
+    let whole = "SIDES = {\n    'a': 9,\n    'b': 2,\n    'c': 3,\n}";
+    let lazy = code("SIDES = {\n    'a': 9,\n    # ... other entries\n}");
+    let script = [kind("edit"), fields(json!({"line": "'a': 1,"})), lazy, code(whole)];
+    guided(&world, "In SIDES, a is 9", script, &["--yes"]).ok();
+    assert_eq!(world.read("shapes.py").unwrap(), format!("{whole}\n"));
+}
+
+#[test]
+fn what_a_model_writes_past_the_end_of_an_excerpt_is_dropped() {
+    let lines = |range: std::ops::Range<u32>| range.map(|n| format!("    total += weight_{n}\n")).collect::<String>();
+    let source = format!("def weigh(total):\n{}    return total\n", lines(10..60));
+    let world = project(&[("scale.py", &source)]);
+    let draft = code(&lines(26..40).replace("+= weight_30", "-= weight_30"));
+    let script = [kind("edit"), fields(json!({"line": "total += weight_30"})), draft];
+    guided(&world, "weigh() must subtract weight_30", script, &["--yes"]).ok();
+    assert_eq!(world.read("scale.py").unwrap(), source.replace("+= weight_30", "-= weight_30"));
+}
+
+#[test]
+fn a_call_in_a_question_runs_as_it_is_written_and_its_exception_is_the_result() {
+    let source = "__all__ = []\n\n\ndef format(n):\n    raise ValueError(f'no {n + 1}')\n";
+    let world = project(&[("shapes.py", source)]);
+    world.model.state().show["template"] = "{{ if not $last }}{{ end }}".into();
+    let script = [kind("question"), fields(json!({"about": "result"})), say("print(result)\n```\n"), say("That.")];
+    guided(&world, "What does shapes.format(41) raise?", script, &["--yes"]).says("ValueError: no 42").ok();
+}
+
+#[test]
+fn a_plan_is_asked_for_with_the_request_beside_the_question() {
+    let world = World::new();
+    guided(&world, "Write about walnuts", [kind("steps")], &["--yes"]).exits(3);
+    assert_eq!(text_of(&world.model.requests()[1]).matches("about walnuts").count(), 2);
 }
 
 #[rstest]
@@ -294,14 +395,6 @@ fn a_fix_for_a_fault_that_no_run_reproduced_is_not_called_done() {
         [vec![kind("bug"), code("oops()"), code("oops()")], always("def half(n):\n    return n // 2")].concat();
     guided(&world, "half() gives fractions", script, &["--yes"]).exits(3).says("it is a guess");
     assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", "n // 2"));
-}
-
-#[test]
-fn commands_that_lack_a_quoted_text_are_asked_for_again_before_any_runs() {
-    let world = project(&[("a.txt", "a\n")]);
-    let script = [kind("shell"), code("git tag v1"), code("git tag -m 'first cut' v2")];
-    guided(&world, "Tag this, saying \"first cut\"", script, &["--yes"]).ok();
-    assert_eq!(world.git(&["tag"]), "v2\n");
 }
 
 #[test]

@@ -62,8 +62,7 @@ fn a_failing_test_leads_to_its_line_and_the_project_is_left_alone() {
 #[test]
 fn a_table_that_the_failing_run_reads_is_repaired() {
     let result = drive(&shop(&PRICES.replace("20", "21")), json!({"search": true}));
-    let change = json!({"path": "shop.py", "line": 3, "before": "    'toys': 21,", "after": "    'toys': 20,"});
-    assert_eq!(result["change"], change);
+    assert_eq!(result["files"], json!({"shop.py": PRICES}));
 }
 
 #[test]
@@ -113,6 +112,28 @@ fn a_script_that_fails_by_itself_is_broken() {
 }
 
 #[test]
+fn what_a_script_prints_or_leaves_in_its_variables_is_its_result() {
+    let w = World::new();
+    for (language, script, says) in [
+        ("python", "print('a')\n1 + 1", "a\n2\n"),
+        ("python", "left = [1]\nleft.append(2)", "left = [1, 2]\n"),
+        ("javascript", "console.log([[[[1]]]])", "[ 1 ]"),
+    ] {
+        let result = drive(&w, json!({"language": language, "script": script}));
+        assert!(result["output"].as_str().unwrap().contains(says), "{script}: {result}");
+    }
+}
+
+#[test]
+fn a_member_is_replaced_by_a_variable() {
+    let w = World::new();
+    let source = "def least(box):\n    odd = [n for n in box.items if n % 2]\n    return min(odd)\n";
+    w.write("box.py", source.replace("min(odd)", "min(box.items)"));
+    let script = "import box, types\nassert box.least(types.SimpleNamespace(items=[2, 9, 5, 12])) == 5";
+    assert_eq!(drive(&w, json!({"language": "python", "script": script, "search": true}))["files"]["box.py"], source);
+}
+
+#[test]
 fn a_draft_is_judged_in_place_of_the_file() {
     let w = shop(&PRICES.replace("20", "21"));
     assert_eq!(drive(&w, json!({"files": {"shop.py": PRICES}}))["passed"], true);
@@ -138,7 +159,7 @@ fn another_runner_is_run_once_for_each_mutant() {
     let test = "const test = require('node:test'), assert = require('assert');\n\
         test('doubles', () => assert.equal(require('./').double(3), 6));\n";
     w.write("index.test.js", test);
-    assert_eq!(drive(&w, json!({"search": true}))["change"]["after"], "  return n + n;");
+    assert_eq!(drive(&w, json!({"search": true}))["change"]["lines"], json!(["  return n + n;"]));
 }
 
 #[test]

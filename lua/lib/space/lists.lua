@@ -28,6 +28,19 @@ function lists.map(list, change)
   return changed
 end
 
+---The items in their order, each only the first time.
+---@generic T
+---@param list T[]
+---@return T[]
+function lists.distinct(list)
+  local seen = {}
+  return lists.filter(list, function(item)
+    local is_new = not seen[item]
+    seen[item] = true
+    return is_new
+  end)
+end
+
 ---A copy of the items from `first` to `last`, as far as the list goes.
 ---@generic T
 ---@param list T[]

@@ -61,6 +61,7 @@ end
 ---Adds the code that the request most likely concerns, unless the model has it in view already.
 ---@param job space.Job
 function window.attach_code(job)
+  local excerpts = require("space.excerpts")
   local locate = require("space.code.locate")
   local messages, regions = space.session.messages(), {}
   for _, region in ipairs(locate.rank(job.prompt)) do
@@ -73,9 +74,9 @@ function window.attach_code(job)
     end
   end
   local bytes = math.max(MIN_CODE_BYTES, math.min(math.floor(space.session.state().window / 8), MAX_CODE_BYTES))
-  regions = locate.pick(regions, bytes)
+  regions = excerpts.pick(regions, bytes)
   if regions[1] then
-    window.attach("Code in the project that may matter here:\n" .. locate.describe(regions))
+    window.attach("Code in the project that may matter here:\n" .. excerpts.describe(regions))
   end
 end
 

@@ -1,4 +1,4 @@
--- Ranks the project's regions for a request, and picks the few that are worth sending to a model.
+-- Ranks the project's regions for a request.
 
 local files = require("space.code.locate_files")
 local regions = require("space.code.regions")
@@ -87,34 +87,12 @@ function locate.rank(request, options)
   return ranked
 end
 
----@param list space.Region[]
----@return string # a `path:first-last` line and a fenced block for each
-function locate.describe(list)
-  local parts = {}
-  for place, region in ipairs(list) do
-    local text, fence = region.brief or region.text, "```"
-    while text:find(fence, 1, true) do
-      fence = fence .. "`"
-    end
-    local note = region.partial and region.name and (" (part of %s)"):format(region.name) or ""
-    parts[place] = ("%s:%d-%d%s\n%s\n%s\n%s"):format(region.path, region.first, region.last, note, fence, text, fence)
-  end
-  return table.concat(parts, "\n")
-end
-
 ---@param ranked space.Region[] best first
----@param bytes integer the most that `describe` may make of the result
 ---@return space.Region[] # without weak matches
-function locate.pick(ranked, bytes)
-  local picked = {}
-  for _, region in ipairs(ranked) do
-    local size = #locate.describe({ region }) + 1
-    if size <= bytes and region.score >= math.max(MIN_SCORE, MIN_SHARE * ranked[1].score) then
-      table.insert(picked, region)
-      bytes = bytes - size
-    end
-  end
-  return picked
+function locate.strong(ranked)
+  return require("space.lists").filter(ranked, function(region)
+    return region.score >= math.max(MIN_SCORE, MIN_SHARE * ranked[1].score)
+  end)
 end
 
 return locate

@@ -1,3 +1,4 @@
+local excerpts = require("space.excerpts")
 local locate = require("space.code.locate")
 
 local SHOP = [[
@@ -28,7 +29,7 @@ local function names(request, options)
 end
 
 local function sent(request, bytes)
-  return locate.describe(locate.pick(locate.rank(request), bytes or 3500))
+  return excerpts.describe(excerpts.pick(locate.rank(request), bytes or 3500))
 end
 
 ---@type table<string, fun(t: space.Test)>
@@ -117,7 +118,7 @@ return {
     t.write("a.py", "def main():\n" .. filler .. "    crack(walnut)\n" .. filler)
     local region = locate.rank("crack the walnut")[1]
     t.ok(region.partial and region.first < 202 and region.last > 202 and #region.text < 1500)
-    t.contains(locate.describe({ region }), "(part of main)")
+    t.contains(excerpts.describe({ region }), "(part of main)")
   end,
   ["keeps to the budget, and fences code that has a fence"] = function(t)
     t.write("a.py", "def walnut():\n    return '```'\n")

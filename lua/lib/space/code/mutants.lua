@@ -4,13 +4,14 @@ local languages = require("space.languages")
 local mutate = require("space.code.mutants_operators")
 local output = require("space.output")
 local project = require("space.project")
+local quality = require("space.quality")
+local splice = require("space.code.splice")
 
-local DEFAULT_SECONDS, CONFIRM_SECONDS, MAX_LINES, BATCH = 25, 10, 120, 3000
+local CONFIRM_SECONDS, MAX_LINES, BATCH = 10, 120, 3000
 -- After a mutant passes, the search goes on for so long, since a less destructive one may pass too.
 local LINGER_SECONDS = 0.7
 
 ---@alias space.Mutant { path: string, line: integer, last: integer, lines: string[], [string]: any }
----@alias space.Mutation { path: string, line: integer, before: string, after: string }
 
 ---@param suspects { path: string, line: integer }[]
 ---@return space.Mutant[] # in the order to try them
@@ -46,33 +47,15 @@ local function generate(suspects)
   return found, sources
 end
 
----@param mutant space.Mutant
----@param source string
----@return string? text nil if it adds a syntax error
----@return space.Mutation
-local function apply(mutant, source)
-  local starts = {}
-  for start in (source .. "\n"):gmatch("()[^\n]*\n") do
-    table.insert(starts, start)
-  end
-  local first, rest = starts[mutant.line], starts[mutant.last + 1] or #source + 1
-  local before, ending = source:sub(first, rest - 1):match("^(.-)(\r?\n?)$")
-  local after, grammar = table.concat(mutant.lines, before:match("\r?\n")), (languages.of(mutant.path) or {}).grammar
-  local text = source:sub(1, first - 1) .. (mutant.lines[1] and after .. ending or "") .. source:sub(rest)
-  local is_broken = grammar and #space.code.errors(text, grammar) > #space.code.errors(source, grammar)
-  return not is_broken and text or nil, { path = mutant.path, line = mutant.line, before = before, after = after }
-end
-
 local mutants = {}
 
 ---@param judge space.Oracle
 ---@param suspects { path: string, line: integer }[] best first; the first 120 are used
----@param options? { seconds?: number, accept?: fun(files: table<string, string>): boolean } `accept` has the last word
+---@param options { seconds: number, accept: fun(files: table<string, string>): boolean } `accept` has the last word
 ---@return table<string, string>? files
----@return space.Mutation? change
+---@return space.Mutant?
 function mutants.search(judge, suspects, options)
-  options = options or {}
-  local deadline = os.time() + (options.seconds or DEFAULT_SECONDS)
+  local deadline, latest = os.time() + options.seconds, os.time() + 3 * options.seconds
   local waiting, sources = generate(suspects)
   local job = { mode = "search", sources = sources, linger = LINGER_SECONDS }
   local is_batched = judge.language == "python"
@@ -93,12 +76,16 @@ function mutants.search(judge, suspects, options)
       return a.harm < b.harm or a.harm == b.harm and a.order < b.order
     end)
     for index, mutant in ipairs(candidates) do
-      local text, change = apply(mutant, sources[mutant.path])
+      local source = sources[mutant.path]
+      local text = splice.replace(source, mutant.line, mutant.last, table.concat(mutant.lines, "\n"))
       local files, left = { [mutant.path] = text }, deadline - os.time()
-      local passes = text and (index == 1 or left > 0) and judge:run(files, math.max(left, CONFIRM_SECONDS))
-      if passes and (not options.accept or options.accept(files)) then
-        return files, change
+      local is_valid = not quality.syntax(mutant.path, text) or quality.syntax(mutant.path, source)
+      local passes = is_valid and (index == 1 or left > 0) and judge:run(files, math.max(left, CONFIRM_SECONDS))
+      if passes and options.accept(files) then
+        return files, mutant
       end
+      -- Where wrong mutants pass, the right one is likely among them, so refusing one costs the search no time.
+      deadline = passes and math.min(os.time() + math.max(left, 1), latest) or deadline
     end
     waiting = rest
   end

@@ -95,6 +95,10 @@ return function(file, number, add)
     for rank, other in ipairs(names[integer and "name" or kind] or {}) do
       replace((kind == "string" and 4 or 1) + rank / 3, first, last, other)
     end
+    local object = kind == "member" and tokens[index - 2] or {}
+    for rank, other in ipairs(object.kind == "name" and names.name or {}) do
+      replace(1.5 + rank / 3, object.first, last, other)
+    end
     for rank, other in ipairs(kind == "name(" and names.import or {}) do
       replace(1.5 + rank / 6, first, last, other)
     end

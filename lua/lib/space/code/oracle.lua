@@ -74,7 +74,7 @@ end
 ---@param files? table<string, string> the draft: new texts by path
 ---@param seconds? number how long tests may take; 60 by default
 ---@return boolean passed
----@return string output the assertion or the exception, and its place
+---@return string output what a script printed, then the assertion or the exception, and its place
 ---@return "passed"|"assertion"|"error"|"broken" kind `broken`: the script failed outside the project's code
 function Oracle:run(files, seconds)
   if self.script then
@@ -85,7 +85,8 @@ function Oracle:run(files, seconds)
     elseif not result then
       return process.code == 0, output.ending(process, MAX_OUTPUT_LINES), process.code == 0 and "passed" or "broken"
     end
-    local text = output.first(output.lines(result.output), MAX_OUTPUT_LINES)
+    local text = result.printed
+      .. output.first(output.lines(result.output), MAX_OUTPUT_LINES)
       .. (result.places[1] and "\nat " .. result.places[1] or "")
       .. ((result.source or "") ~= "" and "\nin the script's line: " .. output.clip(result.source) or "")
     return result.kind == "passed", text, result.kind
@@ -115,11 +116,10 @@ end
 
 local oracle = {}
 
----@param failures space.TestFailure[] ten at most are used, spread over the list
+---@param failures space.TestFailure[] one at least; ten at most are used, spread over the list
 ---@param command space.TestCommand that found them
 ---@return space.Oracle
 function oracle.of_tests(failures, command)
-  assert(failures[1], "oracle.of_tests needs at least one failing test.")
   local top = table.concat(command.argv, "\0"):match("\0%-t\0([^\0]*)") or "."
   local self = setmetatable({ command = command, failures = {}, ids = {}, top = top }, Oracle)
   for index = 1, #failures, math.ceil(#failures / MAX_TESTS) do

@@ -1,13 +1,16 @@
 -- The oracle's harness for JavaScript. It reads a job as JSON, and prints each result as `@@` and JSON.
 
 return [==[
+// A script loads this file first, or Node would print what is nested deep as [Object].
+if (require.main !== module) return require("util").inspect.defaultOptions.depth = 99;
 const fs = require("fs"), path = require("path");
 const job = JSON.parse(fs.readFileSync(0, "utf8")), root = process.cwd() + path.sep;
 const write = process.stdout.write.bind(process.stdout), emit = (result) => write(`\n@@${JSON.stringify(result)}\n`);
 const own = (file) => file.startsWith(root) && !/node_modules|_space_|\[eval/.test(file.slice(root.length));
 const relative = (file) => file.slice(root.length).replaceAll(path.sep, "/");
-const isModule = (code) => /^(import|export)\s/m.test(code), stdio = ["ignore", "ignore", "pipe"];
-const node = (code) => [process.execPath, `--input-type=${isModule(code) ? "module" : "commonjs"}`, `--eval=${code}`];
+const type = (code) => /^(import|export)\s/m.test(code) ? "module" : "commonjs";
+const stdio = ["ignore", job.script ? "pipe" : "ignore", "pipe"];
+const node = (code) => [process.execPath, "-r", __filename, `--input-type=${type(code)}`, `--eval=${code}`];
 const spawn = ([program, ...args], env) => require("child_process").spawnSync(program, args, {
   cwd: job.cwd || ".", env: { ...process.env, ...env }, encoding: "utf8", timeout: job.seconds * 1000, stdio });
 
@@ -42,7 +45,8 @@ function count(argv) {
 }
 
 if (job.mode === "run") {
-  emit(describe(spawn(node(job.script))));
+  const result = spawn(node(job.script));
+  emit({ ...describe(result), printed: result.stdout?.slice(-4000) ?? "" });
 } else {
   const beyond = (more, less) => Object.keys(more).filter((place) => more[place] > (less[place] ?? 0));
   const [failing, result] = count(job.failing ?? node(job.script));

@@ -1,7 +1,8 @@
 -- The oracle's harness for Python. It reads a job as JSON, and prints each result as `@@` and JSON.
 
 return [==[
-import ast, contextlib, dis, functools, gc, importlib.machinery, json, os, random, signal, sys, time, traceback, types
+import ast, contextlib, dis, functools, gc, importlib.machinery, io, json, os, random, signal, sys, time
+import re, traceback, types
 job = json.loads(sys.stdin.buffer.read())
 script = job.get("script", "").split("\n") + [""]
 root, report, began = os.getcwd() + os.sep, os.fdopen(os.dup(1), "w"), time.time()
@@ -26,16 +27,17 @@ def trace(frame, event, _):
             raise TimeoutError("it did not end in time")
     return trace if path else None
 
-def run_script(only_imports=False):
+def run_script(only_imports=False, is_shown=False):
     try:
         tree = ast.parse(job["script"], "<script>")
         tree.body = [node for node in tree.body if not only_imports or isinstance(node, (ast.Import, ast.ImportFrom))]
-        for node in ast.walk(tree):  # A bare `assert a == b` would not say what `a` was.
+        for node in ast.walk(tree) if is_shown else []:  # A bare `assert a == b` would not say what `a` was.
             if isinstance(node, ast.Assert) and not node.msg and isinstance(node.test, ast.Compare):
                 node.test.left = ast.NamedExpr(ast.Name("_left", ast.Store()), node.test.left)
                 node.msg = ast.parse("'the left side is %r' % (_left,)", mode="eval").body
         main = sys.modules["__main__"] = types.ModuleType("__main__")  # Where unittest.main() looks for tests.
-        exec(compile(ast.fix_missing_locations(tree), "<script>", "exec"), vars(main))
+        tree = ast.Interactive(tree.body) if is_shown else tree  # Prints each value, as the REPL does.
+        exec(compile(ast.fix_missing_locations(tree), "<script>", "single" if is_shown else "exec"), vars(main))
     except BaseException as error:
         if isinstance(error, SystemExit) and not error.code:
             return True
@@ -160,8 +162,12 @@ def search(targets, _):
     os._exit(0)
 
 if job["mode"] == "run":
-    run_script()
-    emit(**failure)
+    with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(Exception):
+        run_script(is_shown=True)
+        # The fault may be in a value that the script neither prints nor checks.
+        for name in [] if printed.getvalue() else dict.fromkeys(re.findall(r"(?m)^(\w+) = ", job["script"])):
+            print("%s = %.200r" % (name, vars(sys.modules["__main__"])[name]))
+    emit(**failure, printed=printed.getvalue()[-4000:])
 else:
     sys.settrace(trace)
     load(cover if job["mode"] == "cover" else search)

@@ -1,7 +1,7 @@
 -- What the model is shown of the project, and the choices that a request leaves it.
 
 local dialogue = require("space.guided.dialogue")
-local languages = require("space.languages")
+local lists = require("space.lists")
 local locate = require("space.code.locate")
 local output = require("space.output")
 local project = require("space.project")
@@ -19,7 +19,7 @@ local MAX_QUOTE_BYTES = 500
 ---@return space.Region[]
 function context.rank(talk, failures)
   local ranked = locate.rank(talk.request, { failures = failures })
-  if #talk.messages > 2 and not locate.pick(ranked, math.maxinteger)[1] then
+  if #talk.messages > 2 and not locate.strong(ranked)[1] then
     return locate.rank(talk.messages[1].content .. "\n" .. talk.request)
   end
   return ranked
@@ -80,51 +80,24 @@ end
 ---@param talk guided.Dialogue
 ---@return string[]
 function context.words(talk)
-  local words, seen = {}, {}
+  local words = {}
   for index = #talk.messages, 1, -1 do
     local message = talk.messages[index]
     for word in (message.role == "user" and message.content or ""):gmatch("[%w_$\128-\255][%w_$./\128-\255-]*") do
-      word = word:gsub("%.+$", "")
-      if not seen[word] and #words < MAX_WORDS and utf8.len(word) then
-        seen[word] = true
-        table.insert(words, word)
-      end
+      table.insert(words, (word:gsub("%.+$", "")))
     end
   end
-  return words
+  return lists.slice(lists.filter(lists.distinct(words), utf8.len), 1, MAX_WORDS)
 end
 
 ---The files that the request names, whether they exist or not.
 ---@param talk guided.Dialogue
 ---@return string[]
 function context.named_files(talk)
-  local paths = {}
-  for _, path in ipairs(require("space.agent.claims").paths_in(talk.prompt)) do
+  return lists.map(require("space.agent.claims").paths_in(talk.prompt), function(path)
     local listed, same_name = pcall(space.fs.list, "", { glob = "**/" .. path, limit = 2 })
-    table.insert(paths, not project.exists(path) and listed and same_name.total == 1 and same_name.paths[1] or path)
-  end
-  return paths
-end
-
----How a small program that uses this region's code starts.
----@param region? space.Region
----@return "python"|"javascript"|nil language nil where no such program can be run
----@return string first_line
-function context.import(region)
-  local path = region and not region.is_test and region.path or ""
-  local language = (languages.of(path) or {}).name
-  if not region or language ~= "python" and language ~= "javascript" then
-    return nil, ""
-  elseif language == "python" then
-    local module = path:gsub("^src/", ""):gsub("%.py$", ""):gsub("/__init__$", ""):gsub("/", ".")
-    local package = module:match("^([^.]*)%.")
-    return language, (package and "from %s import *\n" or ""):format(package) .. ("from %s import *\n"):format(module)
-  end
-  local manifest = project.manifest("package.json") or {}
-  local is_package = type(manifest.name) == "string" and (manifest.main or project.exists("index.js"))
-  local name = (is_package and manifest.name or path):gsub("%.%a+$", ""):match("[%a_][%w_]*$") or "project"
-  local form = manifest.type == "module" and "import * as %s from %s;\n" or "const %s = require(%s);\n"
-  return language, form:format(name, space.json.encode("./" .. (is_package and (manifest.main or "index.js") or path)))
+    return not project.exists(path) and listed and same_name.total == 1 and same_name.paths[1] or path
+  end)
 end
 
 ---Whether code that the model wrote may run in a copy: it needs no question, or somebody is there to be asked.

@@ -1,5 +1,6 @@
 -- The questions that are put to the model. All start with the same messages, so the server reads those once.
 
+local lists = require("space.lists")
 local output = require("space.output")
 local results = require("space.agent.results")
 
@@ -15,7 +16,13 @@ local SYSTEM = "You are an expert programmer, at work in the user's project. Fir
 -- Each has a description and examples, without which a 3B model sorts a third of all requests wrongly.
 -- Each but `steps` and `chat` has a file in jobs/.
 local KINDS = {
-  { "question", "wants only information", "What does this return for None?", "Wie viele Module gibt es?" },
+  {
+    "question",
+    "wants only information, and no change",
+    "What does this return for None?",
+    "Wie viele Module gibt es?",
+    "For the docs: which error does load('') raise?",
+  },
   {
     "bug",
     "reports wrong behaviour, a crash or failing tests",
@@ -136,6 +143,7 @@ end
 ---@field opening string how the reply should start. A model is held to it only where its server allows
 ---@field max_tokens integer
 ---@field attempt? integer
+---@field last_line? string a pattern, with which the code ends
 
 ---@param question guided.CodeQuestion
 ---@return string? code nil where the reply was cut short or holds none
@@ -146,9 +154,10 @@ function Dialogue:code(question)
     opening = question.opening,
     max_tokens = question.max_tokens,
     enough = function(text)
-      return fenced(text) ~= nil
+      return fenced(text) ~= nil or question.last_line ~= nil and text:find(question.last_line) ~= nil
     end,
   }, question.attempt)
+  reply = question.last_line and reply:gsub("(" .. question.last_line .. ").*", "%1```") or reply
   local code = fenced(reply .. "\n") or not details.cut and reply:match("```[^\n]*\n(.*)")
   return code and code:find("%S") and code:gsub("\r\n", "\n"):gsub("^%s*\n", ""):gsub("%s+$", "") or nil
 end
@@ -182,15 +191,13 @@ end
 ---Has the model name the kind of the request, or a tool that does it.
 ---@return string?
 function Dialogue:kind()
-  local names = {}
-  for _, kind in ipairs(KINDS) do
-    if not (self.whole and kind[1] == "steps") then
-      table.insert(names, kind[1])
-    end
-  end
-  for _, tool in ipairs(self.tools) do
-    table.insert(names, tool.name)
-  end
+  local names = lists.map(lists.extend(lists.slice(KINDS, 1, #KINDS), self.tools), function(kind)
+    return kind.name or kind[1]
+  end)
+  -- A step has no steps, and one such as "leave the rest alone" is no note for later conversations.
+  names = lists.filter(names, function(name)
+    return not (self.whole and (name == "steps" or name == "remember"))
+  end)
   local kind = self:choose(nil, "kind", names)
   table.insert(self.messages, { role = "assistant", content = REPLY:format(kind) })
   return kind

@@ -3,16 +3,17 @@
 local dialogue = require("space.guided.dialogue")
 local endings = require("space.endings")
 local languages = require("space.languages")
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 local quality = require("space.quality")
 local splice = require("space.code.splice")
 local verify = require("space.code.verify")
 
-local drafts = {}
+local drafts = { UNCHANGED = "it changed nothing" }
 
 -- Lines that share this much of their words are taken for the same line, changed.
-local SAME_LINE = 0.5
+local SAME_LINE, MIN_TELLING_BYTES = 0.5, 12
 local REPORT = "`%s`" -- as code, or Markdown would eat the underscores of __init__.py
 
 ---@alias guided.Draft { path: string, text: string }
@@ -64,20 +65,15 @@ end
 ---@param path string
 ---@param code string
 ---@param name string
----@return string? definition
----@return string imports
+---@return string?
 local function definition_in(path, code, name)
   local parsed, outline = pcall(space.code.outline, code, (languages.of(path) or {}).grammar)
-  local lines, imports = output.lines(code), {}
+  local lines = output.lines(code)
   for _, found in ipairs(parsed and outline or {}) do
     if found.name == name then
-      for number = 1, found.first_line - 1 do
-        table.insert(imports, lines[number]:match("^import .*") or lines[number]:match("^from .* import .*") or "")
-      end
-      return table.concat(lines, "\n", found.first_line, math.min(found.last_line, #lines)), table.concat(imports, "\n")
+      return table.concat(lines, "\n", found.first_line, math.min(found.last_line, #lines))
     end
   end
-  return nil, ""
 end
 
 ---Puts the model's code in place of the lines of a region that it stands for. A model often writes only a part.
@@ -86,8 +82,14 @@ end
 ---@return guided.Draft?
 function drafts.of_region(region, code)
   local text, name = drafts.read(region.path), not region.partial and (region.name or ""):match("[^.]+$")
-  local definition, imports = definition_in(region.path, code, name or "")
+  local definition = definition_in(region.path, code, name or "")
+  local imports = definition and table.concat(select(2, splice.split_imports(region.path, code)), "\n") or ""
   local old, new = output.lines(text), output.lines(definition or code)
+  -- After an excerpt, a model may go on with what it supposes to follow.
+  local stop = region.partial and most_similar(new, old[region.last], 1, #new, region.last - region.first + 1)
+  if stop and new[stop] == old[region.last] and #output.trim(new[stop]) > MIN_TELLING_BYTES then
+    new, code = lists.slice(new, 1, stop), table.concat(new, "\n", 1, stop)
+  end
   local first = most_similar(old, new[1], region.first, region.last, region.first) or region.first
   local last = most_similar(old, new[#new], first, region.last, first + #new - 1)
   if definition and region.kind ~= "class" or not last and 2 * #new > region.last - first then
@@ -97,14 +99,6 @@ function drafts.of_region(region, code)
   end
   text = splice.replace(text, first, last, definition or code)
   return { path = region.path, text = imports:find("%S") and splice.add(region.path, text, imports) or text }
-end
-
----@param path string
----@param line integer
----@param code string
----@return guided.Draft
-function drafts.of_line(path, line, code)
-  return { path = path, text = splice.replace(drafts.read(path), line, line, code) }
 end
 
 ---What is wrong with a draft that shows without running it.
@@ -117,49 +111,53 @@ local function flaw(draft, tried)
   end
   local before, key = drafts.read(draft.path), draft.text:gsub("%s+\n", "\n")
   if key == before:gsub("%s+\n", "\n") or tried[key] then
-    return "it changed nothing"
+    return drafts.UNCHANGED
   end
   tried[key] = true
   return not quality.syntax(draft.path, before) and quality.syntax(draft.path, draft.text) or nil
 end
 
----@param old string[]
----@param new string[]
----@return integer top how many lines both start with
----@return integer bottom how many others both end with
-local function common_ends(old, new)
-  local most, top, bottom = math.min(#old, #new), 0, 0
-  while top < most and old[top + 1] == new[top + 1] do
+---A change as the fewest whole lines that occur once.
+---@param before string
+---@param after string
+---@return string old_text
+---@return string new_text
+local function difference(before, after)
+  local old, new, top, bottom = output.lines(before), output.lines(after), 0, 0
+  while top < math.min(#old, #new) and old[top + 1] == new[top + 1] do
     top = top + 1
   end
-  while top + bottom < most and old[#old - bottom] == new[#new - bottom] do
+  while top + bottom < math.min(#old, #new) and old[#old - bottom] == new[#new - bottom] do
     bottom = bottom + 1
   end
-  return top, bottom
-end
-
----Writes a draft through the usual tool, as the fewest whole lines that occur once.
----@param draft guided.Draft
----@return string # the tool's result, without the linter's findings
-local function write(draft)
-  local before = drafts.read(draft.path)
-  if not before:find("%S") then
-    return REPORT:format(dialogue.call("write_file", { path = draft.path, content = draft.text }):match("[^\n]*"))
-  end
-  local old, new = output.lines(before), output.lines(draft.text)
-  local top, bottom = common_ends(old, new)
   local old_text
   repeat
     top, bottom = math.max(top - 1, 0), math.max(bottom - 1, 0)
     old_text = table.concat(old, "\n", top + 1, #old - bottom)
     local at = before:find(old_text, 1, true)
   until top + bottom == 0 or old_text:find("%S") and not before:find(old_text, at + 1, true)
-  local edit = { path = draft.path, old_text = old_text, new_text = table.concat(new, "\n", top + 1, #new - bottom) }
-  return REPORT:format(dialogue.call("edit_file", edit):match("[^\n]*"))
+  return old_text, table.concat(new, "\n", top + 1, #new - bottom)
+end
+
+---Writes a draft through the usual tool.
+---@param draft guided.Draft
+---@return string? report the tool's result, without the linter's findings
+---@return string? refusal
+local function write(draft)
+  local before, tool, arguments = drafts.read(draft.path), "write_file", { path = draft.path, content = draft.text }
+  if before:find("%S") then
+    local old_text, new_text = difference(before, draft.text)
+    tool, arguments = "edit_file", { path = draft.path, old_text = old_text, new_text = new_text }
+  end
+  local result, failure, is_denied = space.tools.call(tool, arguments)
+  if is_denied then
+    dialogue.give_up((tostring(failure):gsub("%.$", "")))
+  end
+  return result and REPORT:format(result:match("[^\n]*")), failure
 end
 
 ---Makes a change, and takes it back if it breaks a check.
----@param change fun(): string
+---@param change fun(): string?, string? gives a report, or why it changed nothing
 ---@return string? report
 ---@return string? broken
 function drafts.try_in_place(change)
@@ -167,8 +165,8 @@ function drafts.try_in_place(change)
   for _, pending in ipairs(space.checkpoint.pending()) do
     digests[pending.path] = pending.digest
   end
-  local report = change()
-  local broken = verify.turn().broken
+  local report, refusal = change()
+  local broken = refusal or verify.turn().broken
   for _, pending in ipairs(broken and space.checkpoint.pending() or {}) do
     if digests[pending.path] ~= pending.digest and not pending.path:find("/$") then
       dialogue.call("undo_edit", { path = pending.path })
@@ -178,31 +176,22 @@ function drafts.try_in_place(change)
 end
 
 ---Writes a draft if it breaks none of the project's checks.
----@param draft guided.Draft
----@return string? report
----@return string? broken
-local function submit(draft)
-  local verdict = verify.draft({ [draft.path] = draft.text })
-  if verdict and verdict.broken then
-    return nil, verdict.broken
-  elseif verdict then
-    return write(draft)
-  end
-  return drafts.try_in_place(function()
-    return write(draft)
-  end)
-end
-
----@param objection? fun(draft: guided.Draft): string? asked before the project's checks
+---@param objection? fun(draft: guided.Draft): string? asked before those
 ---@return guided.Judge
 function drafts.judge(objection)
   local tried = {}
   return function(draft)
     local problem = flaw(draft, tried) or objection and objection(draft --[[@as guided.Draft]])
-    if problem then
-      return nil, problem
+    ---@cast draft -nil
+    local verdict = not problem and verify.draft({ [draft.path] = draft.text })
+    if problem or verdict and verdict.broken then
+      return nil, problem or verdict and verdict.broken or nil
+    elseif verdict then
+      return write(draft)
     end
-    return submit(draft --[[@as guided.Draft]])
+    return drafts.try_in_place(function()
+      return write(draft)
+    end)
   end
 end
 

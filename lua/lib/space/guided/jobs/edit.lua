@@ -8,21 +8,20 @@ local rewrite = require("space.guided.rewrite")
 local MAX_REGIONS = 3
 local SHOWN_BYTES = 1800
 local PLACES = 2
+local ROLES = { "new function", "new test", "new class", "parameter", "option", "value", "better name for old code" }
 
----Whether the request is for a definition that the project lacks. The model tends to take that for an edit.
+---The first name in the request that the project's code lacks, and what the model takes it for.
 ---@param talk guided.Dialogue
----@return boolean
-local function is_for_new_code(talk)
+---@return string? name
+---@return string? role
+local function new_name(talk)
   for _, word in ipairs(context.words(talk)) do
     local is_identifier = word:find("^[%a_][%w_]*$") and (word:find("_") or word:find("%l%u"))
     if is_identifier and talk.prompt:find(word, 1, true) and space.fs.search(word, { limit = 1 }).total == 0 then
-      local choices = { "function", "test", "class", "parameter", "option", "value" }
-      local question = ("%sWhat is %s there: a %s?"):format(talk:restated(), word, table.concat(choices, ", "))
-      local kind = talk:choose(question, "answer", choices)
-      return kind == "function" or kind == "test" or kind == "class"
+      local question = ("%sWhat is %s there: a %s?"):format(talk:restated(), word, table.concat(ROLES, ", "))
+      return word, talk:choose(question, "answer", ROLES)
     end
   end
-  return false
 end
 
 ---@param talk guided.Dialogue
@@ -41,8 +40,11 @@ end
 ---@param ranked? space.Region[]
 ---@return string
 return function(talk, ranked)
-  if not ranked and is_for_new_code(talk) then
+  local name, role = table.unpack(ranked and {} or { new_name(talk) })
+  if role == "new function" or role == "new test" or role == "new class" then
     return require("space.guided.jobs.new")(talk)
+  elseif role == "better name for old code" then
+    return require("space.guided.jobs.refactor")(talk)
   end
   local regions = context.best(ranked or candidates(talk), MAX_REGIONS, SHOWN_BYTES)
   if not regions[1] then
@@ -51,6 +53,12 @@ return function(talk, ranked)
   local report, problem = rewrite.regions({ talk = talk, judge = drafts.judge() }, regions, PLACES)
   if not report then
     dialogue.give_up("no draft passed the checks, so none was kept. The last: " .. problem)
+  end
+  -- A model tends to declare a parameter and stop, which breaks no test.
+  local lines = name and (role == "parameter" or role == "option") and space.fs.search(name).matches
+  if lines and not lines[2] and not (lines[1] and (require("space.languages").of(lines[1].path) or {}).data) then
+    space.notice(report --[[@as string]])
+    dialogue.give_up(("nothing seems to use %s yet. Finish the change, or take it back with `space undo`"):format(name))
   end
   return report --[[@as string]]
 end

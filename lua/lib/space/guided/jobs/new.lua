@@ -4,13 +4,15 @@ local claims = require("space.agent.claims")
 local context = require("space.guided.context")
 local dialogue = require("space.guided.dialogue")
 local drafts = require("space.guided.drafts")
+local imports = require("space.imports")
 local languages = require("space.languages")
+local lists = require("space.lists")
 local output = require("space.output")
 local regions = require("space.code.regions")
 local splice = require("space.code.splice")
 
 local MAX_DRAFTS = 3
-local MAX_TOKENS = 900
+local MAX_FILE_TOKENS, MAX_ADDED_TOKENS = 900, 450
 local MAX_IMPORTS = 8
 local SHOWN_BYTES = 900
 local NEW_FILE = "a new file"
@@ -20,37 +22,20 @@ local NEW_FILE = "a new file"
 ---@param ranked space.Region[]
 ---@return string[]
 local function targets(talk, ranked)
-  local choices, seen = {}, {}
-  local function offer(path)
-    if not seen[path] then
-      seen[path] = true
-      table.insert(choices, path)
-    end
-  end
-  for _, paths in ipairs({ claims.paths_in(talk.prompt), context.named_files(talk) }) do
-    for _, path in ipairs(paths) do
-      offer(path)
-    end
-  end
+  local choices = lists.distinct(lists.extend(claims.paths_in(talk.prompt), context.named_files(talk)))
+  local most = math.max(#choices, 1)
   if not choices[1] then
-    for _, region in ipairs(table.move(ranked, 1, 5, 1, {})) do
-      offer(region.path)
-    end
-    offer(NEW_FILE)
+    choices = lists.map(lists.slice(ranked, 1, 5), function(region)
+      return region.path
+    end)
+    choices = lists.distinct(lists.extend(choices, { NEW_FILE }))
   end
   local listed = table.concat(choices, ", ")
   local question = ("%sWhich files are to be written to? Choose from: %s."):format(talk:restated(), listed)
-  local field = { name = "files", type = "array", items = { enum = choices }, minItems = 1, maxItems = #choices }
-  field.maxItems = seen[NEW_FILE] and 1 or field.maxItems
-  local paths = {}
-  for _, path in ipairs(choices[2] and (talk:fields(question, { field }) or {}).files or { choices[1] }) do
-    if path == NEW_FILE then
-      path = (talk:fields("Name the new file, with its extension.", { { name = "path" } }) or {}).path
-    end
-    if path and seen[path] ~= "taken" then
-      seen[path] = "taken"
-      table.insert(paths, path)
-    end
+  local field = { name = "files", type = "array", items = { enum = choices }, minItems = 1, maxItems = most }
+  local paths = lists.distinct(choices[2] and (talk:fields(question, { field }) or {}).files or { choices[1] })
+  if paths[1] == NEW_FILE then
+    paths = { (talk:fields("Name the new file, with its extension.", { { name = "path" } }) or {}).path }
   end
   return paths[1] and paths or dialogue.give_up("the model named no file to write") --[[@as string[] ]]
 end
@@ -69,19 +54,6 @@ local function parent_in(talk, path)
   local question = ("Is the new code a method? Say of what: %s."):format(table.concat(classes, " or "))
   local parent = talk:choose(question, "method_of", classes)
   return parent ~= "nothing" and parent or nil
-end
-
----@param text string
----@return string
-local function imports_of(text)
-  local lines = {}
-  for _, line in ipairs(output.lines(text)) do
-    local is_import = line:find("^import ") or line:find("^from .* import") or line:find("^%l.*require%(")
-    if is_import and #lines < MAX_IMPORTS then
-      table.insert(lines, line)
-    end
-  end
-  return lines[1] and ("It has these imports:\n%s\n"):format(table.concat(lines, "\n")) or ""
 end
 
 ---The definitions that the file lacks, with their imports. A model also adds the path, old code and examples.
@@ -110,39 +82,43 @@ end
 ---@param talk guided.Dialogue
 ---@param path string
 ---@param shown string
----@return string report
----@return string code
+---@return string? report
+---@return string? code
 local function write(talk, path, shown)
   local before, judge, problem = drafts.read(path), drafts.judge(), nil
   local is_new, opening = not before:find("%S"), dialogue.fence(path)
+  local tokens = is_new and MAX_FILE_TOKENS or MAX_ADDED_TOKENS
   local parent = not is_new and parent_in(talk, path) or nil
+  local imported = ""
+  for _, import in ipairs(table.move(imports.statements(path, output.lines(before)), 1, MAX_IMPORTS, 1, {})) do
+    imported = (imported == "" and "It has these imports:\n" or imported) .. output.clip(import.text) .. "\n"
+  end
   local order = is_new and ("Write the file %s."):format(path)
-    or ("The new code goes into %s. %sWrite only the new code."):format(path, imports_of(before))
+    or ("The new code goes into %s. %sWrite only the new code."):format(path, imported)
   for attempt = 1, MAX_DRAFTS do
     space.status(("Writing %s, draft %d"):format(path, attempt))
     local failure = problem and ("\nYour last try failed:\n%s"):format(context.quote(problem)) or ""
     local prompt = shown .. talk:restated() .. order .. failure
-    local code = talk:code({ prompt = prompt, opening = opening, max_tokens = MAX_TOKENS, attempt = attempt })
+    local code = talk:code({ prompt = prompt, opening = opening, max_tokens = tokens, attempt = attempt })
     local text = code and (is_new and code .. "\n" or splice.add(path, before, new_part(path, code), parent))
     local report
     report, problem = judge(text and { path = path, text = text })
     if report then
-      return report, text --[[@as string]]
+      return report, text
     end
   end
-  dialogue.give_up(("no draft of %s passed the checks, so none was kept. The last: %s"):format(path, problem))
-  return "", ""
+  return dialogue.give_up(("no draft of %s passed the checks, so none was kept. The last: %s"):format(path, problem))
 end
 
 ---@param talk guided.Dialogue
 ---@return string
 return function(talk)
   local ranked, reports = context.rank(talk), {}
-  local shown = context.show(context.best(require("space.code.locate").pick(ranked, math.maxinteger), 2, SHOWN_BYTES))
+  local shown = context.show(context.best(require("space.code.locate").strong(ranked), 2, SHOWN_BYTES))
   for index, path in ipairs(targets(talk, ranked)) do
     local report, text = write(talk, path, shown)
     reports[index] = report
-    shown = ("%s%s:\n```\n%s```\n"):format(shown, path, output.head(text, SHOWN_BYTES))
+    shown = ("%s%s:\n```\n%s```\n"):format(shown, path, output.head(text or "", SHOWN_BYTES))
   end
   return table.concat(reports, "\n")
 end

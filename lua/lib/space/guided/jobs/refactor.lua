@@ -4,9 +4,12 @@ local claims = require("space.agent.claims")
 local context = require("space.guided.context")
 local dialogue = require("space.guided.dialogue")
 local drafts = require("space.guided.drafts")
+local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
 local symbols = require("space.symbols")
+
+local MAX_NAMES = 40
 
 ---@param word string such as `clear` or `Cache.clear`
 ---@return space.Hit[]
@@ -14,13 +17,10 @@ local function definitions(word)
   if not word:find("^[%a_$][%w_$.]*$") or project.exists(word) then
     return {}
   end
-  local hits, name, parent = {}, symbols.split(word)
-  for _, hit in ipairs(symbols.definitions(name).hits) do
-    if not parent or hit.definition.parent == parent then
-      table.insert(hits, hit)
-    end
-  end
-  return hits
+  local name, parent = symbols.split(word)
+  return lists.filter(symbols.definitions(name).hits, function(hit)
+    return not parent or hit.definition.parent == parent
+  end)
 end
 
 ---@param talk guided.Dialogue
@@ -48,27 +48,43 @@ local function without(hit)
   return { path = hit.path, text = text:gsub("^\n", ""):gsub("\n*$", "\n", 1) }
 end
 
+---A request may describe several definitions, and name only one or none.
+---@param talk guided.Dialogue
+---@param path string
+---@param name string
+---@return string[] # in the file's order, so that each follows what it builds on
+local function to_move(talk, path, name)
+  local names = {}
+  for _, region in ipairs(require("space.code.regions").of(path)) do
+    names[#names + 1] = (#names < MAX_NAMES or region.name == name) and (region.name or ""):match("^[^.]+$") or nil
+  end
+  local question = ("%s has: %s.\n%s"):format(path, table.concat(names, ", "), talk:restated())
+  local field = { name = "move", type = "array", items = { enum = names }, minItems = 1, maxItems = #names }
+  local reply = names[2] and talk:fields(question .. "List only those that are to move.", { field })
+  local chosen = (" %s %s "):format(name, table.concat(reply and reply.move or {}, " "))
+  return lists.filter(names[1] and not name:find(".", 1, true) and names or { name }, function(other)
+    return chosen:find(" " .. other .. " ", 1, true)
+  end)
+end
+
 ---@param talk guided.Dialogue
 ---@return string
 return function(talk)
-  local words, names = context.words(talk), {}
-  for _, word in ipairs(words) do
-    if definitions(word)[1] then
-      table.insert(names, word)
-    end
-  end
+  local words = context.words(talk)
+  local names = lists.filter(words, function(word)
+    return definitions(word)[1]
+  end)
   local choice = names[1]
     and talk:fields(talk:restated() .. "Which operation is that, on which name? The target is the new name or file.", {
       { name = "operation", enum = { "rename", "move", "remove", "other" } },
       { name = "name", enum = names },
       { name = "target", enum = words },
     })
-  if not choice then
-    -- It may be a file that is meant, or a local variable.
-    local is_about_files = talk:choose("Is it a whole file that I mean?", "answer", { "no", "yes" }) == "yes"
-    return require(is_about_files and "space.guided.jobs.shell" or "space.guided.jobs.edit")(talk)
-  elseif choice.operation == "other" then
-    return require("space.guided.jobs.edit")(talk)
+  -- It may be a file that is meant, or a local variable.
+  if not choice and talk:choose("Is it a whole file that I mean?", "answer", { "no", "yes" }) == "yes" then
+    return require("space.guided.jobs.shell")(talk)
+  elseif not choice or choice.operation == "other" then
+    return require("space.guided.jobs.edit")(talk, context.rank(talk))
   end
   local hit, target = choose_definition(talk, choice.name), choice.target
   local report, broken
@@ -83,7 +99,10 @@ return function(talk)
       end
       local is_placed = target:find("/") or project.exists(target)
       local destination = is_placed and target or project.join(project.folder(hit.path), target)
-      return dialogue.call("move_definition", { path = hit.path, name = choice.name, destination = destination })
+      local moves = lists.map(to_move(talk, hit.path, choice.name), function(name)
+        return dialogue.call("move_definition", { path = hit.path, name = name, destination = destination })
+      end)
+      return table.concat(moves, "\n")
     end)
   end
   return report or dialogue.give_up("the change was not kept, because " .. broken) --[[@as string]]

@@ -22,17 +22,6 @@ local function git_state()
 end
 
 ---@param talk guided.Dialogue
----@param code string
----@return string? # a text that the request has in quotes, and the commands lack
-local function left_out(talk, code)
-  for _, literal in ipairs(require("space.code.terms").query(talk.prompt).literals) do
-    if not code:find(literal, 1, true) then
-      return literal
-    end
-  end
-end
-
----@param talk guided.Dialogue
 ---@param tool? string runs the commands; run_command by default
 ---@param facts? string shown in place of git's state
 ---@return string
@@ -40,16 +29,9 @@ return function(talk, tool, facts)
   local order = "Write the fewest shell commands that do just what I asked. They run in the project's root."
   local failure = "the model wrote no command"
   for attempt = 1, MAX_TRIES do
-    local code = talk:code({
-      prompt = (facts or git_state()) .. talk:restated() .. order,
-      opening = "```bash\n",
-      max_tokens = 150,
-      attempt = attempt,
-    })
-    local missing = code and attempt == 1 and left_out(talk, code)
-    if missing then
-      order = ('%s They have to contain "%s".'):format(order, missing)
-    elseif code then
+    local prompt = (facts or git_state()) .. talk:restated() .. order
+    local code = talk:code({ prompt = prompt, opening = "```bash\n", max_tokens = 150, attempt = attempt })
+    if code then
       -- A later command may rely on an earlier one, as a deletion does on a copy.
       local command = code:find("\n") and "set -e\n" .. code or code
       local result, reason, is_denied = space.tools.call(tool or "run_command", { command = command })

@@ -7,7 +7,7 @@ local project = require("space.project")
 
 ---@param talk guided.Dialogue
 ---@param tool space.ToolSummary
----@return string
+---@return string?
 return function(talk, tool)
   local properties, lines = tool.parameters.properties or {}, { catalog.lines({ tool }) }
   for _, name in ipairs(project.keys(properties)) do
@@ -22,8 +22,5 @@ return function(talk, tool)
   end
   local question = table.concat(lines, "\n") .. "\nGive the arguments for my request."
   local arguments = not next(properties) and {} or talk:fields(question, tool.parameters)
-  if not arguments then
-    dialogue.give_up("the model gave no arguments for " .. tool.name)
-  end
-  return dialogue.call(tool.name, arguments --[[@as table]])
+  return arguments and dialogue.call(tool.name, arguments) or dialogue.give_up("the model gave the tool no arguments")
 end

@@ -1,0 +1,151 @@
+-- Searches for a draft that mends a failing run, in the lines that it executes. The cheapest drafts come first.
+
+local context = require("space.guided.context")
+local coverage = require("space.code.coverage")
+local drafts = require("space.guided.drafts")
+local lists = require("space.lists")
+local mutants = require("space.code.mutants")
+local regions = require("space.code.regions")
+local rewrite = require("space.guided.rewrite")
+local terms = require("space.code.terms")
+local verify = require("space.code.verify")
+
+local MUTATION_SECONDS = 12
+local MAX_REGIONS, SHOWN_BYTES = 3, 1500
+-- Which of the likeliest lines the model writes in each pass, in what form, and as which attempt.
+local PASSES = { { 1, 8, "diff" }, { 1, 8, "hidden" }, { 9, 18, "diff" }, { 1, 4, "hidden", 3 }, { 1, 4, "diff", 3 } }
+
+---Weighs each line that the failing run executes by how well it and its region fit the request.
+---@param request string
+---@param suspects space.Suspect[] which this sorts
+---@param ranked space.Region[]
+local function weigh(request, suspects, ranked)
+  local query, texts = terms.query(request), {}
+  for order, suspect in ipairs(suspects) do
+    for _, region in ipairs(ranked) do
+      if region.path == suspect.path and region.first <= suspect.line and suspect.line <= region.last then
+        suspect.score = suspect.score * (1 + region.score / ranked[1].score)
+      end
+    end
+    texts[suspect.path] = texts[suspect.path] or require("space.output").lines(drafts.read(suspect.path))
+    local shared = 0
+    for term in pairs(terms.count(query, texts[suspect.path][suspect.line] or "")) do
+      shared = shared + math.min(#term.word, 10) / 100
+    end
+    suspect.score = suspect.score * (1 + shared) - order / 1e6
+  end
+  table.sort(suspects, function(a, b)
+    return a.score > b.score
+  end)
+end
+
+---The regions of some lines, the likeliest first, each with those of its lines.
+---@param suspects space.Suspect[]
+---@return (space.Region|{ lines: integer[] })[]
+local function regions_of(suspects)
+  local found, by_place = {}, {}
+  for _, suspect in ipairs(suspects) do
+    local region = regions.at(suspect.path, suspect.line) --[[@as table?]]
+    local place = region and region.path .. region.first or ""
+    if region and not by_place[place] then
+      by_place[place], region.lines, region.score = region, {}, suspect.score
+      table.insert(found, region)
+    end
+    table.insert(region and by_place[place].lines or {}, suspect.line)
+  end
+  return found
+end
+
+---@param brief guided.Brief
+---@param suspects space.Suspect[]
+---@param form "diff"|"hidden"
+---@param attempt? integer
+---@return string? report
+local function try_lines(brief, suspects, form, attempt)
+  for _, region in ipairs(space.model.info().opening and regions_of(suspects) or {}) do
+    -- From the top, so that each reply starts like the one before.
+    table.sort(region.lines)
+    for _, line in ipairs(region.lines) do
+      space.status(("Trying a fix at %s:%d"):format(region.path, line))
+      -- A signature seldom holds a fault that no mutation finds.
+      local is_signature = line == region.first and (region.kind == "function" or region.kind == "method")
+      local report = not is_signature and rewrite.line(brief, region, line, form, attempt)
+      if report then
+        return report
+      end
+    end
+  end
+end
+
+---Writes the first small mutation that passes.
+---@param run space.Oracle
+---@param suspects space.Suspect[]
+---@param failing integer how many tests a fix has to make pass
+---@return string? report
+local function mutate(run, suspects, failing)
+  local files, change = mutants.search(run, suspects, {
+    seconds = MUTATION_SECONDS,
+    accept = function(mutated)
+      local verdict = verify.draft(mutated)
+      -- The oracle runs only a few of many failing tests.
+      return not verdict or not verdict.broken and (#run.failures == failing or #verdict.fixed >= failing)
+    end,
+  })
+  local draft = files and change and { path = change.path, text = require("space.endings").plain(files[change.path]) }
+  return draft and (drafts.judge()(draft))
+end
+
+---@param talk guided.Dialogue
+---@param ranked space.Region[]
+---@param run space.Oracle
+---@param failing integer how many tests a fix has to make pass
+---@return string? report
+---@return boolean is_proven
+return function(talk, ranked, run, failing)
+  space.status("Following the failing run")
+  local function observe(files)
+    local _, printed, kind = run:run(files)
+    return printed:gsub("0x%x+", "0x"), kind
+  end
+  local suspects, failure, before = coverage.suspects(run), observe()
+  local is_steady, results, guesses = run.script and failure == observe(), {}, {}
+  local function objection(draft)
+    local files = { [draft.path] = draft.text }
+    local printed, after = observe(files)
+    if after == "passed" and before ~= "passed" then
+      return nil
+    end
+    -- A program that expects the wrong result still shows that a crash is gone, or that the result has changed.
+    local has_changed = after ~= before or is_steady and printed ~= failure
+    local result = context.quote((printed:gsub("\nin the script's line.*", "")))
+    if run.script and has_changed and (after == "assertion" or after == "passed") and not guesses[result] then
+      guesses[result] = not (verify.draft(files) or {}).broken and draft or nil
+      table.insert(results, guesses[result] and result or nil)
+    end
+    return printed == failure and "the result stays the same" or printed
+  end
+  -- What a program wrongly expects would mislead the model.
+  local is_telling = before == "error" or not run.script
+  local brief = { talk = talk, judge = drafts.judge(objection), failure = is_telling and failure or nil }
+  weigh(talk.request, suspects, ranked)
+  local report = before ~= "passed" and mutate(run, suspects, failing) or nil
+  for number, pass in ipairs(PASSES) do
+    -- A guess waits for the likeliest lines, in case one of them gives a draft that passes.
+    if not (report or number > 2 and results[1]) then
+      report = try_lines(brief, lists.slice(suspects, pass[1], pass[2]), pass[3], pass[4])
+    end
+  end
+  if not (report or results[1]) then
+    local short = lists.filter(regions_of(lists.slice(suspects, 1, 40)), function(region)
+      return #context.view(region) <= 2 * SHOWN_BYTES
+    end)
+    report = rewrite.regions(brief, context.best(short[1] and short or ranked, MAX_REGIONS, SHOWN_BYTES), 2)
+  end
+  if report or not results[1] then
+    return report, true
+  end
+  local question = "%sEach of these is the result of one fix:\n%s\nWhich result do I want?"
+  question = question:format(talk:restated(), table.concat(results, "\n\n"))
+  local guess = guesses[talk:choose(question, "result", lists.extend(results, { "none of these" })) or ""]
+  return guess and (drafts.judge()(guess)), false
+end
