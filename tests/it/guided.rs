@@ -118,6 +118,23 @@ fn a_small_mutation_fixes_a_failing_test_where_the_model_cannot() {
     assert_eq!(world.read("shapes.py").unwrap(), AREA);
 }
 
+#[rstest]
+#[case::tuned_number("word.replace('_', '-', 1)", "'a_b_c') == 'a-b-c'", "word.replace('_', '-')")]
+#[case::swapped_arguments("word.replace('-', '_')", "'a_b') == 'a-b'", "word.replace('_', '-')")]
+fn the_model_writes_a_line_again_only_where_its_mutant_may_fit_just_the_tests(
+    #[case] faulty: &str,
+    #[case] check: &str,
+    #[case] fixed: &str,
+) {
+    let source = |value: &str| format!("def dash(word):\n    return {value}\n");
+    let test = format!("from words import dash\n\n\ndef test_dash():\n    assert dash({check}\n");
+    let world = project(&[("words.py", &source(faulty)), ("test_words.py", &test)]);
+    world.model.state().show["template"] = "{{ if not $last }}{{ end }}".into();
+    let line = if faulty.contains('1') { " word.replace('_', '-')\n" } else { " 'a-b'\n" };
+    guided(&world, "A test fails", [kind("bug"), say(line)], &["--yes"]).ok();
+    assert_eq!(world.read("words.py").unwrap(), source(fixed));
+}
+
 #[test]
 fn a_report_becomes_a_program_that_judges_the_drafts() {
     let world = project(&[("names.py", "def label(name):\n    return name\n")]);

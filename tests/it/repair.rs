@@ -18,7 +18,7 @@ if job.search then
   local function accept(files)
     return not (job.refuse and select(2, next(files)):find(job.refuse, 1, true))
   end
-  result.files, result.change = require("space.code.mutants").search(judge, result.suspects, { seconds = 120, accept = accept })
+  result.files, result.change = require("space.code.mutants").search(judge, result.suspects, 120, accept)
 end
 return result"#;
 

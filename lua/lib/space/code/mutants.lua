@@ -51,11 +51,12 @@ local mutants = {}
 
 ---@param judge space.Oracle
 ---@param suspects { path: string, line: integer }[] best first; the first 120 are used
----@param options { seconds: number, accept: fun(files: table<string, string>): boolean } `accept` has the last word
+---@param seconds number
+---@param accept fun(files: table<string, string>): boolean has the last word
 ---@return table<string, string>? files
 ---@return space.Mutant?
-function mutants.search(judge, suspects, options)
-  local deadline, latest = os.time() + options.seconds, os.time() + 3 * options.seconds
+function mutants.search(judge, suspects, seconds, accept)
+  local deadline, latest = os.time() + seconds, os.time() + 3 * seconds
   local waiting, sources = generate(suspects)
   local job = { mode = "search", sources = sources, linger = LINGER_SECONDS }
   local is_batched = judge.language == "python"
@@ -76,12 +77,11 @@ function mutants.search(judge, suspects, options)
       return a.harm < b.harm or a.harm == b.harm and a.order < b.order
     end)
     for index, mutant in ipairs(candidates) do
-      local source = sources[mutant.path]
-      local text = splice.replace(source, mutant.line, mutant.last, table.concat(mutant.lines, "\n"))
+      local text = splice.replace(sources[mutant.path], mutant.line, mutant.last, table.concat(mutant.lines, "\n"))
       local files, left = { [mutant.path] = text }, deadline - os.time()
-      local is_valid = not quality.syntax(mutant.path, text) or quality.syntax(mutant.path, source)
+      local is_valid = not quality.syntax(mutant.path, text) or quality.syntax(mutant.path, sources[mutant.path])
       local passes = is_valid and (index == 1 or left > 0) and judge:run(files, math.max(left, CONFIRM_SECONDS))
-      if passes and options.accept(files) then
+      if passes and accept(files) then
         return files, mutant
       end
       -- Where wrong mutants pass, the right one is likely among them, so refusing one costs the search no time.

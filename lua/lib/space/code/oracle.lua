@@ -85,7 +85,7 @@ function Oracle:run(files, seconds)
     elseif not result then
       return process.code == 0, output.ending(process, MAX_OUTPUT_LINES), process.code == 0 and "passed" or "broken"
     end
-    local text = result.printed
+    local text = result.printed:gsub(" at 0x%x+", "") -- An address differs in each run.
       .. output.first(output.lines(result.output), MAX_OUTPUT_LINES)
       .. (result.places[1] and "\nat " .. result.places[1] or "")
       .. ((result.source or "") ~= "" and "\nin the script's line: " .. output.clip(result.source) or "")

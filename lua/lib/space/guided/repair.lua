@@ -77,22 +77,25 @@ local function try_lines(brief, suspects, form, attempt)
   end
 end
 
----Writes the first small mutation that passes.
+---Writes the first small mutation that passes. One that only tunes a number, or deletes, may fit just the cases that
+---were run, so the model's own version of that line goes first.
+---@param brief guided.Brief
 ---@param run space.Oracle
 ---@param suspects space.Suspect[]
 ---@param failing integer how many tests a fix has to make pass
 ---@return string? report
-local function mutate(run, suspects, failing)
-  local files, change = mutants.search(run, suspects, {
-    seconds = MUTATION_SECONDS,
-    accept = function(mutated)
-      local verdict = verify.draft(mutated)
-      -- The oracle runs only a few of many failing tests.
-      return not verdict or not verdict.broken and (#run.failures == failing or #verdict.fixed >= failing)
-    end,
-  })
-  local draft = files and change and { path = change.path, text = require("space.endings").plain(files[change.path]) }
-  return draft and (drafts.judge()(draft))
+local function mutate(brief, run, suspects, failing)
+  local files, mutant = mutants.search(run, suspects, MUTATION_SECONDS, function(mutated)
+    local verdict = verify.draft(mutated)
+    -- The oracle runs only a few of many failing tests.
+    return not verdict or not verdict.broken and (#run.failures == failing or #verdict.fixed >= failing)
+  end)
+  if not (files and mutant) then
+    return nil
+  end
+  local text = require("space.endings").plain(files[mutant.path])
+  local is_doubtful = not mutant.lines[1] or text:gsub("%d", "") == drafts.read(mutant.path):gsub("%d", "")
+  return is_doubtful and try_lines(brief, { mutant }, "hidden") or (drafts.judge()({ path = mutant.path, text = text }))
 end
 
 ---@param talk guided.Dialogue
@@ -103,15 +106,11 @@ end
 ---@return boolean is_proven
 return function(talk, ranked, run, failing)
   space.status("Following the failing run")
-  local function observe(files)
-    local _, printed, kind = run:run(files)
-    return printed:gsub("0x%x+", "0x"), kind
-  end
-  local suspects, failure, before = coverage.suspects(run), observe()
-  local is_steady, results, guesses = run.script and failure == observe(), {}, {}
+  local suspects, _, failure, before = coverage.suspects(run), run:run()
+  local is_steady, results, guesses = run.script and failure == select(2, run:run()), {}, {}
   local function objection(draft)
     local files = { [draft.path] = draft.text }
-    local printed, after = observe(files)
+    local _, printed, after = run:run(files)
     if after == "passed" and before ~= "passed" then
       return nil
     end
@@ -128,7 +127,7 @@ return function(talk, ranked, run, failing)
   local is_telling = before == "error" or not run.script
   local brief = { talk = talk, judge = drafts.judge(objection), failure = is_telling and failure or nil }
   weigh(talk.request, suspects, ranked)
-  local report = before ~= "passed" and mutate(run, suspects, failing) or nil
+  local report = before ~= "passed" and mutate(brief, run, suspects, failing) or nil
   for number, pass in ipairs(PASSES) do
     -- A guess waits for the likeliest lines, in case one of them gives a draft that passes.
     if not (report or number > 2 and results[1]) then
