@@ -104,7 +104,7 @@ enum Command {
 
 /// Runs the `space` program.
 pub fn run_command_line() -> ExitCode {
-    let Cli { command, prompt, flags } = parse_one_command().unwrap_or_else(Cli::parse);
+    let Cli { command, prompt, flags } = parse_one_command().unwrap_or_else(parse);
     if let Some(meant) = misspelt_command(&prompt) {
         let typed = prompt.join(" ");
         tell(format!("space: did you mean `space {meant}`? To send this as a prompt, run `space start {typed}`."));
@@ -142,6 +142,16 @@ fn parse_one_command() -> Option<Cli> {
     let matches = Flags::augment_args(clap::Command::new("space")).subcommand(command).try_get_matches().ok()?;
     let (command, flags) = (Command::from_arg_matches(&matches).ok()?, Flags::from_arg_matches(&matches).ok()?);
     Some(Cli { command: Some(command), prompt: Vec::new(), flags })
+}
+
+/// Parses any line, or exits with the reason. A prompt may start with a dash, as a list or a report about a flag does.
+fn parse() -> Cli {
+    let is_prose = |text: &str| text.starts_with('-') && text.split_whitespace().nth(2).is_some();
+    let as_text = std::env::args_os().map(|word| match word.to_str() {
+        Some(text) if is_prose(text) => format!(" {text}").into(),
+        _ => word,
+    });
+    Cli::try_parse().or_else(|_| Cli::try_parse_from(as_text)).unwrap_or_else(|error| error.exit())
 }
 
 /// The command that a prompt is one slip away from. Short words are too often real ones, such as `task` and `back`.

@@ -50,3 +50,14 @@ fn a_misspelt_command_is_named_and_a_word_stays_a_prompt() {
         world.space(prompt).says("the TUI needs a terminal");
     }
 }
+
+#[test]
+fn a_sentence_that_starts_with_a_dash_is_a_prompt_and_an_unknown_flag_is_not() {
+    let world = World::new();
+    for prompt in ["--mask takes no hex", "- one thing\n- another"] {
+        world.model.script([say("Yes.")]);
+        world.space(&["ask", prompt, "--model", MODEL]).ok();
+        assert!(text_of(world.model.requests().last().unwrap()).contains(prompt));
+    }
+    world.space(&["ask", "--mask", "no such flag here"]).exits(2).says("--mask");
+}
