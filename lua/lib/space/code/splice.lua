@@ -2,6 +2,7 @@
 
 local endings = require("space.endings")
 local imports = require("space.imports")
+local lists = require("space.lists")
 local margins = require("space.edit.margins")
 
 local splice = {}
@@ -21,17 +22,8 @@ local TRAILERS = {
 ---@return string
 local function put(text, first, last, new)
   local lines, ends = endings.split(text)
-  local usual, pieces = endings.usual(text) or "\n", {}
-  for number = 1, #lines + 1 do
-    if number == first and new[1] then
-      table.insert(pieces, table.concat(new, usual) .. usual)
-    end
-    if lines[number] and (number < first or number > last) then
-      table.insert(pieces, lines[number] .. (ends[number] == "" and usual or ends[number]))
-    end
-  end
-  local whole = table.concat(pieces)
-  return ends[#lines] == "" and whole:gsub("\r?\n$", "") or whole
+  local all = lists.extend(lists.extend(lists.slice(lines, 1, first - 1), new), lists.slice(lines, last + 1, #lines))
+  return endings.adopt(table.concat(all, "\n") .. (all[1] and ends[#lines] ~= "" and "\n" or ""), text)
 end
 
 ---Replaces the lines from `first` to `last`. With `last` one less than `first` it inserts, and with no code it deletes.
