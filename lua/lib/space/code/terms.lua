@@ -62,7 +62,8 @@ function terms.query(text)
   for _, word in ipairs(terms.split(text)) do
     add({ word }, word:find("^%a") and 1 or 0.5)
   end
-  for _, literal in text:gmatch("%f[%w\"'`]([\"'`])([^\n]-)%1") do
+  -- A command's flag is as good as quoted.
+  for _, literal in text:gsub("%f[^ \0]%-%-%a[%w-]+", "`%0`"):gmatch("%f[%w\"'`]([\"'`])([^\n]-)%1") do
     if #literal > 3 and #query.literals < MAX_TERMS then
       table.insert(query.literals, literal)
     end
