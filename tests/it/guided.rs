@@ -58,7 +58,7 @@ fn no_wording_changes_anything_by_itself(
 fn an_edit_replaces_only_its_function_and_keeps_the_line_ends(#[values("\n", "\r\n")] end: &str) {
     let world = project(&[("shapes.py", &AREA.replace('\n', end))]);
     let script = [vec![kind("edit")], always("def half(n):\n    return n // 2\n\nprint(half(3))")].concat();
-    guided(&world, "half() soll ganzzahlig teilen", script, &["--allow-edit"]).says("`Edited shapes.py").ok();
+    guided(&world, "half() soll ganzzahlig teilen", script, &["--allow-edit"]).says("`Modified shapes.py").ok();
     assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", "n // 2").replace('\n', end));
 }
 
@@ -135,13 +135,26 @@ fn the_model_writes_a_line_again_only_where_its_mutant_may_fit_just_the_tests(
     assert_eq!(world.read("words.py").unwrap(), source(fixed));
 }
 
-#[test]
-fn a_report_becomes_a_program_that_judges_the_drafts() {
+#[rstest]
+#[case::call("label(' a ') keeps its spaces", None)]
+#[case::transcript("Why the spaces?\r\n>>> name = ' a '\r\n>>> label(name)\r\n' a '\r\n", None)]
+#[case::described("label() keeps spaces", Some("from names import label\nlabel(' a ')"))]
+fn a_report_becomes_a_program_whose_corrected_output_judges_the_drafts(
+    #[case] report: &str,
+    #[case] program: Option<&str>,
+) {
     let world = project(&[("names.py", "def label(name):\n    return name\n")]);
-    let program = code("from names import label\nassert label(' a ') == 'A'");
-    let script = [vec![kind("bug"), program], always("def label(name):\n    return name.strip().upper()")].concat();
-    guided(&world, "label(' a ') should be 'A'", script, &["--yes"]).says("failed before, and passes now").ok();
+    let fix = always("def label(name):\n    return name.strip().upper()");
+    let script = [vec![kind("bug")], Vec::from_iter(program.map(code)), vec![code("Correct: 'A'")], fix].concat();
+    guided(&world, report, script, &["--yes"]).says("It prints:\n```\n'A'").ok();
     assert_eq!(world.read("names.py").unwrap(), "def label(name):\n    return name.strip().upper()\n");
+}
+
+#[test]
+fn a_crash_is_fixed_by_a_draft_that_ends_it() {
+    let world = project(&[("names.py", "def label(name):\n    return name.trim()\n")]);
+    let script = [vec![kind("bug")], always("def label(name):\n    return name.strip()")].concat();
+    guided(&world, "label(' a ') crashes", script, &["--yes"]).says("It prints:\n```\n'a'").ok();
 }
 
 #[test]
@@ -154,8 +167,8 @@ fn a_model_that_only_copies_ends_a_line_that_it_cannot_see() {
         text if text.ends_with("name.strip()\n    return\n") => say(" name.upper()\n```\n"),
         _ => copy(request),
     });
-    let program = say("assert label(' a') == 'A'\n```\n");
-    guided(&world, "label(' a') is small", [vec![kind("bug"), program], vec![reply; 20]].concat(), &["--yes"]).ok();
+    let corrected = say(" 'A'\n");
+    guided(&world, "label(' a') is small", [vec![kind("bug"), corrected], vec![reply; 20]].concat(), &["--yes"]).ok();
     assert_eq!(world.read("names.py").unwrap(), format!("{FAULTY}.upper()\n"));
     assert!(!world.model.requests().iter().any(|request| text_of(request).contains(FAULTY)));
 }
@@ -168,51 +181,43 @@ fn a_line_is_asked_for_as_the_new_side_of_a_diff() {
         true => say("    name = name.upper()\n+    return name.strip()\n-gone\n```\n"),
         false => say("\n```\n"),
     });
-    let script = [vec![kind("bug"), say("assert result == 'A'\n```\n")], vec![reply; 20]].concat();
+    let script = [vec![kind("bug"), say(" 'A'\n")], vec![reply; 20]].concat();
     guided(&world, "label(' a') is small", script, &["--yes"]).ok();
     assert_eq!(world.read("names.py").unwrap(), "def label(name):\n    name = name.upper()\n    return name.strip()\n");
 }
 
 #[rstest]
-#[case::chosen(0, "it is a guess", "n // 2")]
-#[case::declined(1, "nothing was changed", "n / 2")]
-fn where_a_program_expects_nonsense_the_model_chooses_among_the_new_results(
-    #[case] choice: usize,
+#[case::nearer("Correct: [1, 'x']", "[n // 2]", "it is a guess", "[n // 2]")]
+#[case::farther("Correct: [1.5, 'x']", "[n // 2]", "nothing was changed", "[n / 2]")]
+#[case::fault_expected("Correct: [1.5]", "[n // 2]", "it is a guess", "[n // 2]")]
+#[case::same_result("Correct: [1.5]", "[n * 0.5]", "nothing was changed", "[n / 2]")]
+fn where_no_draft_gives_the_expected_result_the_nearest_is_a_guess(
+    #[case] corrected: &str,
+    #[case] draft: &str,
     #[case] ending: &str,
     #[case] left: &str,
 ) {
-    let world = project(&[("shapes.py", AREA)]);
-    let usual = always("def half(n):\n    return n // 2").remove(0).decide.unwrap();
-    let reply = decide(move |request| match request["format"]["properties"]["result"]["enum"].as_array() {
-        Some(results) => fields(json!({ "result": results[choice] })),
-        None => usual(request),
-    });
-    let program = code("import shapes\nassert shapes.half(3) == 'one'");
-    guided(&world, "half(3) gives 1.5", [vec![kind("bug"), program], vec![reply; 20]].concat(), &["--yes"])
-        .exits(3)
-        .says(ending);
-    assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", left));
+    let source = |value: &str| format!("def half(n):\n    return {value}\n");
+    let world = project(&[("shapes.py", &source("[n / 2]"))]);
+    let script = [vec![kind("bug"), code(corrected)], always(source(draft).leak())].concat();
+    guided(&world, "half(3) gives 1.5", script, &["--yes"]).exits(3).says(ending);
+    assert_eq!(world.read("shapes.py").unwrap(), source(left));
 }
 
 #[rstest]
-#[case::changed("def half(n):\n    return n // 2", "it is a guess", "n // 2")]
-#[case::same("def half(n):\n    return n * 0.5", "nothing was changed", "n / 2")]
-fn a_program_that_expects_the_fault_only_shows_whether_a_draft_changes_it(
-    #[case] draft: &'static str,
-    #[case] ending: &str,
-    #[case] left: &str,
-) {
-    let world = project(&[("shapes.py", AREA)]);
-    let script = [vec![kind("bug"), code("from shapes import half\nassert half(3) == 1.5")], always(draft)].concat();
-    guided(&world, "half(3) gives 1.5", script, &["--yes"]).exits(3).says(ending);
-    assert_eq!(world.read("shapes.py").unwrap(), AREA.replace("n / 2", left));
+#[case::tested("def test_nothing():\n    import shapes\n", 0)]
+#[case::untested("", 3)]
+fn a_mutant_that_only_a_program_has_judged_is_a_guess(#[case] tests: &str, #[case] status: i32) {
+    let name = if tests.is_empty() { "empty.txt" } else { "test_shapes.py" };
+    let world = project(&[("shapes.py", &AREA.replace('*', "+")), (name, tests)]);
+    guided(&world, "area(3, 4) is 7", [kind("bug"), code("Correct: 12")], &["--yes"]).exits(status);
+    assert_eq!(world.read("shapes.py").unwrap(), AREA);
 }
 
 #[test]
 fn a_fault_that_no_draft_fixes_leaves_the_project_alone() {
     let world = project(&[("names.py", "def label(name):\n    return name\n")]);
-    let program = code("from names import label\nassert label(' a ') == 'A'");
-    let script = [vec![kind("bug"), program], always("def label(name):\n    return name.trim()")].concat();
+    let script = [vec![kind("bug"), code("Correct: 'A'")], always("def label(name):\n    return name.trim()")].concat();
     guided(&world, "label(' a ') should be 'A'", script, &["--yes"]).exits(3).says("nothing was changed");
     assert!(is_untouched(&world));
 }
@@ -273,7 +278,8 @@ fn an_edit_that_gives_old_code_a_new_name_is_a_rename() {
 #[rstest]
 #[case::used("def half(n, round_up=False):\n    return (n + round_up) // 2", 0)]
 #[case::declared("def half(n, round_up=False):\n    return n / 2", 3)]
-fn a_parameter_that_nothing_uses_is_not_called_done(#[case] draft: &'static str, #[case] status: i32) {
+#[case::logic("def half(n, round_up=False):\n    if round_up:\n        n += 1\n    return n // 2", 3)]
+fn an_unused_parameter_or_untested_logic_is_not_called_done(#[case] draft: &'static str, #[case] status: i32) {
     let world = project(&[("shapes.py", AREA)]);
     let script = [vec![kind("edit"), fields(json!({"answer": "parameter"}))], always(draft)].concat();
     guided(&world, "Let half() take round_up", script, &["--yes"]).exits(status);
@@ -304,8 +310,7 @@ fn what_a_model_writes_past_the_end_of_an_excerpt_is_dropped() {
 fn a_call_in_a_question_runs_as_it_is_written_and_its_exception_is_the_result() {
     let source = "__all__ = []\n\n\ndef format(n):\n    raise ValueError(f'no {n + 1}')\n";
     let world = project(&[("shapes.py", source)]);
-    world.model.state().show["template"] = "{{ if not $last }}{{ end }}".into();
-    let script = [kind("question"), fields(json!({"about": "result"})), say("print(result)\n```\n"), say("That.")];
+    let script = [kind("question"), fields(json!({"about": "result"})), say("That.")];
     guided(&world, "What does shapes.format(41) raise?", script, &["--yes"]).says("ValueError: no 42").ok();
 }
 
@@ -429,4 +434,53 @@ fn a_line_that_names_the_file_is_not_added_to_it() {
     guided(&world, "Add root(n) to shapes.py", [kind("new"), written], &["--yes"]).ok();
     let text = world.read("shapes.py").unwrap();
     assert!(text.starts_with("import math\n") && !text.contains('#'), "{text}");
+}
+
+#[rstest]
+#[case::quoted("Ship 1.1.0 with \"Faster sums\"", "Faster sums", "## 1.1.0\n- Faster sums\n\n")]
+#[case::none("Ship 1.1.0", "none", "")]
+fn a_release_is_made_by_the_tool(#[case] request: &str, #[case] note: &str, #[case] entry: &str) {
+    let old = "## 1.0.0\n- Sums\n";
+    let world = project(&[("shapes.py", "__version__ = '1.0.0'\n"), ("CHANGELOG.md", old)]);
+    guided(&world, request, [kind("release"), fields(json!({"version": "1.1.0", "note": note}))], &["--yes"]).ok();
+    assert_eq!(world.read("shapes.py").unwrap(), "__version__ = '1.1.0'\n");
+    assert_eq!(world.read("CHANGELOG.md").unwrap(), format!("{entry}{old}"));
+}
+
+#[rstest]
+#[case::no_last_line_end("my café.py", "def half(n):\n    return n / 2")]
+#[case::bom("shapes.py", "\u{feff}def half(n):\n    return n / 2\n")]
+fn a_draft_is_written_to_a_file_as_people_save_it(#[case] path: &str, #[case] text: &str) {
+    let world = project(&[(path, text)]);
+    let script = [vec![kind("edit")], always("def half(n):\n    return n // 2")].concat();
+    guided(&world, "Make half() round", script, &["--allow-edit"]).ok();
+    assert_eq!(world.read(path).unwrap(), text.replace("/ 2", "// 2"));
+}
+
+#[test]
+fn only_the_chosen_file_loses_its_changes() {
+    let world = project(&[("café.py", "x = 1\n"), ("b.py", "y = 1\n")]);
+    world.write("café.py", "x = 2\n");
+    world.git(&["add", "."]);
+    world.write("b.py", "y = 2\n");
+    let script = [kind("discard"), fields(json!({"file": "café.py"}))];
+    guided(&world, "Forget café.py, keep b.py", script, &["--yes"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), " M b.py\n");
+}
+
+#[test]
+fn a_version_that_is_set_already_is_a_chore() {
+    let world = project(&[("shapes.py", "__version__ = '1.0.0'\n")]);
+    let script = [kind("release"), fields(json!({"version": "1.0.0", "note": "none"})), code("git tag v1.0.0")];
+    guided(&world, "Mark 1.0.0", script, &["--yes"]).ok();
+    assert_eq!(world.git(&["tag"]), "v1.0.0\n");
+}
+
+#[test]
+fn the_heading_of_a_less_likely_class_is_no_line_to_pick() {
+    let source = "class Codes:\n    def __init__(self):\n        self.bold = 1\n\n\nclass Style(Codes):\n    DIM = 2\n";
+    let world = project(&[("ansi.py", source)]);
+    guided(&world, "Style needs a DIM of 3, among its codes", [kind("edit")], &["--yes"]);
+    let choices = world.model.requests()[1]["format"]["properties"]["line"]["enum"].to_string();
+    assert!(choices.contains("DIM = 2") && !choices.contains("class Codes"), "{choices}");
 }

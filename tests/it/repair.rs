@@ -1,5 +1,7 @@
 //! Judging drafts by running them, ranking lines by coverage, and searching small mutations.
 
+use rstest::rstest;
+
 use crate::support::*;
 
 const DRIVER: &str = r#"
@@ -7,6 +9,7 @@ local oracle, testing = require("space.code.oracle"), require("space.testing")
 local job, judge = space.json.decode(args.job), nil
 if job.script then
   judge = oracle.of_script(job.language, job.script)
+  judge.expected = job.expected
 else
   local command = testing.detect()[1]
   judge = oracle.of_tests(testing.run(command).failures, command)
@@ -36,6 +39,10 @@ fn drive(w: &World, job: Value) -> Value {
     let fields = "risk = 'shell', timeout = 300, parameters = { { name = 'job', type = 'string' } },";
     w.user_file("tools/drive.lua", lua_tool(DRIVER, fields));
     serde_json::from_str(&w.tool("drive", json!({"job": job.to_string()})).ok()).unwrap()
+}
+
+fn search(w: &World, language: &str, script: &str, expected: &str) -> Value {
+    drive(w, json!({"language": language, "script": script, "expected": expected, "search": true}))
 }
 
 fn shop(source: &str) -> World {
@@ -95,30 +102,28 @@ fn a_script_that_fails_by_itself_is_broken() {
     w.write("src/shop.py", PRICES);
     w.write("index.js", CLAMP.replace("return n;", "return n.a.b;"));
     for (language, script, kind, says) in [
-        ("python", "import shop\nassert shop.total([1]) == 1", "passed", ""),
-        ("python", "import shop\nassert shop.total([1]) == 2", "assertion", "the left side is 1"),
+        ("python", "import shop\nshop.total([2])", "passed", "2"),
+        ("python", "import shop\nshop.total([1])", "assertion", "1"),
         ("python", "import shop\nshop.tax('cars')", "error", "KeyError: 'cars'\nat src/shop.py:8"),
         ("python", "shop.tax('food')", "broken", "NameError"),
         ("python", "import shopp", "broken", "shopp"),
         ("python", "assert (", "broken", "SyntaxError"),
-        ("javascript", "assert.equal(require('./').clamp(1, 2), 2)", "passed", ""),
-        ("javascript", "assert.equal(require('./').clamp(1, 2), 1)", "assertion", "2 == 1"),
+        ("javascript", "console.log(require('./').clamp(1, 2))", "passed", "2"),
+        ("javascript", "console.log(require('./').clamp(1, 3))", "assertion", "3"),
         ("javascript", "require('./').clamp(3, 2)", "error", "at index.js:8"),
         ("javascript", "clamp(1, 2)", "broken", "ReferenceError"),
     ] {
-        let result = drive(&w, json!({"language": language, "script": script}));
+        let result = drive(&w, json!({"language": language, "script": script, "expected": "2"}));
         assert!(result["kind"] == kind && result["output"].as_str().unwrap().contains(says), "{script}: {result}");
     }
 }
 
 #[test]
-fn what_a_script_prints_or_leaves_in_its_variables_is_its_result() {
+fn what_a_script_prints_is_its_result() {
     let w = World::new();
-    for (language, script, says) in [
-        ("python", "print('a')\n1 + 1", "a\n2\n"),
-        ("python", "left = [1]\nleft.append(2)", "left = [1, 2]\n"),
-        ("javascript", "console.log([[[[1]]]])", "[ 1 ]"),
-    ] {
+    for (language, script, says) in
+        [("python", "print('a')\n1 + 1", "a\n2\n"), ("javascript", "console.log([[[[1]]]])", "[ 1 ]")]
+    {
         let result = drive(&w, json!({"language": language, "script": script}));
         assert!(result["output"].as_str().unwrap().contains(says), "{script}: {result}");
     }
@@ -129,8 +134,8 @@ fn a_member_is_replaced_by_a_variable() {
     let w = World::new();
     let source = "def least(box):\n    odd = [n for n in box.items if n % 2]\n    return min(odd)\n";
     w.write("box.py", source.replace("min(odd)", "min(box.items)"));
-    let script = "import box, types\nassert box.least(types.SimpleNamespace(items=[2, 9, 5, 12])) == 5";
-    assert_eq!(drive(&w, json!({"language": "python", "script": script, "search": true}))["files"]["box.py"], source);
+    let script = "import box, types\nbox.least(types.SimpleNamespace(items=[2, 9, 5, 12]))";
+    assert_eq!(search(&w, "python", script, "5")["files"]["box.py"], source);
 }
 
 #[test]
@@ -144,8 +149,9 @@ fn a_draft_is_judged_in_place_of_the_file() {
 fn a_script_leads_to_what_it_runs_and_a_refused_mutant_is_passed_over() {
     let w = World::new();
     w.write("my café.js", CLAMP);
-    let script = "const { clamp } = require('./my café.js');\nassert.deepEqual([clamp(1, 5), clamp(9, 5)], [1, 5]);";
-    let job = json!({"language": "javascript", "script": script, "search": true, "refuse": "n > most"});
+    let script = "const { clamp } = require('./my café.js');\nconsole.log(clamp(1, 5), clamp(9, 5));";
+    let job =
+        json!({"language": "javascript", "script": script, "expected": "1 5", "search": true, "refuse": "n > most"});
     let result = drive(&w, job);
     assert!(result["suspects"].as_array().unwrap().iter().all(|suspect| suspect["line"] != 2), "{result}");
     assert_eq!(result["files"], json!({"my café.js": CLAMP.replace("n < most", "n >= most")}));
@@ -166,8 +172,7 @@ fn another_runner_is_run_once_for_each_mutant() {
 fn a_search_outlasts_endless_loops_and_may_find_nothing() {
     let w = World::new();
     w.write("count.py", "def down(n):\n    while n:\n        n -= 1\n    return n\n");
-    let script = "from count import down\nassert down(3) == 'never'";
-    let result = drive(&w, json!({"language": "python", "script": script, "search": true}));
+    let result = search(&w, "python", "from count import down\ndown(3)", "never");
     assert!(result["suspects"][0]["path"] == "count.py" && result.get("files").is_none(), "{result}");
 }
 
@@ -176,8 +181,7 @@ fn code_between_docstrings_is_mutated() {
     let w = World::new();
     let source = "\"\"\"Sums.\n\"\"\"\ndef add(a, b):\n    return a - b\nHELP = \"\"\"Adds.\n\"\"\"\n";
     w.write("sums.py", source);
-    let script = "from sums import add\nassert add(2, 3) == 5";
-    let result = drive(&w, json!({"language": "python", "script": script, "search": true}));
+    let result = search(&w, "python", "from sums import add\nadd(2, 3)", "5");
     assert_eq!(result["files"], json!({"sums.py": source.replace("a - b", "a + b")}));
 }
 
@@ -204,4 +208,32 @@ fn code_that_fills_a_cache_for_every_test_is_no_more_suspect_than_the_rest() {
     w.write("test_shop.py", tests);
     let suspects = drive(&w, json!({"search": true}))["suspects"].clone();
     assert_eq!(suspects[0]["line"], 13, "{suspects}");
+}
+
+#[rstest]
+#[case::sibling_method("m.py", "def f(s):\n    return s.@()\n", "strip", "rstrip", "f(' a ')", "' a'")]
+#[case::argument(
+    "m.py",
+    "def f(s, key):\n    return max(s@)\n",
+    "",
+    ", key=key",
+    "f([-2, 1, 9, -9], lambda n: n == -2)",
+    "-2"
+)]
+#[case::regex_flag("m.js", "exports.f = (s) =>\n  s.replace(/a/@, 'b');\n", "", "g", "f('aa')", "bb")]
+fn a_common_slip_is_among_the_mutations(
+    #[case] path: &str,
+    #[case] source: &str,
+    #[case] faulty: &str,
+    #[case] fixed: &str,
+    #[case] call: &str,
+    #[case] expected: &str,
+) {
+    let w = World::new();
+    w.write(path, source.replace('@', faulty));
+    let result = match path {
+        "m.py" => search(&w, "python", &format!("from m import f\n{call}"), expected),
+        _ => search(&w, "javascript", &format!("console.log(require('./m').{call})"), expected),
+    };
+    assert_eq!(result["files"][path], source.replace('@', fixed));
 }

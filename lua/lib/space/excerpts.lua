@@ -1,15 +1,36 @@
 -- Ranked regions as the text that the loop attaches and `find_code` returns.
 
 local locate = require("space.code.locate")
+local output = require("space.output")
 
 local excerpts = {}
+
+local MAX_COMMENT_LINES = 5
+
+---@param region space.Region
+---@return string # its text, with a marker for the middle of each long comment in a definition
+local function brief(region)
+  local shown, comments = {}, region.name and region.comments or {}
+  for index, line in ipairs(output.lines(region.text)) do
+    local number = region.first + index - 1
+    local start = math.max(comments[number] or number, region.first)
+    table.insert(shown, line)
+    if number - start >= MAX_COMMENT_LINES and (number == region.last or not comments[number + 1]) then
+      for _ = start + 2, number - 1 do
+        table.remove(shown, #shown - 1)
+      end
+      table.insert(shown, #shown, ("[comment lines %d-%d not shown]"):format(start + 2, number - 1))
+    end
+  end
+  return table.concat(shown, "\n")
+end
 
 ---@param list space.Region[]
 ---@return string # a `path:first-last` line and a fenced block for each
 function excerpts.describe(list)
   local parts = {}
   for place, region in ipairs(list) do
-    local text, fence = region.brief or region.text, "```"
+    local text, fence = brief(region), "```"
     while text:find(fence, 1, true) do
       fence = fence .. "`"
     end

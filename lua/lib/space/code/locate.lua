@@ -34,8 +34,7 @@ local function narrow(query, match, weights, traced)
     first, last = math.max(first - 1, region.first), math.min(last + 1, region.last)
     bytes = #table.concat(lines, "\n", first, last)
   end
-  region.partial = true
-  regions.span(match.file, region, first, last)
+  region.partial, region.first, region.last, region.text = true, first, last, table.concat(lines, "\n", first, last)
 end
 
 ---@param request string
@@ -79,7 +78,7 @@ function locate.rank(request, options)
   for _, match in ipairs(table.move(matches, 1, options.limit or 20, 1, {})) do
     if match.region.score <= 0 then
       break
-    elseif #match.region.brief > MAX_WHOLE_BYTES then
+    elseif #match.region.text:gsub('""".-"""', "") > MAX_WHOLE_BYTES then
       narrow(query, match, weights, candidates.named[match.region.path] or {})
     end
     table.insert(ranked, match.region)

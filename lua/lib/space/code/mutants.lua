@@ -2,9 +2,9 @@
 
 local languages = require("space.languages")
 local mutate = require("space.code.mutants_operators")
-local output = require("space.output")
 local project = require("space.project")
 local quality = require("space.quality")
+local regions = require("space.code.regions")
 local splice = require("space.code.splice")
 
 local CONFIRM_SECONDS, MAX_LINES, BATCH = 10, 120, 3000
@@ -22,13 +22,12 @@ local function generate(suspects)
     local path, line = suspects[rank].path, suspects[rank].line
     if not files[path] then
       sources[path] = project.read(path) or ""
-      local is_python = (languages.of(path) or {}).name == "python"
-      -- Lines of docstrings and block comments are blanked, so that their words aren't taken for names.
-      local prose = is_python and '[^\n]-""".-"""' or "[ \t]*/%*.-%*/"
-      local code = sources[path]:gsub("%f[^\n\0]" .. prose .. "[^\n]*", function(lines)
-        return (lines:gsub("[^\n]", ""))
-      end)
-      files[path] = { lines = output.lines(code), tokens = {}, is_python = is_python }
+      local file = regions.open(path) or { lines = {}, comments = {} }
+      -- Comments and docstrings are blanked, so that their words aren't taken for names.
+      for number in pairs(file.comments) do
+        file.lines[number] = ""
+      end
+      files[path] = { lines = file.lines, tokens = {}, is_python = (languages.of(path) or {}).name == "python" }
     end
     mutate(files[path], line, function(cost, lines, last)
       local key = ("%s:%d:%s"):format(path, line, table.concat(lines, "\n"))
@@ -59,7 +58,7 @@ function mutants.search(judge, suspects, seconds, accept)
   local deadline, latest = os.time() + seconds, os.time() + 3 * seconds
   local waiting, sources = generate(suspects)
   local job = { mode = "search", sources = sources, linger = LINGER_SECONDS }
-  local is_batched = judge.language == "python"
+  local is_batched = judge.language == "python" or judge.script ~= nil
   while waiting[1] and os.time() < deadline do
     job.mutants, job.seconds = is_batched and table.move(waiting, 1, BATCH, 1, {}), deadline - os.time()
     local results, candidates, rest = is_batched and judge:harness(job) or {}, {}, {}

@@ -3,14 +3,18 @@
 local MAX_LINE_BYTES, MAX_REPLACEMENTS, SCOPE_LINES = 300, 60, 40
 -- A token may stand for any other of its group.
 local GROUPS = "< <= > >= == !=,=== !==,+ - * / // %,+= -= *= /= =,++ --,<< >>,& | ^,and or,&& || ??,True False,"
-  .. "true false,break continue,min max,any all,some every"
+  .. "true false,break continue,min max,any all,some every,floor ceil round,int float round,list sorted set reversed,"
+  .. "strip lstrip rstrip,find rfind,split rsplit,partition rpartition,startswith endswith,lower upper,append extend,"
+  .. "keys values items,match search fullmatch,indexOf lastIndexOf,startsWith endsWith,push unshift,pop shift,"
+  .. "trim trimStart trimEnd,toLowerCase toUpperCase,replace replaceAll,slice splice"
 local KEYWORDS = " and as async await break case catch class const continue def del elif else except finally for from "
   .. "function if import in is lambda let new not of or pass raise return throw try typeof var while with yield "
--- Pairs of a pattern and its replacement: negations, and a step of one that is taken out.
+-- Pairs of a pattern and its replacement: negations, a step of one that is taken out, and a regex's flags.
 -- stylua: ignore
 local REWRITES = {
   { "%f[%w_]not ", "" }, { "!([%w_(])", "%1" }, { " is ", " is not " }, { " in ", " not in " },
   { "^(%s*%l*if )(.*):$", "%1not (%2):" }, { "%f[%w]if (%b())", "if (!%1)" }, { " ?[-+] ?1%f[^%w.]", "" },
+  { "(/%l*)([.,;)])", "%1g%2" }, { "(/%l*)([.,;)])", "%1i%2" }, { "/%l+([.,;)])", "/%1" },
 }
 local NAME = "[%a_$\128-\255][%w_$\128-\255]*"
 local TOKENS = { "^(['\"`]).-%1", "^" .. NAME, "^%d[%w_.]*", "^[=!]==?", "^([-+*/<>&|?])%1=?", "^[-+*/<>%%]?=", "^%S" }
@@ -116,6 +120,10 @@ return function(file, number, add)
         swap(1.8, previous, argument)
         replace(3, previous.last + 1, argument.last, "")
         replace(3.5, previous.first, argument.first - 1, "")
+      end
+      -- An argument that was not passed on.
+      for rank, other in ipairs(text == ")" and argument.first < first and names.name or {}) do
+        replace(3 + rank / 3, first, last, (file.is_python and ", %s=%s)" or ", %s)"):format(other, other))
       end
       open.previous, open.start = argument, last + 1
       brackets[#brackets] = text == "," and open or nil

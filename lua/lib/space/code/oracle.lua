@@ -1,4 +1,4 @@
--- Judges a draft by running it in a copy of the project: failing tests have to pass, or a script has to exit with 0.
+-- Judges a draft by running it in a copy of the project: tests have to pass, or a script has to print a result.
 
 local output = require("space.output")
 local project = require("space.project")
@@ -11,6 +11,7 @@ local LAUNCH = "import os, sys; os.execv(sys.executable, [sys.executable, '-B', 
 ---@class space.Oracle
 ---@field language? "python"|"javascript" the harness that can run it
 ---@field script? string
+---@field expected? string what the script has to print; without this, it only has to end
 ---@field command? space.TestCommand
 ---@field failures space.TestFailure[] those that have to pass
 ---@field ids string[] their ids
@@ -45,7 +46,7 @@ function Oracle:harness(job, files)
   for name, value in pairs(command.env or {}) do
     env[name] = value
   end
-  job.script, job.runner, job.cwd = self.script, command.runner, command.cwd
+  job.script, job.expected, job.runner, job.cwd = self.script, self.expected, command.runner, command.cwd
   job.ids, job.paths = space.json.array(self.ids), space.json.array({ self.top })
   job.args = space.json.array(job.args or self.ids)
   local options = { copy = copy, env = env, stdin = space.json.encode(job), timeout = 2 * job.seconds + 3 }
@@ -74,7 +75,7 @@ end
 ---@param files? table<string, string> the draft: new texts by path
 ---@param seconds? number how long tests may take; 60 by default
 ---@return boolean passed
----@return string output what a script printed, then the assertion or the exception, and its place
+---@return string output what a script printed, then the exception and its place
 ---@return "passed"|"assertion"|"error"|"broken" kind `broken`: the script failed outside the project's code
 function Oracle:run(files, seconds)
   if self.script then
@@ -89,7 +90,8 @@ function Oracle:run(files, seconds)
       .. output.first(output.lines(result.output), MAX_OUTPUT_LINES)
       .. (result.places[1] and "\nat " .. result.places[1] or "")
       .. ((result.source or "") ~= "" and "\nin the script's line: " .. output.clip(result.source) or "")
-    return result.kind == "passed", text, result.kind
+    local is_unexpected = result.kind == "passed" and self.expected and self.expected ~= output.trim(result.printed)
+    return result.kind == "passed" and not is_unexpected, text, is_unexpected and "assertion" or result.kind
   end
   local result = self:test(files or {}, seconds)
   local passed, failure = result.ok and (result.passed > 0 or not result.counted), nil

@@ -21,8 +21,7 @@ function describe({ status, stderr, error }) {
   const places = log.split(root).slice(1).flatMap((rest) => rest.match(/^.+?:\d+/) ?? []).filter(at => own(root + at));
   const output = log.match(/^\w*Error\b[^]*?(?=\n\s+at )/m)?.[0] ?? `Exit status ${status}. ${log}`;
   const source = job.script.split("\n")[log.match(/\[eval\d*\]:(\d+)/)?.[1] - 1]?.trim();
-  const checked = /^(AssertionError|Exit status)/.test(output) || (/^Error:/.test(output) && /\bthrow\b/.test(source));
-  return { kind: places.length ? "error" : checked ? "assertion" : "broken", output, places, source };
+  return { kind: places.length || output.startsWith("Exit status") ? "error" : "broken", output, places, source };
 }
 
 // How often a command ran each line, by `path:line`.
@@ -47,6 +46,29 @@ function count(argv) {
 if (job.mode === "run") {
   const result = spawn(node(job.script));
   emit({ ...describe(result), printed: result.stdout?.slice(-4000) ?? "" });
+} else if (job.mode === "search") {
+  // Each mutant is loaded afresh in this process, which an ES module can't be.
+  const modules = require("module").prototype, compile = modules._compile;
+  const script = new (require("vm").Script)(`{${job.script}\n}`);
+  let end = Date.now() + job.seconds * 1000;
+  Object.assign(globalThis, { require });
+  for (const [index, mutant] of job.mutants.entries()) {
+    const lines = job.sources[mutant.path].split("\n");
+    let printed = "", passed = false;
+    lines.splice(mutant.line - 1, mutant.last - mutant.line + 1, ...mutant.lines);
+    Object.keys(require.cache).forEach((file) => file.includes("node_modules") || delete require.cache[file]);
+    modules._compile = function (text, file) {
+      return compile.call(this, file === root + mutant.path ? lines.join("\n") : text, file);
+    };
+    [process.stdout.write, process.exit] = [(text) => printed += text, () => { throw new Error("exit"); }];
+    try {
+      script.runInThisContext({ timeout: 200 });
+      passed = !job.expected || job.expected === printed.trim();
+    } catch {}
+    emit({ index: index + 1, passed });
+    if (Date.now() > (end = passed ? Math.min(end, Date.now() + job.linger * 1000) : end)) break;
+  }
+  process.reallyExit(0);
 } else {
   const beyond = (more, less) => Object.keys(more).filter((place) => more[place] > (less[place] ?? 0));
   const [failing, result] = count(job.failing ?? node(job.script));

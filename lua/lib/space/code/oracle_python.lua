@@ -2,13 +2,13 @@
 
 return [==[
 import ast, contextlib, dis, functools, gc, importlib.machinery, io, json, os, random, signal, sys, time
-import re, traceback, types
+import traceback, types
 job = json.loads(sys.stdin.buffer.read())
 script = job.get("script", "").split("\n") + [""]
 root, report, began = os.getcwd() + os.sep, os.fdopen(os.dup(1), "w"), time.time()
 os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 sys.path[:0] = [root, root + "src"] + [root + folder for folder in job["paths"]]
-executed, deadline, failure = set(), began + 10, {"kind": "passed", "output": "", "places": []}
+executed, deadline, failure = set(), began + 10, {"places": []}
 
 def emit(**result):
     print("@@" + json.dumps(result), file=report, flush=True)
@@ -27,29 +27,24 @@ def trace(frame, event, _):
             raise TimeoutError("it did not end in time")
     return trace if path else None
 
-def run_script(only_imports=False, is_shown=False):
+def run_script(only_imports=False):
+    printed = io.StringIO()
+    failure.update(kind="passed", output="", places=[])
     try:
-        tree = ast.parse(job["script"], "<script>")
-        tree.body = [node for node in tree.body if not only_imports or isinstance(node, (ast.Import, ast.ImportFrom))]
-        for node in ast.walk(tree) if is_shown else []:  # A bare `assert a == b` would not say what `a` was.
-            if isinstance(node, ast.Assert) and not node.msg and isinstance(node.test, ast.Compare):
-                node.test.left = ast.NamedExpr(ast.Name("_left", ast.Store()), node.test.left)
-                node.msg = ast.parse("'the left side is %r' % (_left,)", mode="eval").body
-        main = sys.modules["__main__"] = types.ModuleType("__main__")  # Where unittest.main() looks for tests.
-        tree = ast.Interactive(tree.body) if is_shown else tree  # Prints each value, as the REPL does.
-        exec(compile(ast.fix_missing_locations(tree), "<script>", "single" if is_shown else "exec"), vars(main))
+        body = ast.parse(job["script"], "<script>").body
+        body = [node for node in body if not only_imports or isinstance(node, (ast.Import, ast.ImportFrom))]
+        with contextlib.redirect_stdout(printed):  # Each value is printed, as in the REPL.
+            exec(compile(ast.Interactive(body), "<script>", "single"), {"__name__": "__main__"})
     except BaseException as error:
-        if isinstance(error, SystemExit) and not error.code:
-            return True
         frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         frames += [(error.filename or "", error.lineno or 1)] if isinstance(error, SyntaxError) else []
         places = ["%s:%d" % (own(name), line) for name, line in reversed(frames) if own(name)]
         source = next((script[line - 1].strip() for name, line in reversed(frames) if name == "<script>"), "")
-        checked = isinstance(error, (AssertionError, SystemExit)) or source.startswith("raise ")
-        kind = "error" if places else "assertion" if checked else "broken"
-        failure.update(kind=kind, output="%s: %s" % (type(error).__name__, error), places=places, source=source)
-        return False
-    return True
+        if not isinstance(error, SystemExit) or error.code:
+            output = "%s: %s" % (type(error).__name__, error)
+            failure.update(kind="error" if places else "broken", output=output, places=places, source=source)
+    text = failure["printed"] = printed.getvalue()[-4000:]
+    return failure["kind"] == "passed" and job.get("expected", text.strip()) == text.strip()
 
 def load(use):
     """Imports the tests, and calls `use` with those that have to pass and the others, each a function."""
@@ -90,7 +85,7 @@ def cover(targets, others):
             elif passed or test in targets:
                 # What only the first run executes fills a cache, on which every later run relies.
                 cached = first_run - executed if targets and test is targets[0] else cached
-                outcome = "passed" if passed and "script" not in job else "failed"  # A script may expect the fault.
+                outcome = "passed" if passed else "failed"
                 emit(outcome=outcome, lines=list(executed | cached), places=failure["places"])
     os._exit(0)
 
@@ -162,12 +157,8 @@ def search(targets, _):
     os._exit(0)
 
 if job["mode"] == "run":
-    with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(Exception):
-        run_script(is_shown=True)
-        # The fault may be in a value that the script neither prints nor checks.
-        for name in [] if printed.getvalue() else dict.fromkeys(re.findall(r"(?m)^(\w+) = ", job["script"])):
-            print("%s = %.200r" % (name, vars(sys.modules["__main__"])[name]))
-    emit(**failure, printed=printed.getvalue()[-4000:])
+    run_script()
+    emit(**failure)
 else:
     sys.settrace(trace)
     load(cover if job["mode"] == "cover" else search)

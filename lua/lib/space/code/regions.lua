@@ -5,14 +5,14 @@ local languages = require("space.languages")
 
 local regions = {}
 
-local MAX_FILE_BYTES, MIN_BLOCK_LINES, MAX_BLOCK_LINES, MAX_COMMENT_LINES = 1000000, 6, 24, 5
+local MAX_FILE_BYTES, MIN_BLOCK_LINES, MAX_BLOCK_LINES = 1000000, 6, 24
 
 ---@class space.Region
 ---@field path string
 ---@field first integer
 ---@field last integer inclusive
 ---@field text string exactly those lines, with LF between them
----@field brief? string `text` with a marker for the middle of each long comment in a definition
+---@field comments? integer[] as in its file
 ---@field name? string such as `Cache.clear`; nil for a block
 ---@field kind? string as in `space.code.outline`
 ---@field partial? boolean a window of a definition that is too long to send whole
@@ -27,27 +27,6 @@ local MAX_FILE_BYTES, MIN_BLOCK_LINES, MAX_BLOCK_LINES, MAX_COMMENT_LINES = 1000
 function regions.is_test(path)
   local words = "/" .. path:gsub("(%l)(Tests?%.)", "%1_%2"):lower()
   return (words:find("[/_.-]tests?[/_.-]") or words:find("[/_.]spec[/.]") or words:find("/conftest%.py$")) ~= nil
-end
-
----Sets a region's lines and texts.
----@param file space.SourceFile
----@param region table
----@param first integer
----@param last integer
-function regions.span(file, region, first, last)
-  local shown = {}
-  for number = first, last do
-    local start = math.max(region.name and file.comments[number] or number, first)
-    table.insert(shown, file.lines[number])
-    if number - start >= MAX_COMMENT_LINES and (number == last or not file.comments[number + 1]) then
-      for _ = start + 2, number - 1 do
-        table.remove(shown, #shown - 1)
-      end
-      table.insert(shown, #shown, ("[comment lines %d-%d not shown]"):format(start + 2, number - 1))
-    end
-  end
-  region.first, region.last, region.brief = first, last, table.concat(shown, "\n")
-  region.text = table.concat(file.lines, "\n", first, last)
 end
 
 ---@param path string
@@ -79,7 +58,8 @@ function regions.open(path)
     while last > first and not lines[last]:find("%S") do
       last = last - 1
     end
-    regions.span(file, region, first, last)
+    region.first, region.last, region.text, region.comments =
+      first, last, table.concat(lines, "\n", first, last), comments
     -- Rust keeps tests in the file that they test.
     region.path, region.score, region.is_test = path, 0, is_test or region.text:find("^%s*#%[[%w:]*test") ~= nil
     if region.text:find("[%w\128-\255]") then
@@ -128,17 +108,6 @@ end
 ---@return space.Region[] # in order; the comment above a definition is in none
 function regions.of(path)
   return (regions.open(path) or { regions = {} }).regions
-end
-
----@param path string
----@param line integer
----@return space.Region? # nil for a line between regions
-function regions.at(path, line)
-  for _, region in ipairs(regions.of(path)) do
-    if region.first <= line and line <= region.last then
-      return region
-    end
-  end
 end
 
 return regions

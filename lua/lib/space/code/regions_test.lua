@@ -30,12 +30,10 @@ return {
   ["cuts code into blocks, constants, class heads and whole functions"] = function(t)
     t.write("cache.py", CACHE)
     t.equal(spans("cache.py"), { "1-1 block", "3-3 LIMIT", "6-7 Cache", "10-14 Cache.forget" })
-    t.equal(regions.at("cache.py", 13).name, "Cache.forget")
-    t.equal(regions.at("cache.py", 4), nil)
   end,
   ["reads CRLF and a BOM like a clean file"] = function(t)
     t.write("my café.py", "\239\187\191def f():\r\n    return 1\r\n")
-    t.equal(regions.at("my café.py", 2).text, "def f():\n    return 1")
+    t.equal(regions.of("my café.py")[1].text, "def f():\n    return 1")
   end,
   ["cuts other files into blocks of bounded length"] = function(t)
     t.write("notes.txt", "\n\n" .. ("word\n"):rep(8) .. "\n\n" .. ("word\n"):rep(30))
@@ -56,6 +54,6 @@ return {
     end
     t.equal({ regions.is_test("src/latest.py"), regions.is_test("contest/a.py") }, { false, false })
     t.write("lib.rs", "fn add() {}\n\n#[test]\nfn adds() {}\n")
-    t.equal({ regions.at("lib.rs", 1).is_test, regions.at("lib.rs", 4).is_test }, { false, true })
+    t.equal({ regions.of("lib.rs")[1].is_test, regions.of("lib.rs")[2].is_test }, { false, true })
   end,
 }

@@ -113,4 +113,11 @@ function context.quote(text)
   return output.head(output.first(output.lines(text), 12), MAX_QUOTE_BYTES)
 end
 
+---@param run { language: string, script: string }|space.Oracle
+---@param printed string
+---@return string # a program and what it prints, as Markdown
+function context.evidence(run, printed)
+  return ("```%s\n%s\n```\nIt prints:\n```\n%s\n```"):format(run.language, run.script, context.quote(printed))
+end
+
 return context

@@ -6,42 +6,26 @@ local results = require("space.agent.results")
 
 local dialogue = {}
 
-local MAX_GUIDANCE_BYTES = 2000
-local MAX_ATTACHED_BYTES = 2400
-local MAX_EARLIER_BYTES = 400
-local MAX_ANSWER_TOKENS = 400
-local MAX_TOOLS = 16
+local MAX_GUIDANCE_BYTES, MAX_ATTACHED_BYTES, MAX_EARLIER_BYTES = 2000, 2400, 400
+local MAX_ANSWER_TOKENS, MAX_TOOLS = 400, 16
 local TEMPERATURES = { 0, 0.5, 0.8 }
 local SYSTEM = "You are an expert programmer, at work in the user's project. First name the kind of the user's request:"
 -- Each has a description and examples, without which a 3B model sorts a third of all requests wrongly.
 -- Each but `steps` and `chat` has a file in jobs/.
+-- stylua: ignore
 local KINDS = {
-  {
-    "question",
-    "wants only information, and no change",
-    "What does this return for None?",
-    "Wie viele Module gibt es?",
-    "For the docs: which error does load('') raise?",
-  },
-  {
-    "bug",
-    "reports wrong behaviour, a crash or failing tests",
-    "area(2) gives 5 and not 4, why?",
-    "Le tri plante avec une liste vide",
-  },
-  {
-    "edit",
-    "wants existing code, settings or text changed",
-    "Give save() an optional force argument",
-    "Raise the size limit to 20",
-  },
-  {
-    "new",
-    "wants a new function, class, test or file",
-    "Add a function that reverses a list",
-    "Write a test for login",
-  },
+  { "question", "wants only information, and no change",
+    "What does this return for None?", "Wie viele Module gibt es?", "For the docs: which error does load('') raise?" },
+  { "bug", "reports wrong behaviour, a crash or failing tests",
+    "area(2) gives 5 and not 4, why?", "Le tri plante avec une liste vide", "pad('7', 3) is '07'. a zero gets lost?!" },
+  { "edit", "wants existing code, settings or text changed",
+    "Give save() an optional force argument", "Raise the size limit to 20" },
+  { "new", "wants a new function, class, test or file",
+    "Add a function that reverses a list", "Write a test for login" },
+  { "release", "wants the project's version number raised, perhaps with an entry in the changelog",
+    "Set the version to 3.0.1 in all files", "Passe en 1.4.2, et ajoute \"Tri corrigé\" au changelog" },
   { "refactor", "wants a definition renamed, moved or removed", "Rename Foo to Bar", "Move helper() into util.js" },
+  { "discard", "wants the uncommitted changes to one file thrown away", "Put a.py back as it was last committed" },
   { "launch", "wants an app or a server running", "Lance le serveur", "Bring up the API on port 4000" },
   { "shell", "wants git used, files deleted or a command run", "Tag this as v2", "Remove the temp files", "Run tests" },
   { "steps", "lists separate tasks", "Update the README, set the year in LICENSE, and add a logo" },
@@ -143,7 +127,7 @@ end
 ---@field opening string how the reply should start. A model is held to it only where its server allows
 ---@field max_tokens integer
 ---@field attempt? integer
----@field last_line? string a pattern, with which the code ends
+---@field enough? string a pattern for a reply that need not go on
 
 ---@param question guided.CodeQuestion
 ---@return string? code nil where the reply was cut short or holds none
@@ -154,10 +138,9 @@ function Dialogue:code(question)
     opening = question.opening,
     max_tokens = question.max_tokens,
     enough = function(text)
-      return fenced(text) ~= nil or question.last_line ~= nil and text:find(question.last_line) ~= nil
+      return fenced(text) ~= nil or question.enough ~= nil and text:find(question.enough) ~= nil
     end,
   }, question.attempt)
-  reply = question.last_line and reply:gsub("(" .. question.last_line .. ").*", "%1```") or reply
   local code = fenced(reply .. "\n") or not details.cut and reply:match("```[^\n]*\n(.*)")
   return code and code:find("%S") and code:gsub("\r\n", "\n"):gsub("^%s*\n", ""):gsub("%s+$", "") or nil
 end

@@ -6,7 +6,6 @@ local languages = require("space.languages")
 local lists = require("space.lists")
 local output = require("space.output")
 local project = require("space.project")
-local quality = require("space.quality")
 local splice = require("space.code.splice")
 local verify = require("space.code.verify")
 
@@ -14,7 +13,6 @@ local drafts = { UNCHANGED = "it changed nothing" }
 
 -- Lines that share this much of their words are taken for the same line, changed.
 local SAME_LINE, MIN_TELLING_BYTES = 0.5, 12
-local REPORT = "`%s`" -- as code, or Markdown would eat the underscores of __init__.py
 
 ---@alias guided.Draft { path: string, text: string }
 
@@ -30,7 +28,7 @@ end
 ---@param a string
 ---@param b string
 ---@return number # from 0 to 1
-local function similarity(a, b)
+function drafts.similarity(a, b)
   local counts, shared, total = {}, 0, 0
   for word in a:gsub("[^%w_%s]", " %0 "):gmatch("%S+") do
     counts[word], total = (counts[word] or 0) + 1, total + 1
@@ -53,7 +51,7 @@ end
 local function most_similar(lines, wanted, first, last, near)
   local best, score = nil, SAME_LINE
   for number = first, last do
-    local own = similarity(lines[number], wanted) - math.abs(number - near) / 1000
+    local own = drafts.similarity(lines[number], wanted) - math.abs(number - near) / 1000
     if own > score then
       best, score = number, own
     end
@@ -109,51 +107,24 @@ local function flaw(draft, tried)
   if not draft then
     return "it was not the code that was asked for"
   end
-  local before, key = drafts.read(draft.path), draft.text:gsub("%s+\n", "\n")
-  if key == before:gsub("%s+\n", "\n") or tried[key] then
+  local key = draft.text:gsub("%s+\n", "\n")
+  if key == drafts.read(draft.path):gsub("%s+\n", "\n") or tried[key] then
     return drafts.UNCHANGED
   end
   tried[key] = true
-  return not quality.syntax(draft.path, before) and quality.syntax(draft.path, draft.text) or nil
 end
 
----A change as the fewest whole lines that occur once.
----@param before string
----@param after string
----@return string old_text
----@return string new_text
-local function difference(before, after)
-  local old, new, top, bottom = output.lines(before), output.lines(after), 0, 0
-  while top < math.min(#old, #new) and old[top + 1] == new[top + 1] do
-    top = top + 1
-  end
-  while top + bottom < math.min(#old, #new) and old[#old - bottom] == new[#new - bottom] do
-    bottom = bottom + 1
-  end
-  local old_text
-  repeat
-    top, bottom = math.max(top - 1, 0), math.max(bottom - 1, 0)
-    old_text = table.concat(old, "\n", top + 1, #old - bottom)
-    local at = before:find(old_text, 1, true)
-  until top + bottom == 0 or old_text:find("%S") and not before:find(old_text, at + 1, true)
-  return old_text, table.concat(new, "\n", top + 1, #new - bottom)
-end
-
----Writes a draft through the usual tool.
+---Writes a draft through a tool, so that the gate and the hooks see it.
 ---@param draft guided.Draft
----@return string? report the tool's result, without the linter's findings
+---@return string? report the first line of the tool's result; as code, or Markdown would eat `__init__`
 ---@return string? refusal
 local function write(draft)
-  local before, tool, arguments = drafts.read(draft.path), "write_file", { path = draft.path, content = draft.text }
-  if before:find("%S") then
-    local old_text, new_text = difference(before, draft.text)
-    tool, arguments = "edit_file", { path = draft.path, old_text = old_text, new_text = new_text }
-  end
-  local result, failure, is_denied = space.tools.call(tool, arguments)
+  local patch = space.fs.diff(draft.path, drafts.read(draft.path), draft.text)
+  local result, failure, is_denied = space.tools.call("apply_patch", { patch = patch })
   if is_denied then
     dialogue.give_up((tostring(failure):gsub("%.$", "")))
   end
-  return result and REPORT:format(result:match("[^\n]*")), failure
+  return result and ("`%s`"):format(result:match("[^\n]*")), failure
 end
 
 ---Makes a change, and takes it back if it breaks a check.

@@ -43,15 +43,16 @@ end
 ---@param suspects space.Suspect[]
 ---@return (space.Region|{ lines: integer[] })[]
 local function regions_of(suspects)
-  local found, by_place = {}, {}
+  local found, by_path = {}, {} ---@type table[], table<string, table[]>
   for _, suspect in ipairs(suspects) do
-    local region = regions.at(suspect.path, suspect.line) --[[@as table?]]
-    local place = region and region.path .. region.first or ""
-    if region and not by_place[place] then
-      by_place[place], region.lines, region.score = region, {}, suspect.score
-      table.insert(found, region)
+    by_path[suspect.path] = by_path[suspect.path] or regions.of(suspect.path)
+    for _, region in ipairs(by_path[suspect.path]) do
+      if region.first <= suspect.line and suspect.line <= region.last then
+        found[#found + 1] = not region.lines and region or nil
+        region.lines = lists.extend(region.lines or {}, { suspect.line })
+        region.score = math.max(region.score, suspect.score or 0)
+      end
     end
-    table.insert(region and by_place[place].lines or {}, suspect.line)
   end
   return found
 end
@@ -77,13 +78,14 @@ local function try_lines(brief, suspects, form, attempt)
   end
 end
 
----Writes the first small mutation that passes. One that only tunes a number, or deletes, may fit just the cases that
----were run, so the model's own version of that line goes first.
+---Writes the first small mutation that passes. One that tunes a number, deletes, or has met only a script may fit just
+---the cases that were run, so the model's own version of that line goes first.
 ---@param brief guided.Brief
 ---@param run space.Oracle
 ---@param suspects space.Suspect[]
 ---@param failing integer how many tests a fix has to make pass
 ---@return string? report
+---@return any is_doubtful
 local function mutate(brief, run, suspects, failing)
   local files, mutant = mutants.search(run, suspects, MUTATION_SECONDS, function(mutated)
     local verdict = verify.draft(mutated)
@@ -94,8 +96,10 @@ local function mutate(brief, run, suspects, failing)
     return nil
   end
   local text = require("space.endings").plain(files[mutant.path])
-  local is_doubtful = not mutant.lines[1] or text:gsub("%d", "") == drafts.read(mutant.path):gsub("%d", "")
-  return is_doubtful and try_lines(brief, { mutant }, "hidden") or (drafts.judge()({ path = mutant.path, text = text }))
+  local only_tunes = text:gsub("%d", "") == drafts.read(mutant.path):gsub("%d", "")
+  local is_doubtful = only_tunes or not mutant.lines[1] or run.script
+  local report = is_doubtful and (try_lines(brief, { mutant }, "hidden") or try_lines(brief, { mutant }, "diff"))
+  return report or drafts.judge()({ path = mutant.path, text = text }), is_doubtful and not report
 end
 
 ---@param talk guided.Dialogue
@@ -107,19 +111,19 @@ end
 return function(talk, ranked, run, failing)
   space.status("Following the failing run")
   local suspects, _, failure, before = coverage.suspects(run), run:run()
-  local is_steady, results, guesses = run.script and failure == select(2, run:run()), {}, {}
+  local is_steady, guess = run.expected and failure == select(2, run:run()), nil
+  local nearest = drafts.similarity(failure, run.expected or "")
   local function objection(draft)
     local files = { [draft.path] = draft.text }
-    local _, printed, after = run:run(files)
-    if after == "passed" and before ~= "passed" then
+    local passed, printed, after = run:run(files)
+    if passed then
       return nil
-    end
-    -- A program that expects the wrong result still shows that a crash is gone, or that the result has changed.
-    local has_changed = after ~= before or is_steady and printed ~= failure
-    local result = context.quote((printed:gsub("\nin the script's line.*", "")))
-    if run.script and has_changed and (after == "assertion" or after == "passed") and not guesses[result] then
-      guesses[result] = not (verify.draft(files) or {}).broken and draft or nil
-      table.insert(results, guesses[result] and result or nil)
+    elseif is_steady and after == "assertion" and printed ~= failure then
+      -- What the model expects may be a little off, so the draft that comes nearest to it is kept as a guess.
+      local nearness = drafts.similarity(printed, run.expected)
+      if (nearness > nearest or nearness == nearest and not guess) and not (verify.draft(files) or {}).broken then
+        guess, nearest = draft, nearness
+      end
     end
     return printed == failure and "the result stays the same" or printed
   end
@@ -127,24 +131,22 @@ return function(talk, ranked, run, failing)
   local is_telling = before == "error" or not run.script
   local brief = { talk = talk, judge = drafts.judge(objection), failure = is_telling and failure or nil }
   weigh(talk.request, suspects, ranked)
-  local report = before ~= "passed" and mutate(brief, run, suspects, failing) or nil
+  local report, is_doubtful
   for number, pass in ipairs(PASSES) do
+    -- Many mutants end a crash and few do so rightly, while its traceback tells the model much.
+    if not report and number == (before == "error" and 2 or 1) then
+      report, is_doubtful = mutate(brief, run, suspects, failing)
+    end
     -- A guess waits for the likeliest lines, in case one of them gives a draft that passes.
-    if not (report or number > 2 and results[1]) then
+    if not (report or number > 2 and guess) then
       report = try_lines(brief, lists.slice(suspects, pass[1], pass[2]), pass[3], pass[4])
     end
   end
-  if not (report or results[1]) then
+  if not (report or guess) then
     local short = lists.filter(regions_of(lists.slice(suspects, 1, 40)), function(region)
       return #context.view(region) <= 2 * SHOWN_BYTES
     end)
     report = rewrite.regions(brief, context.best(short[1] and short or ranked, MAX_REGIONS, SHOWN_BYTES), 2)
   end
-  if report or not results[1] then
-    return report, true
-  end
-  local question = "%sEach of these is the result of one fix:\n%s\nWhich result do I want?"
-  question = question:format(talk:restated(), table.concat(results, "\n\n"))
-  local guess = guesses[talk:choose(question, "result", lists.extend(results, { "none of these" })) or ""]
-  return guess and (drafts.judge()(guess)), false
+  return report or guess and drafts.judge()(guess), report ~= nil and not (is_doubtful and verify.turn().unchecked)
 end

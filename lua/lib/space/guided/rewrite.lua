@@ -80,7 +80,9 @@ local function pick(brief, regions, spent)
     for index, line in ipairs(output.lines(region.text)) do
       line = output.trim(line)
       local is_code = line:find("%w") and #line < MAX_LINE_BYTES and code:find(line, 1, true)
-      if is_code and not places[line] and not spent[line] then
+      -- A model is drawn to the heading of any class.
+      local is_lure = region.kind == "class" and index == 1 and region ~= regions[1]
+      if is_code and not is_lure and not places[line] and not spent[line] then
         places[line] = { region, region.first + index - 1 }
         table.insert(choices, line)
       end

@@ -5,12 +5,12 @@ local dialogue = require("space.guided.dialogue")
 local lists = require("space.lists")
 local locate = require("space.code.locate")
 local oracle = require("space.code.oracle")
+local output = require("space.output")
 local repair = require("space.guided.repair")
 local verify = require("space.code.verify")
 
-local MAX_SCRIPTS = 2
-local ASSERTION = "\nassert[ .(][^\n]*[^\n[({,\\]\n"
-local UNPROVEN = "no run shows that this fixes the fault, so it is a guess. Check it, or take it back with `space undo`"
+local MAX_RESULT_BYTES = 300
+local UNPROVEN = "no run shows that this fix is right, so it is a guess. Check it, or take it back with `space undo`"
 
 ---The failing tests that the request is about. A project may have others, which no fix of this fault would pass.
 ---@param talk guided.Dialogue
@@ -37,29 +37,28 @@ local function relevant(talk, failures, ranked)
   return talk:choose(question, "answer", { "yes", "no" }) == "yes" and failures or {}
 end
 
----Has the model turn the report into a program. Its call is mostly right, and the result that it expects often wrong.
+---Turns the report into a program, and has the model correct what that prints. Asked for an assertion instead, a small
+---model mostly asserts the fault.
 ---@param talk guided.Dialogue
 ---@param region? space.Region
 ---@return space.Oracle?
 local function reproduce(talk, region)
-  local language, opening = require("space.guided.script")(talk.prompt, region, "report")
-  local prompt = "Write two or three plain statements, with no function or class: make that call, and assert the "
-    .. (language == "javascript" and "correct result with assert.deepEqual." or "correct result.")
-  opening = opening:gsub("\n// ", 'const assert = require("assert");\n%0', 1)
-  for attempt = 1, language and MAX_SCRIPTS or 0 do
-    space.status("Reproducing the fault")
-    -- Each further assertion is one more chance to expect the wrong thing.
-    local question = { prompt = prompt, opening = opening, max_tokens = 120, attempt = attempt, last_line = ASSERTION }
-    local code = talk:code(question)
-    local run = code and oracle.of_script(language --[[@as "python"]], code)
-    if run then
-      local _, printed, kind = run:run()
-      if kind ~= "broken" then
-        return run
-      end
-      prompt = ("%s\nYour last one did not run:\n%s"):format(prompt, context.quote(printed))
-    end
+  space.status("Reproducing the fault")
+  local run, printed, kind = require("space.guided.script")(talk, region, "report")
+  if run and kind == "passed" then
+    local lines = output.lines(output.trim(printed))
+    local gap = lines[2] and "\n" or " "
+    local statements = run.script:match(".*\n\n(.*)") or run.script
+    local opening = ("```\n%s\nWrong:%s%s\nCorrect:"):format(statements, gap, table.concat(lines, "\n"))
+    local question = { prompt = "What is the correct result?", opening = opening, max_tokens = #printed + 10 }
+    question.enough = "\nCorrect:%s*" .. ("[^\n]*\n"):rep(#lines)
+    local reply = #printed <= MAX_RESULT_BYTES and talk:code(question) or ""
+    -- A model may correct only the last lines. With no correction no draft passes, but one may still be a guess.
+    local corrected = lists.slice(output.lines(output.trim(reply:match("Correct:(.*)") or "")), 1, #lines)
+    run.expected = table.concat(lists.extend(lists.slice(lines, 1, #lines - #corrected), corrected), "\n")
+    run.expected = run.expected ~= table.concat(lines, "\n") and run.expected or "\0"
   end
+  return run
 end
 
 ---@param talk guided.Dialogue
@@ -87,7 +86,7 @@ return function(talk)
     space.notice(report)
     dialogue.give_up(UNPROVEN)
   elseif run and run.script then
-    return ("%s\nThis failed before, and passes now:\n```%s\n%s\n```"):format(report, run.language, run.script)
+    return ("%s\nThis went wrong before:\n%s"):format(report, context.evidence(run, (select(2, run:run()))))
   end
   return report .. (run and "\nThe tests that failed pass now." or "\nA test that failed passes now.")
 end

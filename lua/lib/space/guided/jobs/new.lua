@@ -11,10 +11,8 @@ local output = require("space.output")
 local regions = require("space.code.regions")
 local splice = require("space.code.splice")
 
-local MAX_DRAFTS = 3
-local MAX_FILE_TOKENS, MAX_ADDED_TOKENS = 900, 450
-local MAX_IMPORTS = 8
-local SHOWN_BYTES = 900
+local MAX_DRAFTS, MAX_FILE_TOKENS, MAX_ADDED_TOKENS = 3, 900, 450
+local MAX_IMPORTS, SHOWN_BYTES = 8, 900
 local NEW_FILE = "a new file"
 
 ---The files to write. The model picks among those that the request names, or else among the likeliest.

@@ -81,7 +81,12 @@ return function(talk)
       { name = "target", enum = words },
     })
   -- It may be a file that is meant, or a local variable.
-  if not choice and talk:choose("Is it a whole file that I mean?", "answer", { "no", "yes" }) == "yes" then
+  local names_path = context.named_files(talk)[1] or lists.filter(words, project.exists)[1]
+  if
+    not choice
+    and names_path
+    and talk:choose("Is it a whole file that I mean?", "answer", { "no", "yes" }) == "yes"
+  then
     return require("space.guided.jobs.shell")(talk)
   elseif not choice or choice.operation == "other" then
     return require("space.guided.jobs.edit")(talk, context.rank(talk))

@@ -2,24 +2,8 @@
 
 local context = require("space.guided.context")
 local dialogue = require("space.guided.dialogue")
-local output = require("space.output")
 
 local MAX_TRIES = 2
-local MAX_FILES_SHOWN = 15
-
----@return string
-local function git_state()
-  local is_repository, status = pcall(space.git.status)
-  if not is_repository then
-    return ""
-  end
-  local lines = {}
-  for index, file in ipairs(status.files) do
-    lines[index] = ("%s: %s"):format(file.unstaged or "staged", file.path)
-  end
-  local files = lines[1] and output.first(lines, MAX_FILES_SHOWN) or "nothing to commit"
-  return ("git is on %s:\n%s\n"):format(status.branch or "no branch", files)
-end
 
 ---@param talk guided.Dialogue
 ---@param tool? string runs the commands; run_command by default
@@ -29,7 +13,10 @@ return function(talk, tool, facts)
   local order = "Write the fewest shell commands that do just what I asked. They run in the project's root."
   local failure = "the model wrote no command"
   for attempt = 1, MAX_TRIES do
-    local prompt = (facts or git_state()) .. talk:restated() .. order
+    local status = not facts and pcall(space.git.status) and space.tools.call("git_status", {})
+    local shown = facts or status and context.quote(status) .. "\n" or ""
+    -- With the whole request in view, a step of a plan would do the other steps too.
+    local prompt = ("%sMy request: %s\n%s"):format(shown, talk.prompt, order)
     local code = talk:code({ prompt = prompt, opening = "```bash\n", max_tokens = 150, attempt = attempt })
     if code then
       -- A later command may rely on an earlier one, as a deletion does on a copy.
