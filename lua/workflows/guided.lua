@@ -5,7 +5,7 @@ local lists = require("space.lists")
 local output = require("space.output")
 local plan = require("space.agent.plan")
 
-local MAX_STEPS = 6
+local MAX_STEPS, MAX_TRUSTED_LINES = 6, 2
 
 ---@param talk guided.Dialogue
 ---@param kind string a job's or a tool's name
@@ -50,11 +50,10 @@ local function work_by_plan(talk)
   return table.concat(reports, "\n")
 end
 
----@param job space.Job
+---@param talk guided.Dialogue
 ---@return string?
-local function steer(job)
-  local talk = dialogue.new(job)
-  local kind = talk:kind()
+local function steer(talk)
+  local job, kind = talk.job, talk:kind()
   -- The loop has found that a change is wanted, so words won't do.
   local is_evasive = (kind == "question" or kind == "chat") and job.stalled and job.stalled.kind == "unfinished"
   if not kind or is_evasive then
@@ -69,8 +68,8 @@ end
 ---@return string?
 ---@return space.Stop?
 local function run(job)
-  local before = space.json.encode(space.checkpoint.pending())
-  local finished, answer = pcall(steer, job)
+  local talk, before = dialogue.new(job), space.json.encode(space.checkpoint.pending())
+  local finished, answer = pcall(steer, talk)
   if not finished and type(answer) ~= "table" then
     error(answer, 0)
   elseif not finished then
@@ -79,12 +78,12 @@ local function run(job)
     return answer
   end
   local verdict = require("space.code.verify").turn()
-  if verdict.broken then
-    local message = "%s\nUnfinished: the changes break %s. `space undo` takes them back."
-    message = message:format(answer or "", output.first(verdict.names, 5):gsub("\n", ", "))
+  if verdict.broken or talk.count.logic > MAX_TRUSTED_LINES and not verdict.fixed[1] then
+    local why = verdict.broken and "the changes break " .. output.first(verdict.names, 5):gsub("\n", ", ")
+      or "no test shows that the changes do what you asked, so check them"
+    local message = ("%s\nUnfinished: %s. `space undo` takes them back."):format(answer or "", why)
     return nil, { kind = "unfinished", message = output.trim(message) }
-  end
-  if verdict.unchecked then
+  elseif verdict.unchecked then
     space.notice(verdict.unchecked)
   end
   return answer and verdict.passed[1] and ("%s\nChecked by %s."):format(answer, table.concat(verdict.passed, ", "))

@@ -484,3 +484,20 @@ fn the_heading_of_a_less_likely_class_is_no_line_to_pick() {
     let choices = world.model.requests()[1]["format"]["properties"]["line"]["enum"].to_string();
     assert!(choices.contains("DIM = 2") && !choices.contains("class Codes"), "{choices}");
 }
+
+#[test]
+fn a_new_function_with_logic_that_no_test_asks_for_is_written_but_not_called_done() {
+    let world = project(&[("shapes.py", AREA)]);
+    let written = code("def sign(n):\n    if n < 0:\n        return -1\n    return min(n, 1)");
+    guided(&world, "Add sign(n) to shapes.py", [kind("new"), written], &["--yes"]).exits(3).says("no test shows");
+    assert!(world.read("shapes.py").unwrap().contains("def sign(n)"));
+}
+
+#[test]
+fn a_call_that_only_makes_an_object_is_not_the_answer() {
+    let source = "import dataclasses\n\n\n@dataclasses.dataclass\nclass Box:\n    side: int\n";
+    let world = project(&[("shapes.py", source)]);
+    let probe = code("from shapes import Box\nBox(47).side * 100");
+    let script = [kind("question"), fields(json!({"about": "result"})), probe, say("That.")];
+    guided(&world, "How many cm is the side of Box(47)?", script, &["--yes"]).says("4700").ok();
+}

@@ -40,7 +40,7 @@ local REPLY, ECHO = '{"kind": "%s"}', '^%s*{%s*"kind"'
 ---@field preamble space.Message[] how each question starts, whatever the request
 ---@field messages space.Message[] what follows that: the earlier exchange, the request and its kind
 ---@field tools space.ToolSummary[] that the model may choose in place of a job
----@field count { requests: integer } shared by the steps of a plan
+---@field count { requests: integer, logic: number } shared by the steps of a plan
 ---@field whole? string for a step of a plan, the prompt that the plan is for
 local Dialogue = {}
 Dialogue.__index = Dialogue
@@ -273,8 +273,8 @@ function dialogue.new(job)
   end
   local request = space.session.render("request", { prompt = job.prompt, attachments = attachments })
   table.insert(messages, { role = "user", content = request })
-  local talk = { job = job, prompt = job.prompt, request = request, tools = tools, count = { requests = 0 } }
-  talk.preamble, talk.messages = preamble, messages
+  local talk = { job = job, prompt = job.prompt, request = request, tools = tools }
+  talk.preamble, talk.messages, talk.count = preamble, messages, { requests = 0, logic = 0 }
   return setmetatable(talk, Dialogue)
 end
 

@@ -166,4 +166,19 @@ function drafts.judge(objection)
   end
 end
 
+---A judge that also counts the lines of logic that it writes into source files, since those may break no test.
+---@param talk guided.Dialogue
+---@return guided.Judge
+function drafts.counting_judge(talk)
+  local judge, DOCSTRING = drafts.judge(), '""".-"""'
+  return function(draft)
+    local before, report, problem = draft and drafts.read(draft.path), judge(draft)
+    if draft and report and before and before ~= "" and require("space.code.locate_files").is_source(draft.path) then
+      local diff = space.fs.diff("", before:gsub(DOCSTRING, ""), (draft.text:gsub(DOCSTRING, "")))
+      talk.count.logic = talk.count.logic + select(2, diff:gsub("\n%+[ \t]*[^%s/*#][^\n]*[(=:]", ""))
+    end
+    return report, problem
+  end
+end
+
 return drafts

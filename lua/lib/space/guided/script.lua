@@ -42,13 +42,14 @@ local function given(prompt, language, imports)
     lines[#lines + 1] = (marker == ">>>" or lines[1]) and line or nil
   end
   for call, stop in (lines[1] and "" or prompt):gmatch("%f[%w_.]([%a_][%w_.]*%b())()") do
-    local statement = STATEMENTS[language]:format(call .. (prompt:match("^%.[%a_][%w_]*%b()", stop) or ""))
+    local method, name = prompt:match("^%.[%a_][%w_]*%b()", stop) or "", call:match("([%w_]*)%(")
     -- `f()` may only name a function, and only Python refuses a call that lacks arguments.
     if tried < MAX_CALLS and (language == "python" or not call:find("%(%)$")) then
+      local statement = STATEMENTS[language]:format(call .. method)
       local _, printed, kind = oracle.of_script(language, imports .. statement):run()
-      local is_value = (kind == "passed" or kind == "error" and not call:find("%(%)$"))
-        and not (printed:find(" object>") or printed:find("^undefined"))
-      tried, lines[#lines + 1] = tried + 1, is_value and statement or nil
+      local is_object = printed:find("^<function") or printed:find(" object>") or printed:find("^" .. name .. "%(")
+      local has_run = kind == "passed" or kind == "error" and not call:find("%(%)$")
+      tried, lines[#lines + 1] = tried + 1, has_run and not is_object and printed ~= "undefined\n" and statement or nil
     end
   end
   return lines[1] and imports .. table.concat(lists.distinct(lines), "\n")

@@ -5,14 +5,8 @@ local dialogue = require("space.guided.dialogue")
 local drafts = require("space.guided.drafts")
 local rewrite = require("space.guided.rewrite")
 
-local MAX_REGIONS, SHOWN_BYTES, PLACES, MAX_TRUSTED_LINES = 3, 1800, 2, 2
+local MAX_REGIONS, SHOWN_BYTES, PLACES = 3, 1800, 2
 local ROLES = { "new function", "new test", "new class", "parameter", "option", "value", "better name for old code" }
-
----@param path string
----@return boolean
-local function is_code(path)
-  return not (require("space.languages").of(path) or { data = true }).data
-end
 
 ---The first name in the request that the project's code lacks, and what the model takes it for.
 ---@param talk guided.Dialogue
@@ -54,23 +48,14 @@ return function(talk, ranked)
   if not regions[1] then
     dialogue.give_up("nothing in the project matches the request; name the file or the function")
   end
-  local statements = 0
-  local judge = drafts.judge(function(draft)
-    local before, after = drafts.read(draft.path):gsub('""".-"""', ""), draft.text:gsub('""".-"""', "")
-    statements = is_code(draft.path) and select(2, space.fs.diff("", before, after):gsub("\n%+[^\n]*[(=:]", "")) or 0
-  end)
-  local report, problem = rewrite.regions({ talk = talk, judge = judge }, regions, PLACES)
+  local report, problem = rewrite.regions({ talk = talk, judge = drafts.counting_judge(talk) }, regions, PLACES)
   if not report then
     dialogue.give_up("no draft passed the checks, so none was kept. The last: " .. problem)
   end
-  -- A model tends to declare a parameter and stop, or to write logic that is wrong. Neither breaks a test.
+  -- A model tends to declare a parameter and stop, which breaks no test.
   local lines = name and (role == "parameter" or role == "option") and space.fs.search(name).matches
-  local is_unused = lines and not lines[2] and (not lines[1] or is_code(lines[1].path))
-  local is_untested = statements > MAX_TRUSTED_LINES and not ranked and not require("space.code.verify").turn().fixed[1]
-  if is_unused or is_untested then
-    space.notice(report --[[@as string]])
-    local doubt = is_unused and ("nothing seems to use %s yet"):format(name) or "no test shows that the new logic works"
-    dialogue.give_up(doubt .. ". Check the change, or take it back with `space undo`")
+  if lines and not lines[2] and not (lines[1] and (require("space.languages").of(lines[1].path) or {}).data) then
+    talk.count.logic = math.huge
   end
   return report --[[@as string]]
 end

@@ -83,7 +83,7 @@ end
 ---@return string? report
 ---@return string? code
 local function write(talk, path, shown)
-  local before, judge, problem = drafts.read(path), drafts.judge(), nil
+  local before, judge, problem = drafts.read(path), drafts.counting_judge(talk), nil
   local is_new, opening = not before:find("%S"), dialogue.fence(path)
   local tokens = is_new and MAX_FILE_TOKENS or MAX_ADDED_TOKENS
   local parent = not is_new and parent_in(talk, path) or nil
